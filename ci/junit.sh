@@ -1,5 +1,6 @@
 # shellcheck shell=bash
-# Runs a module's tests without Maven, which is too slow for the guest. Source it after ci/lib.sh.
+# Runs a module's tests without Maven: in the guest, where that is too slow, or under a sanitizer or
+# a fuzzer. Source it after ci/lib.sh.
 
 # stage_tests MODULE FOLDER: builds the module, and copies its tests' class path into FOLDER as
 # jars. The guest reads those much faster than folders, and a later build cannot disturb them.
