@@ -4,7 +4,6 @@ import static io.netty.buffer.Unpooled.wrappedBuffer;
 import static java.util.concurrent.TimeUnit.SECONDS;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.jfabric.Option;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelOption;
 import io.netty.channel.EventLoop;
@@ -65,7 +64,7 @@ class BlockedLoopTest {
 
   @Test
   void lingerOfAClosedChannelRunsOut() throws Exception {
-    try (Stack stack = new Stack(Stack.options(ONE).set(Option.STREAM_WINDOW, 256L << 10))) {
+    try (Stack stack = Stack.narrow(ONE)) {
       Ends ends = Ends.withDeafServer(stack);
       Channel client = ends.client().channel();
       Channel server = ends.server().channel();
@@ -75,16 +74,7 @@ class BlockedLoopTest {
           () -> {
             client.writeAndFlush(wrappedBuffer(Probe.pattern(1 << 20)));
             client.close();
-            Throwable reset = null;
-            while (reset == null) {
-              Thread.sleep(20);
-              Future<?> write = server.writeAndFlush(wrappedBuffer(new byte[1]));
-              while (!write.isDone()) {
-                Thread.sleep(1);
-              }
-              reset = write.cause();
-            }
-            return reset;
+            return Stack.writeUntilItFails(server);
           };
 
       assertThat(client.eventLoop().submit(closeAndBlock).get(20, SECONDS))

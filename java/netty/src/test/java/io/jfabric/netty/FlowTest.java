@@ -18,7 +18,6 @@ import io.netty.channel.socket.SocketChannel;
 import io.netty.util.concurrent.Future;
 import java.io.IOException;
 import java.net.SocketException;
-import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -30,7 +29,6 @@ import org.junit.jupiter.params.provider.MethodSource;
 
 class FlowTest {
   private static final String ONE = Stack.tcp().get(0);
-  private static final long WINDOW = 256 << 10;
 
   @ParameterizedTest
   @MethodSource(Stack.ALL)
@@ -108,7 +106,7 @@ class FlowTest {
   @ParameterizedTest
   @MethodSource(Stack.ALL)
   void whatWasWrittenArrivesAfterCloseAndShutdown(String transport) throws Exception {
-    try (Stack stack = narrow(transport)) {
+    try (Stack stack = Stack.narrow(transport)) {
       Ends ends = Ends.withDeafServer(stack);
       byte[] sent = Probe.pattern(1 << 20);
 
@@ -125,7 +123,7 @@ class FlowTest {
   @ParameterizedTest
   @MethodSource(Stack.TCP)
   void closeThatCannotFinishInTimeIsAResetAndNotAnEnd(String transport) throws Exception {
-    try (Stack stack = narrow(transport)) {
+    try (Stack stack = Stack.narrow(transport)) {
       Ends ends = Ends.withDeafServer(stack);
       SocketChannel client = ends.client().channel();
       SocketChannel server = ends.server().channel();
@@ -135,7 +133,7 @@ class FlowTest {
       client.config().setSoLinger(1);
       client.writeAndFlush(wrappedBuffer(sent)).sync();
       client.close().sync();
-      writeUntilItFails(server);
+      Stack.writeUntilItFails(server);
       server.config().setAutoRead(true);
 
       assertThat(sent).startsWith(ends.server().awaitEnd());
@@ -152,7 +150,7 @@ class FlowTest {
       ends.client().channel().writeAndFlush(wrappedBuffer(Probe.pattern(100))).sync();
       ends.client().channel().close();
 
-      assertThat(writeUntilItFails(server)).isInstanceOf(IOException.class);
+      assertThat(Stack.writeUntilItFails(server)).isInstanceOf(IOException.class);
 
       assertThat(server.isOpen()).isTrue();
       server.config().setAutoRead(true);
@@ -221,7 +219,7 @@ class FlowTest {
 
   @Test
   void bothSidesCloseWithFullBuffers() throws Exception {
-    try (Stack stack = narrow(ONE)) {
+    try (Stack stack = Stack.narrow(ONE)) {
       Ends ends =
           Ends.connect(
               stack.server().childOption(ChannelOption.AUTO_READ, false),
@@ -260,7 +258,7 @@ class FlowTest {
 
   @Test
   void inputThatIsShutDownIsDroppedAndDoesNotStallThePeer() throws Exception {
-    try (Stack stack = narrow(ONE)) {
+    try (Stack stack = Stack.narrow(ONE)) {
       Ends ends = Ends.connect(stack);
 
       ends.server().channel().shutdownInput().sync();
@@ -269,23 +267,6 @@ class FlowTest {
 
       assertThat(ends.client().await(5)).isEqualTo(Probe.pattern(5));
       assertThat(ends.server().await(0)).isEmpty();
-    }
-  }
-
-  private static Stack narrow(String transport) {
-    return new Stack(
-        Stack.options(transport)
-            .set(Option.STREAM_WINDOW, WINDOW)
-            .set(Option.CLOSE_TIMEOUT, Duration.ofSeconds(30)));
-  }
-
-  private static Throwable writeUntilItFails(Channel channel) throws InterruptedException {
-    while (true) {
-      Throwable failure = channel.writeAndFlush(wrappedBuffer(new byte[1])).await().cause();
-      if (failure != null) {
-        return failure;
-      }
-      Thread.sleep(10);
     }
   }
 

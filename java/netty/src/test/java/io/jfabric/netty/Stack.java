@@ -5,10 +5,14 @@ import io.jfabric.LeakDetection;
 import io.jfabric.Option;
 import io.netty.bootstrap.Bootstrap;
 import io.netty.bootstrap.ServerBootstrap;
+import io.netty.buffer.Unpooled;
+import io.netty.channel.Channel;
+import io.netty.channel.ChannelFuture;
 import io.netty.channel.EventLoopGroup;
 import io.netty.channel.MultiThreadIoEventLoopGroup;
 import io.netty.util.concurrent.DefaultThreadFactory;
 import java.net.InetSocketAddress;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
@@ -59,6 +63,27 @@ public final class Stack implements AutoCloseable {
     return transport.endsWith(":shm")
         ? builder
         : builder.device(System.getProperty("jfabric.test.device", "lo"));
+  }
+
+  /** With a small window, and so much time to close that only a channel's linger cuts it short. */
+  static Stack narrow(String transport) {
+    return new Stack(
+        options(transport)
+            .set(Option.STREAM_WINDOW, 256L << 10)
+            .set(Option.CLOSE_TIMEOUT, Duration.ofSeconds(30)));
+  }
+
+  /** It sleeps, since Netty forbids an event loop to await. */
+  static Throwable writeUntilItFails(Channel channel) throws InterruptedException {
+    while (true) {
+      ChannelFuture write = channel.writeAndFlush(Unpooled.wrappedBuffer(new byte[1]));
+      do {
+        Thread.sleep(10);
+      } while (!write.isDone());
+      if (write.cause() != null) {
+        return write.cause();
+      }
+    }
   }
 
   public ServerBootstrap server() {
