@@ -19,8 +19,14 @@ final class Shutdown {
   private final Engine engine;
   private boolean begun;
   private long deadline;
-  private boolean withFabric;
-  private boolean deferred;
+  private Deferred deferred = Deferred.NOTHING;
+
+  /** What a callback has asked to close once the poll returns. */
+  private enum Deferred {
+    NOTHING,
+    WORKER,
+    FABRIC
+  }
 
   Shutdown(Engine engine) {
     this.engine = engine;
@@ -34,7 +40,7 @@ final class Shutdown {
       engine.guard.requestClose();
       engine.waiting.rouse();
       if (engine.shutdown.isInCallback()) {
-        engine.shutdown.deferred = true;
+        engine.shutdown.deferWorker();
       } else {
         open.add(engine.shutdown);
         patience = PATIENCE_NANOS + engine.closeNanos;
@@ -79,24 +85,27 @@ final class Shutdown {
 
   /** From a callback: closes the whole fabric when the poll returns. */
   void closeFabricAfterPoll() {
-    withFabric = true;
-    deferred = true;
+    deferred = Deferred.FABRIC;
     engine.guard.requestClose();
   }
 
   /** Whether a callback has asked for the close, so that no other thread is there to do it. */
   boolean isDeferred() {
-    return deferred;
+    return deferred != Deferred.NOTHING;
   }
 
   void afterPoll() {
-    deferred = false;
+    boolean withFabric = deferred == Deferred.FABRIC;
+    deferred = Deferred.NOTHING;
     if (withFabric) {
-      withFabric = false;
       engine.fabric.close();
     } else {
       closeAll(List.of(engine));
     }
+  }
+
+  private void deferWorker() {
+    deferred = deferred == Deferred.FABRIC ? deferred : Deferred.WORKER;
   }
 
   private int step(boolean forced) {
@@ -136,7 +145,7 @@ final class Shutdown {
       engine.fabric.workerClosed(engine);
       engine.guard.markClosed();
     }
-    if (withFabric) {
+    if (deferred == Deferred.FABRIC) {
       afterPoll();
     }
   }
