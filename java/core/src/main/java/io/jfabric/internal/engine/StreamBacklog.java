@@ -9,8 +9,6 @@ final class StreamBacklog {
   /** Small frames share blocks, so that the memory held stays near the bytes held. */
   private static final long BLOCK = 16 << 10;
 
-  private static final int MOST_SPARE = 8;
-
   private final Engine engine;
   private final ArrayDeque<StreamPiece> spare = new ArrayDeque<>();
   private @Nullable StreamPiece first;
@@ -94,7 +92,7 @@ final class StreamBacklog {
     } else if (block != null) {
       block.lease().close();
     }
-    if (piece.ready && spare.size() < MOST_SPARE) {
+    if (piece.ready && spare.size() < StreamSender.MOST_CHUNKS) {
       spare.push(piece);
     }
   }

@@ -27,6 +27,9 @@ final class StreamPiece {
 
   @Nullable Op target;
 
+  /** Whether that receive is the wrong place, since it or another has been given up. */
+  boolean stray;
+
   boolean waitsAtSender() {
     return offer.rendezvous;
   }

@@ -10,8 +10,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Hands a stream's bytes to receives, and gives credit as they are taken. A large chunk lands
- * straight in the first receive if it fits there, and otherwise in the pool. A receive counts such
- * chunks as its borrowers, and their bytes as its piece.
+ * straight in the first receive with room if it fits there, and otherwise in the pool. A receive
+ * counts such chunks as its borrowers, and their bytes as its piece.
  */
 final class StreamReceiver extends Driver implements Op.Sequel {
   /** How long a chunk waits at its sender for a receive, before it goes into the pool. */
@@ -47,6 +47,7 @@ final class StreamReceiver extends Driver implements Op.Sequel {
 
   private int disorder;
   private int offers;
+  private int strays;
   private boolean advancing;
   private boolean again;
 
@@ -217,11 +218,21 @@ final class StreamReceiver extends Driver implements Op.Sequel {
 
   @Override
   void interrupt(Op op, FabricException cause) {
-    super.interrupt(op, cause);
-    for (StreamPiece piece = backlog.first(); piece != null; piece = piece.next) {
-      rescue(piece);
-    }
+    giveUp(op, cause);
     advance(false);
+  }
+
+  /** The bytes on their way to it go to the next receive, and so push all later ones along. */
+  private void giveUp(Op op, FabricException cause) {
+    boolean shifts = op.borrowers > 0;
+    engine.operations.stop(op, cause);
+    for (StreamPiece piece = backlog.first(); shifts && piece != null; piece = piece.next) {
+      if (piece.target != null && !piece.stray) {
+        piece.stray = true;
+        strays++;
+        rescue(piece);
+      }
+    }
   }
 
   private void deliver() {
@@ -229,12 +240,12 @@ final class StreamReceiver extends Driver implements Op.Sequel {
       StreamPiece piece = backlog.first();
       if (op.done == op.length) {
         finish(op);
-      } else if (piece != null && isNext(piece, position)) {
+      } else if (piece != null && isNext(piece, position) && (strays == 0 || op.borrowers == 0)) {
         take(op, piece);
       } else if (op.borrowers == 0 && ((op.done > 0 && !op.all) || isAtEnd())) {
         finish(op);
       } else if (endpoint.life.endCause() != null) {
-        engine.operations.stop(op, endpoint.life.endCause());
+        giveUp(op, endpoint.life.endCause());
       } else {
         return;
       }
@@ -294,17 +305,30 @@ final class StreamReceiver extends Driver implements Op.Sequel {
       return;
     }
     Op op = waiting.first();
-    if (op == null && !overdue) {
-      engine.timers.scheduleByLatest(patience, PATIENCE);
-    } else if (op != null && fitsInto(op, piece)) {
-      fetchInto(op, piece);
-    } else if (op == null || piece.length > op.length || piece.equals(backlog.first())) {
+    if (op != null) {
+      fetchFor(op, piece);
+    } else if (overdue) {
       fetchIntoPool(piece);
+    } else {
+      engine.timers.scheduleByLatest(patience, PATIENCE);
     }
   }
 
-  private boolean fitsInto(Op op, StreamPiece piece) {
-    return piece.offset == position + op.piece && piece.length <= op.length - op.done - op.piece;
+  /** Passes over receives that fetches are about to fill, so that several are under way at once. */
+  private void fetchFor(Op first, StreamPiece piece) {
+    long place = position;
+    for (Op op = first; op != null && strays == 0; op = op.next) {
+      place += op.piece;
+      long room = op.length - op.done - op.piece;
+      if (room > 0) {
+        if (piece.offset == place && piece.length <= room) {
+          fetchInto(op, piece);
+        } else if (piece.length > op.length || piece.equals(backlog.first())) {
+          fetchIntoPool(piece);
+        }
+        return;
+      }
+    }
   }
 
   private void fetchInto(Op receive, StreamPiece piece) {
@@ -348,9 +372,9 @@ final class StreamReceiver extends Driver implements Op.Sequel {
     }
   }
 
-  /** Saves bytes that landed in the buffer of a receive which was given up meanwhile. */
+  /** Saves bytes that have landed where they no longer belong. */
   private void rescue(StreamPiece piece) {
-    if (piece.ready && piece.target != null && piece.target.abandoned) {
+    if (piece.ready && piece.stray) {
       try {
         MemorySlice block = engine.borrowing.bounce(piece.length);
         engine.pinned.copy(piece.address, block.address(), piece.length);
@@ -368,6 +392,8 @@ final class StreamReceiver extends Driver implements Op.Sequel {
     Op receive = piece.target;
     if (receive != null) {
       piece.target = null;
+      strays -= piece.stray ? 1 : 0;
+      piece.stray = false;
       receive.piece -= piece.length;
       if (--receive.borrowers == 0 && receive.abandoned) {
         engine.operations.end(receive, receive.cause);

@@ -9,8 +9,9 @@ import org.jspecify.annotations.Nullable;
 
 /** Cuts a stream's sends into link frames, as far as the receiver's credit reaches. */
 final class StreamSender extends Driver implements Op.Sequel {
+  static final int MOST_CHUNKS = 32;
+
   private static final long LARGEST_CHUNK = 1 << 20;
-  private static final int MOST_CHUNKS = 32;
 
   private final EndpointImpl endpoint;
   private final long largestChunk;

@@ -22,6 +22,7 @@ import io.jfabric.tests.harness.Rig;
 import io.jfabric.tests.harness.Side;
 import java.nio.ByteBuffer;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Random;
 import java.util.stream.Stream;
@@ -176,6 +177,42 @@ class StreamTest {
 
     pair.awaitAll(out.send(source.slice(10, 20)), in.receiveAll(target.slice(10, 20)));
     Pattern.assertHolds(target, 1);
+  }
+
+  @OnTransports
+  void receiveThatTimesOutAmongOthersBeingFilledLosesNoByte(Rig rig) {
+    int piece = 12_000;
+    int pieces = 5;
+    Pair pair = rig.pair();
+    ByteStream out = pair.a().endpoint().stream();
+    ByteStream in = pair.b().endpoint().stream();
+
+    for (int round = 0; round < 4 * pieces; round++) {
+      Region source = pair.a().pattern(pieces * piece, round);
+      Region target = pair.b().zeros(pieces * piece);
+      List<Request> receives = new ArrayList<>();
+      for (int at = 0; at < pieces * piece; at += piece) {
+        receives.add(in.receiveAll(target.slice(at, piece)));
+        out.send(source.slice(at, piece));
+      }
+      // Over a network the fetches start, and cannot end while the sender stands still.
+      for (int poll = 0; poll <= 3 * (round / pieces); poll++) {
+        pair.b().worker().poll();
+      }
+      receives.get(round % pieces).deadline(Duration.ZERO);
+      pair.b().worker().poll();
+
+      Region stream = pair.b().zeros(pieces * piece);
+      long read = 0;
+      for (int index = 0; index < pieces; index++) {
+        long length = pair.finish(receives.get(index)).length();
+        stream.putBytes(read, target, (long) index * piece, length);
+        read += length;
+      }
+      pair.await(in.receiveAll(stream.slice(read, stream.length() - read)));
+      Pattern.assertHolds(stream, round);
+      pair.pollUntil(() -> receives.stream().noneMatch(Request::isBufferHeld));
+    }
   }
 
   @OnTransports(once = true)
