@@ -3,21 +3,27 @@ package io.jfabric.internal.engine;
 import io.jfabric.Access;
 import io.jfabric.Capability;
 import io.jfabric.FabricException;
+import io.jfabric.MemoryType;
 import io.jfabric.Option;
 import io.jfabric.PeerLostException;
 import io.jfabric.RemoteRegion;
 import io.jfabric.Request;
 import io.jfabric.Slice;
+import io.jfabric.internal.memory.Lease;
 import io.jfabric.internal.memory.MemorySlice;
+import io.jfabric.internal.memory.Pinner;
 import io.jfabric.spi.AtomicKind;
 import io.jfabric.spi.Call;
 import io.jfabric.spi.Port;
+import io.jfabric.spi.Registration;
 import io.jfabric.spi.Status;
 import org.jspecify.annotations.Nullable;
 
 /**
  * One connection's puts, gets and atomics, and the flushes that wait for them. Transfers are
  * numbered as they start, and tracked until their data has moved; a flush counts those before it.
+ * Where nothing is in the way, the native call comes first, and an operation that ends inside it,
+ * as on shared memory, never gets a record.
  */
 final class OneSided extends Driver {
   private static final int EXPECTED_AT = 8;
@@ -66,10 +72,14 @@ final class OneSided extends Driver {
     if (kind == Kind.PUT_AND_NOTIFY) {
       engine.abilities.checkTag(tag);
     }
-    boolean onePut = kind == Kind.PUT && length > 0 && length <= largestPiece;
-    boolean gathered = engine.batch.takes(onePut, endpoint.lane);
+    boolean oneCall = kind != Kind.PUT_AND_NOTIFY && length > 0 && length <= largestPiece;
+    boolean gathered = engine.batch.takes(oneCall && !reads, endpoint.lane);
     if (!gathered && !engine.operations.admits(endpoint.lane.queued())) {
       return false;
+    }
+    if (oneCall && !gathered && !memory.isTransient() && isClear()) {
+      transferNow(kind, request, memory.lease(), memory.address() + offset, length, region, at);
+      return true;
     }
     Op op = engine.operations.begin(kind, this, request, endpoint, memory, offset, length);
     op.tag = tag;
@@ -99,14 +109,32 @@ final class OneSided extends Driver {
     if (!engine.operations.admits(endpoint.lane.queued())) {
       return false;
     }
+    Cells.Cell scratch = null;
+    int status = Status.AGAIN;
+    if (isClear() && !isBySwap(kind) && engine.smallCells.hasFree()) {
+      scratch = engine.smallCells.take();
+      long token = engine.operations.nextToken();
+      status = callAtomic(token, scratch, kind, fetch, width, region, at, operand, expected);
+      if (status == Status.DONE) {
+        endedAtOnce(!fetch);
+        request.fetchedAtOnce(endpoint, width, fetch ? resultIn(scratch, width) : 0);
+        scratch.giveBack();
+        return true;
+      }
+    }
     Op op = engine.operations.begin(Kind.ATOMIC, this, request, endpoint);
+    op.cell = scratch;
     op.length = width;
     op.atomic = kind;
     op.fetch = fetch;
     op.operand = operand;
     op.expected = expected;
     aim(op, Call.ATOMIC, region, at);
-    queue(op);
+    if (scratch == null) {
+      queue(op);
+    } else {
+      attempted(op, status);
+    }
     return true;
   }
 
@@ -115,7 +143,9 @@ final class OneSided extends Driver {
     if (!engine.operations.admits(endpoint.lane.queued())) {
       return false;
     }
-    queueBarrier(engine.operations.begin(kind, this, request, endpoint));
+    if (kind != Kind.FLUSH || !flushNow(request)) {
+      queueBarrier(engine.operations.begin(kind, this, request, endpoint));
+    }
     return true;
   }
 
@@ -162,7 +192,7 @@ final class OneSided extends Driver {
         throw op.writeFailure;
       }
       op.piece = writes;
-      return flushed == writes ? Status.DONE : port.flush(token, endpoint.handle);
+      return flushWrites(token);
     }
     if (!op.tracked) {
       op.context(RemoteRegionImpl.class).checkNotRevoked();
@@ -258,6 +288,70 @@ final class OneSided extends Driver {
     return inFlight > 0 || flushed < writes || unreported != null;
   }
 
+  private boolean isClear() {
+    return endpoint.lane.isClear() && engine.operations.nextToken() != Op.NO_TOKEN;
+  }
+
+  private void transferNow(
+      Kind kind,
+      RequestImpl request,
+      Lease lease,
+      long local,
+      long length,
+      RemoteRegionImpl region,
+      long at) {
+    boolean standing = engine.pinner.pin(lease);
+    Call call = kind == Kind.PUT ? Call.PUT : Call.GET;
+    long token = engine.operations.nextToken();
+    int status =
+        move(call, token, local, length, lease.registration(), region.address + at, region.key);
+    if (status == Status.DONE) {
+      endedAtOnce(call == Call.PUT);
+      request.doneAtOnce(kind, endpoint, lease.type(), length, 0);
+      Pinner.unpin(lease, standing);
+    } else {
+      Op op =
+          engine.operations.adopt(kind, this, request, endpoint, lease, standing, local, length);
+      op.piece = length;
+      aim(op, call, region, at);
+      attempted(op, status);
+    }
+  }
+
+  /** False if the flush has something to wait for or to tell, or the library has no room. */
+  private boolean flushNow(RequestImpl request) {
+    if (inFlight > 0 || unreported != null || neverStarted != null || !isClear()) {
+      return false;
+    }
+    int status = flushWrites(engine.operations.nextToken());
+    if (status == Status.DONE) {
+      flushed = writes;
+      request.doneAtOnce(Kind.FLUSH, endpoint, MemoryType.HOST, 0, 0);
+    } else if (status != Status.AGAIN) {
+      Op op = engine.operations.begin(Kind.FLUSH, this, request, endpoint);
+      op.call = Call.FLUSH;
+      op.piece = writes;
+      endpoint.lane.attempted(op, status);
+    }
+    return status != Status.AGAIN;
+  }
+
+  private int flushWrites(long token) {
+    return flushed == writes ? Status.DONE : engine.port.flush(token, endpoint.handle);
+  }
+
+  private void endedAtOnce(boolean leavesWrite) {
+    endpoint.used = true;
+    endpoint.lane.passed();
+    started++;
+    writes += leavesWrite ? 1 : 0;
+  }
+
+  private void attempted(Op op, int status) {
+    called(op, status);
+    endpoint.lane.attempted(op, status);
+  }
+
   private void queue(Op op) {
     op.reports = true;
     if (neverStarted != null && isBarrier(op)) {
@@ -286,39 +380,65 @@ final class OneSided extends Driver {
     if (op.piece == 0) {
       return Status.DONE;
     }
-    long local = op.address + op.done;
-    long remote = op.remote + op.done;
     long key = op.context(RemoteRegionImpl.class).key;
-    return op.call == Call.PUT
-        ? engine.port.put(token, endpoint.handle, local, op.piece, op.registration, remote, key)
-        : engine.port.get(token, endpoint.handle, local, op.piece, op.registration, remote, key);
+    return move(
+        op.call, token, op.address + op.done, op.piece, op.registration, op.remote + op.done, key);
+  }
+
+  private int move(
+      Call call, long token, long local, long length, Registration memory, long remote, long key) {
+    return call == Call.PUT
+        ? engine.port.put(token, endpoint.handle, local, length, memory, remote, key)
+        : engine.port.get(token, endpoint.handle, local, length, memory, remote, key);
   }
 
   private int startAtomic(Op op, long token) {
-    Cells.Cell scratch = op.cell(engine.smallCells);
-    int width = (int) op.length;
-    boolean bySwap = isBySwap(op);
-    long operand = bySwap ? bitwise(op.atomic, op.expected, op.operand) : op.operand;
+    RemoteRegionImpl region = op.context(RemoteRegionImpl.class);
+    boolean bySwap = isBySwap(op.atomic);
+    return callAtomic(
+        token,
+        op.cell(engine.smallCells),
+        bySwap ? AtomicKind.COMPARE_AND_SWAP : op.atomic,
+        bySwap || op.fetch,
+        (int) op.length,
+        region,
+        op.remote - region.address,
+        bySwap ? bitwise(op.atomic, op.expected, op.operand) : op.operand,
+        op.expected);
+  }
+
+  private int callAtomic(
+      long token,
+      Cells.Cell scratch,
+      AtomicKind kind,
+      boolean fetch,
+      int width,
+      RemoteRegionImpl region,
+      long at,
+      long operand,
+      long expected) {
     engine.pinned.putNative(scratch.address(), width, operand);
-    engine.pinned.putNative(scratch.address() + EXPECTED_AT, width, op.expected);
+    engine.pinned.putNative(scratch.address() + EXPECTED_AT, width, expected);
     engine.pinned.putNative(scratch.address() + RESULT_AT, width, operand);
-    long key = op.context(RemoteRegionImpl.class).key;
     return engine.port.atomic(
         token,
         endpoint.handle,
-        bySwap ? AtomicKind.COMPARE_AND_SWAP : op.atomic,
+        kind,
         width,
-        bySwap || op.fetch,
+        fetch,
         scratch.address(),
         scratch.registration(),
-        op.remote,
-        key);
+        region.address + at,
+        region.key);
+  }
+
+  private long resultIn(Cells.Cell scratch, int width) {
+    return engine.pinned.getNative(scratch.address() + RESULT_AT, width);
   }
 
   private void atomicEnded(Op op) {
-    long old =
-        engine.pinned.getNative(op.cell(engine.smallCells).address() + RESULT_AT, (int) op.length);
-    if (isBySwap(op) && old != op.expected) {
+    long old = resultIn(op.cell(engine.smallCells), (int) op.length);
+    if (isBySwap(op.atomic) && old != op.expected) {
       op.expected = old;
       endpoint.lane.submitUrgent(op);
     } else {
@@ -328,11 +448,9 @@ final class OneSided extends Driver {
   }
 
   /** Whether it is a loop of compare-and-swap, whose first guess at the old value is 0. */
-  private boolean isBySwap(Op op) {
+  private boolean isBySwap(AtomicKind kind) {
     return !engine.bitwiseAtomics
-        && (op.atomic == AtomicKind.AND
-            || op.atomic == AtomicKind.OR
-            || op.atomic == AtomicKind.XOR);
+        && (kind == AtomicKind.AND || kind == AtomicKind.OR || kind == AtomicKind.XOR);
   }
 
   private static long bitwise(AtomicKind kind, long old, long operand) {

@@ -87,10 +87,16 @@ final class RequestImpl extends Bare implements Request, Runnable, BooleanSuppli
     return peer;
   }
 
-  /** For a send that the library finished before the request heard of it. */
-  void doneAtOnce(EndpointImpl to, MemoryType type, long bytes, long sentTag) {
-    reset(Kind.SEND, to, type);
+  /** For an operation that the library finished before the request heard of it. */
+  void doneAtOnce(Kind what, EndpointImpl to, MemoryType type, long bytes, long sentTag) {
+    reset(what, to, type);
     done(bytes, sentTag);
+  }
+
+  /** As {@link #doneAtOnce}, for an atomic operation. */
+  void fetchedAtOnce(EndpointImpl from, int width, long old) {
+    doneAtOnce(Kind.ATOMIC, from, MemoryType.HOST, width, 0);
+    value = old;
   }
 
   /** An operation without a record has succeeded. */

@@ -47,7 +47,7 @@ final class Sends extends Driver {
         engine.port.sendTagged(token, to.handle, address, length, lease.registration(), tag);
     if (status == Status.DONE) {
       to.lane.passed();
-      request.doneAtOnce(to, lease.type(), length, tag);
+      request.doneAtOnce(kind, to, lease.type(), length, tag);
       Pinner.unpin(lease, standing);
     } else {
       Op op = operations.adopt(kind, this, request, to, lease, standing, address, length);
