@@ -9,7 +9,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class WarmUp {
   private static final Duration QUIET = Duration.ofMillis(400);
-  private static final Duration MOST = Duration.ofSeconds(4);
+  private static final Duration MOST = Duration.ofSeconds(10);
 
   /** The bookkeeping between rounds keeps the quick compiler just that busy for ever. */
   private static final long NEGLIGIBLE_MILLIS = 10;
@@ -36,7 +36,8 @@ public final class WarmUp {
     if (fixed != null) {
       return now - start >= fixed.toNanos();
     }
-    if (compilerMillis - compiledBefore > NEGLIGIBLE_MILLIS) {
+    // The count falls when a compiler's extra thread ends.
+    if (Math.abs(compilerMillis - compiledBefore) > NEGLIGIBLE_MILLIS) {
       compiledBefore = compilerMillis;
       quietSince = now;
     }
