@@ -40,7 +40,7 @@ public final class Match {
     return new Match(tag, mask, Objects.requireNonNull(peer, "peer"));
   }
 
-  /** The bits that must be set. */
+  /** What the compared bits must equal; the other bits are 0. */
   public long tag() {
     return tag;
   }

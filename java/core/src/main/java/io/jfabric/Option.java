@@ -10,7 +10,7 @@ import java.util.ServiceLoader;
 /**
  * A setting of a fabric, or of a module on top that is a {@link Source}. An option {@code a.b-c} is
  * the system property {@code jfabric.a.b-c} and the environment variable {@code JFABRIC_A_B_C}, and
- * its constant is {@code A_B_C}. Immutable.
+ * its constant is {@code A_B_C}; a module's constants leave out the first word. Immutable.
  *
  * @param <T> the type of its value
  */

@@ -27,7 +27,7 @@ public interface Request {
   /** Where the operation stands. It changes only inside calls on the worker. */
   State state();
 
-  /** Whether the request is not {@link State#PENDING}. */
+  /** Whether the request is not {@link State#PENDING}; so also true before its first use. */
   boolean isFinished();
 
   /**
@@ -62,9 +62,10 @@ public interface Request {
   void cancel();
 
   /**
-   * Sets what runs when the operation ends, however it ends. It runs on the worker's thread, from a
-   * poll, and stays set when the request is reused. If the operation has already ended and no
-   * callback has run for it, it runs in the next poll. What it throws is logged and counted.
+   * Sets what runs when the operation ends, however it ends, in place of any earlier callback. It
+   * runs on the worker's thread, from a poll, and stays set when the request is reused. If the
+   * operation has already ended and no callback has run for it, it runs in the next poll. What it
+   * throws is logged and counted.
    */
   Request onComplete(Consumer<? super Request> callback);
 

@@ -14,8 +14,8 @@ public final class RawMemory {
   private RawMemory() {}
 
   /**
-   * Registers writable host memory. See {@link #register(Fabric, long, long, MemoryType,
-   * Runnable)}.
+   * Registers writable host memory that outlives the fabric. To learn when memory may be freed, use
+   * {@link #register(Fabric, long, long, MemoryType, Runnable)}.
    */
   public static Region register(Fabric fabric, long address, long length) {
     return register(fabric, address, length, MemoryType.HOST, () -> {});
@@ -25,7 +25,8 @@ public final class RawMemory {
    * Registers writable memory, which must stay valid until {@code onRelease} has run.
    *
    * @param onRelease runs once, on any thread, when the region is closed and no operation or grant
-   *     uses it any more. It must not block. Views from {@link Slice#asByteBuffer} do not delay it
+   *     uses it any more. It must neither block nor call a worker. Views from {@link
+   *     Slice#asByteBuffer} do not delay it
    * @throws UnsupportedOperationException if the library lacks that memory type
    */
   public static Region register(
