@@ -52,8 +52,6 @@ final class MessengerFlood implements Exercise {
     memory = messenger.allocate(plan.bufferBytes());
     memory.fill((byte) 0);
     slots = new Slice[plan.window()];
-    Arrays.setAll(
-        slots, slot -> memory.slice(plan.verifies() ? slot * plan.size() : 0, plan.size()));
     // Only what both sides take to be eager goes to the handler.
     boolean eagerHere = plan.size() <= fabric.option(MessengerOptions.EAGER_LIMIT);
     link.say(String.valueOf(eagerHere));
@@ -69,6 +67,8 @@ final class MessengerFlood implements Exercise {
   public void prepare(boolean verifyRound) {
     verify = verifyRound;
     taken = 0;
+    // As in the core's tests, only a round that is verified has a buffer for each message.
+    Arrays.setAll(slots, slot -> memory.slice(verify ? slot * plan.size() : 0, plan.size()));
   }
 
   @Override
