@@ -54,6 +54,9 @@ public final class Bench implements Callable<Integer> {
   @Option(names = "--check", description = "Fails if a target is missed.")
   private boolean check;
 
+  @Option(names = "--profile", description = "Runs perf on the rows that miss a target of speed.")
+  private boolean profile;
+
   @Option(names = "--smoke", description = "Only sees that each row works, and stores nothing.")
   private boolean smoke;
 
@@ -114,7 +117,15 @@ public final class Bench implements Callable<Integer> {
     long start = System.nanoTime();
     try (Pool pool = new Pool()) {
       Lab lab =
-          new Lab(smoke ? 1 : samples, sampleTime, pair, smoke, twins, new LibrarySettings(), pool);
+          new Lab(
+              smoke ? 1 : samples,
+              sampleTime,
+              pair,
+              smoke,
+              profile && !smoke,
+              twins,
+              new LibrarySettings(),
+              pool);
       Conditions conditions = Conditions.of(lab);
       System.out.print("On " + conditions.machine() + ".\nFigures are medians of at least ");
       System.out.print(conditions.rounds() + ", with the range between the quartiles.\n\n");

@@ -3,6 +3,7 @@ package io.jfabric.benchmarks.compare;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -97,6 +98,9 @@ final class Duel implements Row {
           takeTurn(subject, open);
         }
       }
+      if (lab.profiles()) {
+        profileIfMissed(subject, rivals);
+      }
     } finally {
       players.forEach(Player::close);
     }
@@ -106,6 +110,21 @@ final class Duel implements Row {
                 rivals.stream().map(rival -> rival.mean(subject)),
                 rivals.stream().flatMap(rival -> rival.tail(subject).stream()))
             .toList();
+  }
+
+  /**
+   * A rival that starts anew for each round is left out, since its start would fill the profile.
+   */
+  private static void profileIfMissed(Player subject, List<Player> rivals) throws IOException {
+    List<Player> ahead = rivals.stream().filter(rival -> rival.isAheadOf(subject)).toList();
+    if (!ahead.isEmpty()) {
+      subject.profile();
+    }
+    for (Player rival : ahead) {
+      if (rival.party.entry instanceof Kept) {
+        rival.profile();
+      }
+    }
   }
 
   /** A rival that fails leaves the row, so that the other comparisons are not lost with it. */
@@ -126,8 +145,8 @@ final class Duel implements Row {
   private final class Player {
     private final Party party;
     private final Lab lab;
-    private final Series means;
     private final Series tails;
+    private Series means;
     private @Nullable Contestant contestant;
     private long count;
     private boolean failed;
@@ -153,6 +172,18 @@ final class Duel implements Row {
         sample.allocatedBytes().ifPresent(means::addAllocation);
       }
       count = lab.iterations(sample.nanos());
+    }
+
+    void profile() throws IOException {
+      Contestant running = Objects.requireNonNull(contestant);
+      means = means.with(Profile.of(lab.cpus(), () -> running.sample(count)));
+    }
+
+    /** Whether jfabric misses a target beside this rival. */
+    boolean isAheadOf(Player subject) {
+      return Stream.concat(Stream.of(mean(subject)), tail(subject).stream())
+          .flatMap(finding -> Verdict.onSpeed(finding).stream())
+          .anyMatch(verdict -> !verdict.isMet());
     }
 
     private double figure(double nanos) throws IOException {

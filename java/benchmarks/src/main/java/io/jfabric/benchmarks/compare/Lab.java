@@ -14,12 +14,14 @@ import java.util.Map;
  *
  * @param cpus the connecting side's, then the listening side's
  * @param smoke whether only to see that each row works
+ * @param profiles whether to profile the rows that miss a target
  */
 record Lab(
     int samples,
     Duration sampleTime,
     List<Integer> cpus,
     boolean smoke,
+    boolean profiles,
     Path twins,
     LibrarySettings settings,
     Pool pool) {

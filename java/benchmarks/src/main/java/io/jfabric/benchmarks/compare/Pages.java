@@ -13,6 +13,7 @@ import java.util.Objects;
 import java.util.function.BiFunction;
 import java.util.function.Function;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /** Everything in the manual that holds the benchmark's figures, written from its results. */
 final class Pages {
@@ -60,6 +61,7 @@ final class Pages {
         root.resolve(RESULTS),
         outcomes.values().stream().map(Results::line).collect(Collectors.joining()));
     Files.writeString(root.resolve(FOLDER + "/rows.md"), everyRow());
+    Files.writeString(root.resolve(FOLDER + "/profiles.md"), profiles());
     replaceBlock(root.resolve("docs/performance.md"), conditions() + summary() + charts());
     replaceBlock(root.resolve("README.md"), headlines());
   }
@@ -194,6 +196,31 @@ final class Pages {
                     (Report.HEADING + lines).replaceAll(" +", " ").replace("MISSED", "**missed**"))
                 .append('\n'));
     return page.toString().stripTrailing() + "\n";
+  }
+
+  private String profiles() {
+    List<String> parts = Stream.of(Profile.Part.values()).map(part -> part.heading).toList();
+    StringBuilder page =
+        new StringBuilder(
+            """
+            # Profiles of the rows that miss a target
+
+            `ci/bench --publish` writes this page from [results.jsonl](results.jsonl). The figures are
+            percent of `perf`'s samples, on the connecting / the listening side's processor. Both sides
+            spin, so waiting counts too. [Performance](../performance.md#where-the-time-goes) reads them.
+
+            """);
+    page.append(cells("row", "program", String.join(" | ", parts)))
+        .append("|---|---|" + "--:|".repeat(parts.size()) + "\n");
+    for (Outcome outcome : outcomes.values()) {
+      for (Series series : outcome.figures()) {
+        Profile profile = series.profile();
+        if (profile != null) {
+          page.append(cells(outcome.row(), series.label(), String.join(" | ", profile.cells())));
+        }
+      }
+    }
+    return page.toString();
   }
 
   private static String cells(String... cells) {

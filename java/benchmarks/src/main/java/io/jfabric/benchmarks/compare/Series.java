@@ -3,16 +3,22 @@ package io.jfabric.benchmarks.compare;
 import io.jfabric.cli.shell.Figures;
 import java.util.ArrayList;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
-/** The samples of one contestant in one row, in the order of their turns. Empty if it failed. */
-record Series(String label, List<Double> values, List<Double> allocations) {
+/**
+ * The samples of one contestant in one row, in the order of their turns. Empty if it failed.
+ *
+ * @param profile of further rounds, if one was taken
+ */
+record Series(
+    String label, List<Double> values, List<Double> allocations, @Nullable Profile profile) {
   private static final int DIGITS = 4;
 
   /** So many standard deviations to each side hold 90% of a normal distribution. */
   private static final double CONFIDENCE = 1.645;
 
   Series(String label) {
-    this(label, new ArrayList<>(), new ArrayList<>());
+    this(label, new ArrayList<>(), new ArrayList<>(), null);
   }
 
   void add(double value) {
@@ -28,7 +34,11 @@ record Series(String label, List<Double> values, List<Double> allocations) {
   }
 
   Series first(int turns) {
-    return new Series(label, values.stream().limit(turns).toList(), allocations);
+    return new Series(label, values.stream().limit(turns).toList(), allocations, profile);
+  }
+
+  Series with(Profile taken) {
+    return new Series(label, values, allocations, taken);
   }
 
   /** The ratio in each turn that both took part in. */

@@ -23,9 +23,13 @@ record Verdict(String row, Target target, double value, boolean undecided) {
       return Optional.empty();
     }
     if (target.goal().isEmpty()) {
-      String test = "`" + finding.row().replaceFirst("/.*", "") + "`, in " + finding.unit();
+      String test = "`" + finding.row().replaceFirst("/.*", "") + "`";
+      String measure = finding.unit().endsWith("/s") ? "rate" : "time";
       target =
-          target.named(finding.rival() == null ? test : test + ", over " + finding.rivalLabel());
+          target.named(
+              finding.rival() == null
+                  ? test + ", in " + finding.unit()
+                  : test + ": " + measure + " over " + finding.rivalLabel());
     }
     return Optional.of(new Verdict(finding.row(), target, finding.judged(), finding.isUndecided()));
   }

@@ -89,7 +89,7 @@ class ResultsTest {
         .endsWith("-->\nafter\n")
         .contains("Measured on a mock.", "3 of the 4 rows were measured.")
         .contains("| close | <= 1.25 | **1 of 2** | 1.30 | 1.50 | `tag-latency/ucx:shm/8` |")
-        .contains("| `tag-rate`, in MB/s, over C | >= 0.5 | 1 of 1 | 0.75 | 0.75 |")
+        .contains("| `tag-rate`: rate over C | >= 0.5 | 1 of 1 | 0.75 | 0.75 |")
         .contains("(performance/latency.svg)")
         .doesNotContain("stale", "gone", "rate.svg");
     assertThat(Files.readString(readme))

@@ -13,7 +13,8 @@ final class Scripted {
 
   final List<String> turns = new ArrayList<>();
   final Lab lab =
-      new Lab(3, Duration.ofMinutes(1), List.of(0, 1), false, Path.of("."), null, new Pool());
+      new Lab(
+          3, Duration.ofMinutes(1), List.of(0, 1), false, false, Path.of("."), null, new Pool());
 
   /** Its 99th percentile is twice its mean. It fails when it has no figure left. */
   Contestant.Entry contestant(String name, double allocated, double... nanos) {
