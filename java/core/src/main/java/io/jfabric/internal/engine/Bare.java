@@ -20,4 +20,9 @@ abstract class Bare {
 
   int headerLength;
   Cells.@Nullable Cell header;
+
+  /** For a put, with the offset there. */
+  @Nullable RemoteRegionImpl target;
+
+  long targetOffset;
 }

@@ -72,24 +72,32 @@ final class OneSided extends Driver {
     if (kind == Kind.PUT_AND_NOTIFY) {
       engine.abilities.checkTag(tag);
     }
-    boolean oneCall = kind != Kind.PUT_AND_NOTIFY && length > 0 && length <= largestPiece;
-    boolean gathered = engine.batch.takes(oneCall && !reads, endpoint.lane);
-    if (!gathered && !engine.operations.admits(endpoint.lane.queued())) {
+    boolean oneCall =
+        kind != Kind.PUT_AND_NOTIFY
+            && length > 0
+            && length <= largestPiece
+            && !memory.isTransient();
+    if (engine.batch.takes(oneCall && !reads, endpoint.lane)) {
+      engine.shortcut.begin(kind, request, endpoint, memory, offset, length, 0);
+      if (request.target != region) {
+        request.target = region;
+      }
+      request.targetOffset = at;
+      engine.batch.addSend(
+          request, Call.PUT, endpoint.handle, memory.lease(), region.address + at, region.key);
+      return true;
+    }
+    if (!engine.operations.admits(endpoint.lane.queued())) {
       return false;
     }
-    if (oneCall && !gathered && !memory.isTransient() && isClear()) {
+    if (oneCall && isClear()) {
       transferNow(kind, request, memory.lease(), memory.address() + offset, length, region, at);
       return true;
     }
     Op op = engine.operations.begin(kind, this, request, endpoint, memory, offset, length);
     op.tag = tag;
     aim(op, reads ? Call.GET : Call.PUT, region, at);
-    if (gathered) {
-      op.piece = length;
-      engine.batch.add(op, op.address, length, op.registration, op.remote, region.key);
-    } else {
-      queue(op);
-    }
+    queue(op);
     return true;
   }
 
@@ -163,6 +171,20 @@ final class OneSided extends Driver {
     op.reports = false;
     writes += evenIfClean && engine.abilities.has(Capability.RMA) ? 1 : 0;
     await(op);
+  }
+
+  /** An operation without a record has succeeded. */
+  void endedAtOnce(boolean leavesWrite) {
+    endpoint.used = true;
+    endpoint.lane.passed();
+    started++;
+    writes += leavesWrite ? 1 : 0;
+  }
+
+  /** Fills in the record of a put or get whose one call was made without it. */
+  void aimWhole(Op op, RemoteRegionImpl region, long at) {
+    op.piece = op.length;
+    aim(op, op.kind == Kind.PUT ? Call.PUT : Call.GET, region, at);
   }
 
   /** Whether a flush would have anything to wait for or to tell. */
@@ -312,8 +334,7 @@ final class OneSided extends Driver {
     } else {
       Op op =
           engine.operations.adopt(kind, this, request, endpoint, lease, standing, local, length);
-      op.piece = length;
-      aim(op, call, region, at);
+      aimWhole(op, region, at);
       attempted(op, status);
     }
   }
@@ -338,13 +359,6 @@ final class OneSided extends Driver {
 
   private int flushWrites(long token) {
     return flushed == writes ? Status.DONE : engine.port.flush(token, endpoint.handle);
-  }
-
-  private void endedAtOnce(boolean leavesWrite) {
-    endpoint.used = true;
-    endpoint.lane.passed();
-    started++;
-    writes += leavesWrite ? 1 : 0;
   }
 
   private void attempted(Op op, int status) {

@@ -9,8 +9,8 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Bare operations, which have no {@link Op}: messages that the library finishes inside the submit,
- * and tagged receives that simply succeed. A record costs as much as the library spends on a small
+ * Bare operations, which have no {@link Op}: messages and puts that end inside the submit, and
+ * tagged receives that simply succeed. A record costs as much as the library spends on a small
  * message, so such an operation gets one only when something else happens to it, or someone looks.
  */
 final class Shortcut {
@@ -49,7 +49,11 @@ final class Shortcut {
   /** Acts on what the call for a bare send returned. Its token must be the next. */
   void sent(RequestImpl request, int status) {
     if (status == Status.DONE) {
-      Objects.requireNonNull(request.peer()).lane.passed();
+      EndpointImpl peer = Objects.requireNonNull(request.peer());
+      peer.lane.passed();
+      if (request.kind() == Kind.PUT) {
+        peer.oneSided.endedAtOnce(true);
+      }
       if (request.header != null) {
         request.header.giveBack();
         request.header = null;
@@ -57,6 +61,7 @@ final class Shortcut {
       finish(request, request.room, request.tag);
     } else {
       Op op = record(request);
+      op.driver.called(op, status);
       op.peer().lane.attempted(op, status);
     }
   }
@@ -116,7 +121,12 @@ final class Shortcut {
   Op record(RequestImpl request) {
     Kind kind = request.kind();
     Driver driver =
-        kind == Kind.SEND ? engine.sends : kind == Kind.RECEIVE ? engine.receives : engine.carrier;
+        switch (kind) {
+          case SEND -> engine.sends;
+          case RECEIVE -> engine.receives;
+          case PUT -> Objects.requireNonNull(request.peer()).oneSided;
+          default -> engine.carrier;
+        };
     Lease lease = Objects.requireNonNull(request.lease);
     Op op =
         operations.adopt(
@@ -132,7 +142,9 @@ final class Shortcut {
     op.tag = request.tag;
     op.mask = request.mask;
     op.call = kind == Kind.SEND ? Call.SEND_TAGGED : Call.RECEIVE_TAGGED;
-    if (kind == Kind.ACTIVE_MESSAGE_SEND) {
+    if (kind == Kind.PUT) {
+      op.peer().oneSided.aimWhole(op, Objects.requireNonNull(request.target), request.targetOffset);
+    } else if (kind == Kind.ACTIVE_MESSAGE_SEND) {
       op.call = Call.SEND_ACTIVE;
       op.id = request.id;
       op.headerLength = request.headerLength;
