@@ -102,7 +102,9 @@ final class Client extends Talk {
       if (isOver() || !peer.isOpen()) {
         return;
       }
-      if (exchange.open == 0) {
+      if (exchange.open == 0 && random.nextInt(4) == 0) {
+        peer.worker().batch(exchange::begin);
+      } else if (exchange.open == 0) {
         exchange.begin();
       } else if (exchange.probing) {
         probe(exchange);
