@@ -6,6 +6,8 @@ import io.jfabric.Option;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Optional;
+import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import org.junit.jupiter.api.Test;
 
@@ -13,7 +15,8 @@ import org.junit.jupiter.api.Test;
 class OptionsPageTest {
   private static final Path PAGE = Path.of(System.getProperty("project.root"), "docs/options.md");
   private static final String HEADING =
-      "| option | type | default | meaning |\n|---|---|---|---|\n";
+      "| option | type | default | range | meaning |\n|---|---|---|---|---|\n";
+  private static final Pattern BOUND = Pattern.compile("The (?:least|most) is (.*)\\.$");
 
   @Test
   void theTableIsCurrent() throws IOException {
@@ -34,11 +37,31 @@ class OptionsPageTest {
 
   private static <T> String row(Option<T> option) {
     String value = option.format(option.defaultValue());
-    return "| `%s` | %s | %s | %s |\n"
+    return "| `%s` | %s | %s | %s | %s |\n"
         .formatted(
             option.name(),
             option.type().replace("|", ", "),
             value.isEmpty() ? "" : "`" + value + "`",
+            range(option),
             option.help().replace("|", "\\|"));
+  }
+
+  /** Taken from what the option refuses. */
+  private static String range(Option<?> option) {
+    Optional<String> least = bound(option, option.type().equals("count") ? "-1" : "0");
+    Optional<String> most =
+        bound(option, option.type().equals("count") ? "" + Integer.MAX_VALUE : "1048576G");
+    return most.map(bound -> least.orElse("0") + " to " + bound)
+        .or(() -> least.map(bound -> "from " + bound))
+        .orElse("");
+  }
+
+  private static Optional<String> bound(Option<?> option, String extreme) {
+    try {
+      option.parse(extreme);
+      return Optional.empty();
+    } catch (IllegalArgumentException refused) {
+      return BOUND.matcher(refused.getMessage()).results().map(match -> match.group(1)).findAny();
+    }
   }
 }
