@@ -109,7 +109,7 @@ class ResultsTest {
 
   @Test
   void aLabelFromAFileCannotEndTheDataOfAChart() {
-    Series odd = new Series("x\"\nEND\n`y`", List.of(1.0), List.of());
+    Series odd = new Series("x\"\nEND\n`y`", List.of(1.0), List.of(), null);
     Outcome outcome =
         Scripted.outcome(SHM.row(), List.of(new Finding(SHM.row(), "us", odd, null, null)));
 

@@ -45,6 +45,6 @@ final class Scripted {
   }
 
   private static Series thrice(String label, double value) {
-    return new Series(label, List.of(value, value, value), List.of());
+    return new Series(label, List.of(value, value, value), List.of(), null);
   }
 }
