@@ -39,10 +39,10 @@ public interface Peer extends AutoCloseable {
   List<Rail> rails();
 
   /** Sends a message to the peer's handler for a type. */
-  Operation send(int type, Slice message);
+  Operation sendMessage(int type, Slice message);
 
   /** Sends a copy of an array to the peer's handler for a type. */
-  Operation send(int type, byte[] message);
+  Operation sendMessage(int type, byte[] message);
 
   /**
    * Copies a message of at most {@link MessengerOptions#EAGER_LIMIT} bytes and sends it to a
@@ -51,12 +51,12 @@ public interface Peer extends AutoCloseable {
    * @return false, having sent nothing, if it would have to wait: poll, then try again
    * @throws PeerLostException if the peer is lost
    */
-  boolean trySend(int type, Slice message, long offset, long length);
+  boolean trySendMessage(int type, Slice message, long offset, long length);
 
   /** Sends a message for a receive with this tag. A large one waits here for that receive. */
-  Operation sendTagged(Slice message, long tag);
+  Operation send(Slice message, long tag);
 
-  /** Sends as {@link #sendTagged} does, and is done when a receive has taken the message. */
+  /** Sends as {@link #send} does, and is done when a receive has taken the message. */
   Operation sendMatched(Slice message, long tag);
 
   /**

@@ -61,6 +61,6 @@ public interface Parcel extends AutoCloseable {
     void accept(List<? extends Slice> buffers);
 
     /** Fails the sender's transfer. The handler does not run. */
-    void refuse();
+    void reject();
   }
 }

@@ -82,11 +82,11 @@ final class MessengerFlood implements Exercise {
         TestData.write(message, 0, plan.size(), sent);
       }
       if (eager) {
-        while (!peer.trySend(TYPE, message, 0, plan.size())) {
+        while (!peer.trySendMessage(TYPE, message, 0, plan.size())) {
           progress();
         }
       } else {
-        inFlight.add(peer.sendTagged(message, TYPE));
+        inFlight.add(peer.send(message, TYPE));
       }
     }
     while (!inFlight.isEmpty()) {

@@ -77,13 +77,13 @@ final class Conversation {
   }
 
   void say(Note note) {
-    finish(peer.send(NOTE_TYPE, note.toBytes()));
+    finish(peer.sendMessage(NOTE_TYPE, note.toBytes()));
   }
 
   /** Tells why this side gives up, if the other can still be told. */
   void sayLast(Note note) {
     try {
-      peer.send(NOTE_TYPE, note.toBytes());
+      peer.sendMessage(NOTE_TYPE, note.toBytes());
       peer.flush().await(LAST_WORD);
     } catch (FabricException gone) {
       peer.abort();

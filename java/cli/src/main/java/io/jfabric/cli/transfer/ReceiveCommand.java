@@ -84,7 +84,7 @@ public final class ReceiveCommand implements Callable<Integer> {
             talk = new Conversation(messenger, peer, "sender");
           } else {
             Note busy = Note.of(Note.Step.FAILED, "It is busy with another sender.");
-            peer.send(Conversation.NOTE_TYPE, busy.toBytes());
+            peer.sendMessage(Conversation.NOTE_TYPE, busy.toBytes());
             peer.close();
           }
         });

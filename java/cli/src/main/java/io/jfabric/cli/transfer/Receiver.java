@@ -75,7 +75,7 @@ final class Receiver {
     }
     partial.finish();
     // The file is in place, whether or not the sender lives to hear it.
-    talk.peer.send(
+    talk.peer.sendMessage(
         Conversation.NOTE_TYPE,
         Note.of(Note.Step.STORED, offer.size(), partial.checksum()).toBytes());
     return new Outcome(offer.size(), offer.size() - from, partial.checksum());

@@ -152,7 +152,7 @@ class CollectiveTest {
                     if (left % 10 == 5) {
                       parcels.send(next, 1, rest, List.of(load));
                     } else if (left > 0) {
-                      next.send(1, rest);
+                      next.sendMessage(1, rest);
                     }
                   };
               group.messenger().onMessage(1, message -> pass.accept(message.payload().getByte(0)));

@@ -117,12 +117,12 @@ final class GroupTarget extends NetworkTarget {
       Group group = join(messenger, rank);
       Peer other = group.peer(1 - rank);
       Layers.onMessage(messenger, TYPE, ignored -> {});
-      frames.forEach(frame -> other.send(TYPE, frame));
+      frames.forEach(frame -> other.sendMessage(TYPE, frame));
       Operation arrived = other.flush();
       Duo.pollUntil(() -> arrived.isFinished() || over.isDone(), messenger);
       // A goodbye ends the other's collective sooner than a loss does.
       if (other.isOpen()) {
-        other.send(TYPE, frame(1, rank, 0, 0, 0, new byte[0]));
+        other.sendMessage(TYPE, frame(1, rank, 0, 0, 0, new byte[0]));
       }
       Duo.pollUntil(over::isDone, messenger);
       group.abort();

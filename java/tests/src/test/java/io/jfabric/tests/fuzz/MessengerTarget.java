@@ -77,7 +77,7 @@ final class MessengerTarget extends NetworkTarget {
           List.of(
               peer.request(7, guarded(), guarded(), Suite.patience()),
               peer.get(guarded(), 1, 0),
-              peer.sendTagged(large, 1),
+              peer.send(large, 1),
               peer.atomicLong(Atomic.FETCH_ADD, 1, 0, 1),
               peer.put(guarded(), 1, 0),
               peer.receive(guarded(), 9),

@@ -86,7 +86,7 @@ final class ZeroCopyTarget extends NetworkTarget {
     if (LongStream.of(lengths).allMatch(length -> length <= ROOM)) {
       offer.accept(Stream.generate(this::guarded).limit(lengths.length).toList());
     } else {
-      offer.refuse();
+      offer.reject();
     }
   }
 

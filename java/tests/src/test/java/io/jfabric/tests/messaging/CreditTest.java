@@ -38,7 +38,7 @@ class CreditTest {
 
     while (watch.elapsed().compareTo(flood) < 0 || duo.toA().bufferedBytes() < WINDOW - 10_256) {
       try {
-        duo.toB().sendTagged(message, accepted);
+        duo.toB().send(message, accepted);
         accepted++;
       } catch (BackPressureException full) {
         refused++;
@@ -67,7 +67,8 @@ class CreditTest {
     duo.b().onMessage(1, message -> seen.add(message.payload().getLong(0)));
 
     for (long index = 0; index < 50; index++) {
-      duo.toB().send(1, ByteBuffer.allocate(70_000).putLong(Long.reverseBytes(index)).array());
+      duo.toB()
+          .sendMessage(1, ByteBuffer.allocate(70_000).putLong(Long.reverseBytes(index)).array());
     }
     duo.await(duo.toB().flush());
 
@@ -80,7 +81,7 @@ class CreditTest {
     Duo duo = Duo.of(rig.set(MessengerOptions.WINDOW, WINDOW));
     Region message = duo.a().allocate(100_000);
     List<Operation> sends =
-        IntStream.range(0, 4).mapToObj(tag -> duo.toB().sendTagged(message, tag)).toList();
+        IntStream.range(0, 4).mapToObj(tag -> duo.toB().send(message, tag)).toList();
     Region buffer = duo.b().allocate(100_000);
     Operation receive = duo.toA().receive(buffer, 0, 0);
 
@@ -108,11 +109,11 @@ class CreditTest {
       duo.pollFor(Duration.ofMillis(2));
       frames = rail.stats().messagesSent();
       word.putLong(0, word.getLong(0) + 1);
-      assertThat(duo.toB().trySend(1, word, 0, 8)).isTrue();
+      assertThat(duo.toB().trySendMessage(1, word, 0, 8)).isTrue();
     } while (rail.stats().messagesSent() == frames);
     while (word.getLong(0) < 5000) {
       word.putLong(0, word.getLong(0) + 1);
-      assertThat(duo.toB().trySend(1, word, 0, 8)).isTrue();
+      assertThat(duo.toB().trySendMessage(1, word, 0, 8)).isTrue();
     }
     duo.until(() -> seen.size() == 5000);
 
@@ -125,8 +126,7 @@ class CreditTest {
     rig.set(MessengerOptions.RENDEZVOUS_FROM, 8192L).set(MessengerOptions.RENDEZVOUS_DEPTH, 32);
     Duo duo = Duo.of(rig);
     Region message = duo.a().allocate(8192);
-    List<Operation> sends =
-        Stream.generate(() -> duo.toB().sendTagged(message, 1)).limit(12).toList();
+    List<Operation> sends = Stream.generate(() -> duo.toB().send(message, 1)).limit(12).toList();
     duo.await(duo.toB().flush());
     Region buffer = duo.b().allocate(8192);
     Rail rail = duo.b().rails().get(0);
@@ -136,7 +136,7 @@ class CreditTest {
       duo.toA().receive(buffer, 1);
     }
     assertThat(rail.stats().messagesSent() - before).isEqualTo(7);
-    duo.toA().sendTagged(buffer.slice(0, 0), 2);
+    duo.toA().send(buffer.slice(0, 0), 2);
     assertThat(rail.stats().messagesSent() - before).isEqualTo(8);
     duo.toA().receive(buffer, 1);
     duo.toA().receive(buffer, 1);
@@ -150,8 +150,8 @@ class CreditTest {
     List<Long> seen = new ArrayList<>();
     duo.b().onMessage(1, message -> seen.add(message.length()));
 
-    Operation refused = duo.toB().send(1, new byte[(1 << 20) + 1]);
-    duo.await(duo.toB().send(1, new byte[1 << 20]));
+    Operation refused = duo.toB().sendMessage(1, new byte[(1 << 20) + 1]);
+    duo.await(duo.toB().sendMessage(1, new byte[1 << 20]));
 
     assertThat(refused.failure()).hasMessageContaining("messenger.handler-limit");
     assertThat(seen).containsExactly(1L << 20);

@@ -39,10 +39,10 @@ class DeliveryTest {
   void receivesMatchBySenderTagAndMask(Rig rig) {
     Duo duo = Duo.of(rig);
     Duo other = rig.own(Duo.connect(Duo.open(rig, 1), duo.b()));
-    other.await(other.toB().sendTagged(Duo.pattern(other.a(), 8, 1), 0x15));
+    other.await(other.toB().send(Duo.pattern(other.a(), 8, 1), 0x15));
     other.await(other.toB().flush());
-    duo.toB().sendTagged(Duo.pattern(duo.a(), 8, 2), 0x25);
-    duo.toB().sendTagged(Duo.pattern(duo.a(), 8, 3), 0x15);
+    duo.toB().send(Duo.pattern(duo.a(), 8, 2), 0x25);
+    duo.toB().send(Duo.pattern(duo.a(), 8, 3), 0x15);
     Region buffer = duo.b().allocate(8);
 
     duo.await(duo.toA().receive(buffer, 0x15));
@@ -200,7 +200,7 @@ class DeliveryTest {
       Peer self = messenger.peer(messenger.address());
       for (int size : SIZES) {
         Region buffer = messenger.allocate(size);
-        self.sendTagged(Duo.pattern(messenger, size, size), 1);
+        self.send(Duo.pattern(messenger, size, size), 1);
         self.receive(buffer, 1).await();
         Pattern.assertHolds(buffer, size);
       }
@@ -227,7 +227,7 @@ class DeliveryTest {
               expired.add(message);
               nested.add(catchThrowable(duo.b()::poll));
             });
-    duo.toB().send(1, new byte[1]);
+    duo.toB().sendMessage(1, new byte[1]);
     duo.await(duo.toB().flush());
     Region closed = duo.a().allocate(8);
     closed.close();
@@ -235,13 +235,16 @@ class DeliveryTest {
 
     assertThat(nested.get(0)).hasMessageContaining("must not poll");
     assertThatThrownBy(expired.get(0)::payload).hasMessageContaining("keep()");
-    assertThatThrownBy(() -> duo.toB().send(1, closed)).isInstanceOf(IllegalStateException.class);
-    assertThatThrownBy(() -> duo.toB().send(-1, large)).hasMessageContaining("from 0 to 65279");
+    assertThatThrownBy(() -> duo.toB().sendMessage(1, closed))
+        .isInstanceOf(IllegalStateException.class);
+    assertThatThrownBy(() -> duo.toB().sendMessage(-1, large))
+        .hasMessageContaining("from 0 to 65279");
     for (int own : List.of(0xff00, 0xff01, 0xffff)) {
       assertThatThrownBy(() -> duo.a().onMessage(own, null)).hasMessageContaining("jfabric's own");
     }
     duo.a().onMessage(0xfeff, message -> {});
-    assertThatThrownBy(() -> duo.toB().trySend(1, large, 0, 5000)).hasMessageContaining("eager");
+    assertThatThrownBy(() -> duo.toB().trySendMessage(1, large, 0, 5000))
+        .hasMessageContaining("eager");
     assertThatThrownBy(() -> duo.a().peer(new byte[20])).hasMessageContaining("not a messenger's");
     assertThatThrownBy(CompletableFuture.supplyAsync(duo.toB()::flush)::join)
         .hasMessageContaining("belongs to thread");
@@ -253,7 +256,7 @@ class DeliveryTest {
   void memoryThatIsClosedTooEarlyFailsOnlyItsOperation(Rig rig) {
     Duo duo = Duo.of(rig);
     Region source = duo.a().allocate(1 << 20);
-    Operation send = duo.toB().sendTagged(source, 1);
+    Operation send = duo.toB().send(source, 1);
     source.close();
     Operation receive = duo.toA().receive(duo.b().allocate(1 << 20), 1);
     assertThat(duo.finish(send).failure()).hasMessageContaining("cannot use its memory");
@@ -263,7 +266,7 @@ class DeliveryTest {
       Region target = duo.b().allocate(size);
       receive = duo.toA().receive(target, 1);
       target.close();
-      duo.finish(duo.toB().sendTagged(duo.a().allocate(size), 1));
+      duo.finish(duo.toB().send(duo.a().allocate(size), 1));
       assertThat(duo.finish(receive).failure()).hasMessageContaining("cannot use its memory");
     }
     duo.await(duo.toB().flush());

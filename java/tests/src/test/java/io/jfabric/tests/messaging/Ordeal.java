@@ -191,9 +191,9 @@ final class Ordeal {
       Peer peer = duo.toB();
       operations.add(
           switch (kind) {
-            case SMALL_MESSAGE, TAGGED -> peer.sendTagged(source, 7);
+            case SMALL_MESSAGE, TAGGED -> peer.send(source, 7);
             case MATCHED -> peer.sendMatched(source, 7);
-            case HANDLER -> peer.send(1, source);
+            case HANDLER -> peer.sendMessage(1, source);
             case STREAM -> peer.stream().send(source);
             case PUT ->
                 peer.put(source, window.key(), offset(index)).onComplete(put -> landed(index));

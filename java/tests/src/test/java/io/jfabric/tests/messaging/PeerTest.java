@@ -44,7 +44,7 @@ class PeerTest {
       int port = Sink.start(rig.sharedJvm(), setup, Rig.ANY_PORT);
       try (Messenger messenger = Messenger.open(setup.builder())) {
         Peer peer = messenger.connect("127.0.0.1:" + port);
-        peer.send(Sink.DATA, Pattern.bytes(1 << 20, 0));
+        peer.sendMessage(Sink.DATA, Pattern.bytes(1 << 20, 0));
 
         assertThat(Sink.count(messenger, peer)).isEqualTo(1);
         Rail busiest =
@@ -80,7 +80,7 @@ class PeerTest {
     Region memory = duo.a().allocate(64 << 20);
     List<Operation> operations =
         List.of(
-            doomed.send(9, memory),
+            doomed.sendMessage(9, memory),
             doomed.sendMatched(memory, 1),
             doomed.receive(memory, 1),
             doomed.stream().receive(memory),
@@ -102,7 +102,7 @@ class PeerTest {
   void peerThatDoesNotPollForAWhileIsNotTakenForDead(Rig rig) {
     Duo duo = Duo.of(rig.set(MessengerOptions.RAILS_TIMEOUT, Suite.millis(100)));
     Region buffer = duo.b().allocate(1 << 20);
-    Operation send = duo.toB().sendTagged(Duo.pattern(duo.a(), 1 << 20, 1), 1);
+    Operation send = duo.toB().send(Duo.pattern(duo.a(), 1 << 20, 1), 1);
     Stopwatch watch = new Stopwatch();
 
     Duo.pollUntil(() -> watch.elapsed().compareTo(Suite.millis(400)) > 0, duo.a());
@@ -134,7 +134,7 @@ class PeerTest {
     Duo duo = Duo.of(rig.set(Option.CLOSE_TIMEOUT, Suite.patience()));
     List<PeerLostException> losses = new ArrayList<>();
     duo.toA().onLost(losses::add);
-    duo.toB().sendTagged(Duo.pattern(duo.a(), 70_000, 1), 1);
+    duo.toB().send(Duo.pattern(duo.a(), 70_000, 1), 1);
     duo.toB().connected().onComplete(inPoll -> duo.toB().close());
 
     duo.until(() -> !losses.isEmpty() && duo.a().peers().isEmpty());
@@ -205,7 +205,7 @@ class PeerTest {
     Duo duo = Duo.of(rig, 2);
     Region source = duo.a().allocate(32 << 20);
     Region target = duo.b().allocate(32 << 20);
-    Operation send = duo.toB().sendTagged(source, 1);
+    Operation send = duo.toB().send(source, 1);
     Operation receive = duo.toA().receive(target, 1);
     duo.until(() -> receive.length() > 0);
 

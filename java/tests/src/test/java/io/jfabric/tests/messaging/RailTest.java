@@ -111,7 +111,7 @@ class RailTest {
     }
 
     private Operation sendUntilHalfWay() {
-      Operation send = peer.send(Sink.DATA, Pattern.fill(message, sent++));
+      Operation send = peer.sendMessage(Sink.DATA, Pattern.fill(message, sent++));
       Duo.pollUntil(() -> send.length() > SIZE / 4, messenger);
       assertThat(send.isFinished()).isFalse();
       return send;
@@ -125,7 +125,7 @@ class RailTest {
           rail("a0").stats().bytesSent() < first || rail("a1").stats().bytesSent() < second;
           round++) {
         assertThat(round).as(messenger::describe).isLessThan(50);
-        peer.send(Sink.DATA, Pattern.fill(message, sent++)).await();
+        peer.sendMessage(Sink.DATA, Pattern.fill(message, sent++)).await();
       }
       assertThat(Sink.count(messenger, peer)).isEqualTo(sent);
     }

@@ -87,7 +87,7 @@ class RestartTest {
     int size = 8 << 20;
     Region buffer = rig.own(duo.b().allocate(size));
     Operation receive = duo.toA().receive(buffer, 1);
-    duo.toB().sendTagged(Duo.pattern(duo.a(), size, 1), 1);
+    duo.toB().send(Duo.pattern(duo.a(), size, 1), 1);
     duo.until(() -> receive.length() > size / 2);
 
     assertThat(receive.restart()).isTrue();
@@ -108,7 +108,7 @@ class RestartTest {
       message.fill((byte) 1);
       Region buffer = rig.own(duo.b().allocate(size));
       Operation receive = duo.toA().receive(buffer, 1);
-      Operation send = duo.toB().sendTagged(message, 1);
+      Operation send = duo.toB().send(message, 1);
       duo.until(() -> receive.length() > 0);
       duo.a().poll();
 

@@ -28,7 +28,7 @@ class SizeTest {
       try (Region message = Duo.pattern(duo.a(), size, size);
           Region buffer = Duo.zeros(duo.b(), size + 8)) {
         Operation receive = duo.toA().receive(buffer, size);
-        duo.await(duo.toB().sendTagged(message, size));
+        duo.await(duo.toB().send(message, size));
 
         assertThat(duo.await(receive).length()).isEqualTo(size);
         Pattern.assertHolds(buffer.slice(0, size), size);
@@ -51,7 +51,7 @@ class SizeTest {
     List<Long> sent = new ArrayList<>(LongStream.of(SIZES).boxed().toList());
     Collections.shuffle(sent, new Random(1));
 
-    sent.forEach(size -> duo.toB().send(3, Duo.pattern(duo.a(), size, size)));
+    sent.forEach(size -> duo.toB().sendMessage(3, Duo.pattern(duo.a(), size, size)));
     duo.await(duo.toB().flush());
 
     assertThat(seen).isEqualTo(sent);
@@ -64,7 +64,7 @@ class SizeTest {
     List<String> used = new ArrayList<>();
     for (int size : new int[] {4096, 4097, 262_143, 262_144}) {
       TrafficStats before = duo.toB().stats();
-      duo.toB().send(1, new byte[size]);
+      duo.toB().sendMessage(1, new byte[size]);
       duo.await(duo.toB().flush());
       TrafficStats after = duo.toB().stats();
       used.add(
@@ -88,7 +88,7 @@ class SizeTest {
       assertThat(duo.finish(receive).failure()).isInstanceOf(TruncatedException.class);
       Pattern.assertAll(buffer, (byte) 0);
     }
-    duo.toB().sendTagged(Duo.pattern(duo.a(), 64, 2), 1);
+    duo.toB().send(Duo.pattern(duo.a(), 64, 2), 1);
     duo.await(duo.toA().receive(buffer, 1));
     Pattern.assertHolds(buffer, 2);
   }

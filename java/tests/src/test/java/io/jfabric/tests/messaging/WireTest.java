@@ -47,10 +47,10 @@ class WireTest {
     Region bytes = player.messenger.allocate(3);
     bytes.putBytes(0, new byte[] {1, 2, 3});
 
-    peer.trySend(7, bytes, 0, 3);
-    peer.send(7, bytes);
+    peer.trySendMessage(7, bytes, 0, 3);
+    peer.sendMessage(7, bytes);
     peer.sendMatched(bytes, 9);
-    peer.sendTagged(player.messenger.allocate(1 << 20), 9);
+    peer.send(player.messenger.allocate(1 << 20), 9);
     peer.request(7, bytes, bytes, Suite.patience());
     peer.stream().send(bytes);
     peer.stream().end();

@@ -67,14 +67,15 @@ class LimitTest {
 
     // The two types in between are those that jfabric's own layers send.
     for (int type : new int[] {-1, Messenger.MAX_TYPE + 3}) {
-      assertRefused(() -> duo.toB().send(type, memory), "from 0 to 65279");
-      assertRefused(() -> duo.toB().trySend(type, memory, 0, 1), "from 0 to 65279");
+      assertRefused(() -> duo.toB().sendMessage(type, memory), "from 0 to 65279");
+      assertRefused(() -> duo.toB().trySendMessage(type, memory, 0, 1), "from 0 to 65279");
       assertRefused(
           () -> duo.toB().request(type, memory, memory, Suite.patience()), "from 0 to 65279");
       assertRefused(() -> duo.b().onMessage(type, null), "from 0 to 65279");
     }
-    assertRefused(() -> duo.toB().trySend(Messenger.MAX_TYPE, memory, 0, 101), "up to 100 bytes");
-    duo.until(() -> duo.toB().trySend(Messenger.MAX_TYPE, memory, 0, 100));
+    assertRefused(
+        () -> duo.toB().trySendMessage(Messenger.MAX_TYPE, memory, 0, 101), "up to 100 bytes");
+    duo.until(() -> duo.toB().trySendMessage(Messenger.MAX_TYPE, memory, 0, 100));
     duo.await(duo.toB().flush());
     assertThat(lengths).containsExactly(100L);
   }

@@ -101,7 +101,7 @@ class ParcelTest {
     assertThatThrownBy(() -> offer.accept(chosen.stream().map(ParcelTest::asDevice).toList()))
         .hasMessageContaining("Attachment 0 cannot land in CUDA memory");
     offer.accept(chosen);
-    assertThatThrownBy(offer::refuse).hasMessageContaining("answered");
+    assertThatThrownBy(offer::reject).hasMessageContaining("answered");
     duo.until(() -> sent.isFinished() && !arrived.isEmpty());
 
     assertThat(sent.failure()).isNull();
@@ -113,7 +113,7 @@ class ParcelTest {
   @OnTransports(once = true)
   void senderHearsWhyAParcelWasNotTaken(Rig rig) {
     Duo duo = Duo.of(rig.set(ZeroCopyOptions.PARCEL_MEMORY, 1000L));
-    ZeroCopy.of(duo.b()).onParcel(2, Parcel.Offer::refuse, parcel -> {});
+    ZeroCopy.of(duo.b()).onParcel(2, Parcel.Offer::reject, parcel -> {});
     ZeroCopy.of(duo.b()).onParcel(3, parcel -> {});
     Map.of(1, "no handler", 2, "refused", 3, "zerocopy.parcel-memory")
         .forEach(

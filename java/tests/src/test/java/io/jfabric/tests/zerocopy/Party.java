@@ -92,7 +92,7 @@ final class Party implements AutoCloseable {
   }
 
   void tell(byte... note) {
-    other().send(NOTE, note).await();
+    other().sendMessage(NOTE, note).await();
   }
 
   byte[] hear() {

@@ -236,7 +236,7 @@ final class Link {
       Operation send;
       try {
         frame.write(letter, 0);
-        send = peer.send(Frame.TYPE, letter);
+        send = peer.sendMessage(Frame.TYPE, letter);
       } catch (RuntimeException refused) {
         letter.close();
         throw refused;
@@ -259,6 +259,6 @@ final class Link {
       return false;
     }
     frame.write(world.scratch, 0);
-    return peer.trySend(Frame.TYPE, world.scratch, 0, bytes);
+    return peer.trySendMessage(Frame.TYPE, world.scratch, 0, bytes);
   }
 }

@@ -335,7 +335,7 @@ public final class World {
     bye.from = rank;
     try (Region letter = messenger.allocate(Frame.HEADER)) {
       bye.write(letter, 0);
-      latecomer.send(Frame.TYPE, letter.toByteArray());
+      latecomer.sendMessage(Frame.TYPE, letter.toByteArray());
     }
   }
 }

@@ -343,23 +343,23 @@ final class Session implements Peer {
   }
 
   @Override
-  public Operation send(int type, Slice message) {
+  public Operation sendMessage(int type, Slice message) {
     return submit(message("send", 0, type).from(Engine.readable(message)));
   }
 
   @Override
-  public Operation send(int type, byte[] message) {
+  public Operation sendMessage(int type, byte[] message) {
     return submit(message("send", 0, type).from(message));
   }
 
   @Override
-  public boolean trySend(int type, Slice message, long offset, long length) {
+  public boolean trySendMessage(int type, Slice message, long offset, long length) {
     checkUsable();
     Handlers.checkType(type);
     Objects.checkFromIndexSize(offset, length, message.length());
     if (length > outbox.eagerLimit()) {
       throw new IllegalArgumentException(
-          "trySend takes up to %d bytes (%s), not %d. Call send instead."
+          "trySendMessage takes up to %d bytes (%s), not %d. Call sendMessage instead."
               .formatted(outbox.eagerLimit(), MessengerOptions.EAGER_LIMIT, length));
     }
     if (ending != null) {
@@ -369,7 +369,7 @@ final class Session implements Peer {
   }
 
   @Override
-  public Operation sendTagged(Slice message, long tag) {
+  public Operation send(Slice message, long tag) {
     return tagged(message, tag, 0);
   }
 

@@ -375,7 +375,7 @@ public final class Engine implements ZeroCopy {
   private void tell(Peer peer, Note note) {
     try {
       if (peer.isOpen()) {
-        peer.send(Note.TYPE, note.toBytes());
+        peer.sendMessage(Note.TYPE, note.toBytes());
       }
     } catch (BackPressureException full) {
       later(() -> tell(peer, note));

@@ -200,7 +200,7 @@ final class Parcels {
     }
 
     @Override
-    public void refuse() {
+    public void reject() {
       checkUnanswered();
       decline(Answer.REFUSED);
     }
