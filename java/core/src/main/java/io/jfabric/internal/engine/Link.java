@@ -30,8 +30,9 @@ final class Link {
   static final int STREAM_CREDIT = 8;
   static final int STREAM_END = 9;
 
+  static final int HEADER = 24;
+
   private static final int VERSION = 1;
-  private static final int HEADER = 24;
   private static final int LINK_AT = 8;
   private static final int VALUE_AT = 16;
   private static final VarHandle LONGS =
@@ -140,6 +141,13 @@ final class Link {
         engine.operations.begin(Kind.LINK_FRAME, engine.carrier, null, endpoint), type, value);
   }
 
+  /** Writes the header of a frame that goes out without a record. */
+  void writeHeader(long at, int type, long value) {
+    engine.pinned.putLong(at, firstWord(type));
+    engine.pinned.putLong(at + LINK_AT, remoteId);
+    engine.pinned.putLong(at + VALUE_AT, value);
+  }
+
   void sendUrgent(int type, long value) {
     if (endpoint.life.isDown()) {
       return;
@@ -174,11 +182,15 @@ final class Link {
     }
   }
 
+  private static long firstWord(int type) {
+    return VERSION | type << 8;
+  }
+
   private Op fill(Op op, int type, long value) {
     op.id = ID;
     op.headerLength = HEADER;
     byte[] header = op.header();
-    LONGS.set(header, 0, (long) (VERSION | type << 8));
+    LONGS.set(header, 0, firstWord(type));
     LONGS.set(header, VALUE_AT, value);
     return op;
   }

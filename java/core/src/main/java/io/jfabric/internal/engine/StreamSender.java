@@ -4,7 +4,11 @@ import io.jfabric.FabricException;
 import io.jfabric.MemoryType;
 import io.jfabric.Request;
 import io.jfabric.Slice;
+import io.jfabric.internal.memory.Lease;
 import io.jfabric.internal.memory.MemorySlice;
+import io.jfabric.internal.memory.Pinner;
+import io.jfabric.spi.Call;
+import io.jfabric.spi.Status;
 import org.jspecify.annotations.Nullable;
 
 /** Cuts a stream's sends into link frames, as far as the receiver's credit reaches. */
@@ -38,8 +42,13 @@ final class StreamSender extends Driver implements Op.Sequel {
     if ((chunks > 0 || !waiting.isEmpty()) && !engine.operations.admits(waiting.size())) {
       return false;
     }
-    submit(
-        engine.operations.begin(Kind.STREAM_SEND, this, request, endpoint, memory, offset, length));
+    if (canSendAtOnce(memory, length)) {
+      sendAtOnce(request, memory.lease(), memory.address() + offset, length);
+    } else {
+      submit(
+          engine.operations.begin(
+              Kind.STREAM_SEND, this, request, endpoint, memory, offset, length));
+    }
     return true;
   }
 
@@ -92,6 +101,57 @@ final class StreamSender extends Driver implements Op.Sequel {
     pump();
   }
 
+  /** Whether it is one inline chunk, with nothing in its way, for the library's own messages. */
+  private boolean canSendAtOnce(MemorySlice memory, long length) {
+    return engine.carrier instanceof NativeCarrier
+        && length > 0
+        && length <= Math.min(largestInline(memory.memoryType()), limit - sent)
+        && !memory.isTransient()
+        && waiting.isEmpty()
+        && hasRoom()
+        && engine.carrier.isReady(endpoint, Link.HEADER)
+        && endpoint.lane.isClear()
+        && engine.operations.nextToken() != Op.NO_TOKEN;
+  }
+
+  /** The native call comes first, and a send that ends inside it never gets its two records. */
+  private void sendAtOnce(RequestImpl request, Lease lease, long address, long length) {
+    boolean standing = engine.pinner.pin(lease);
+    Cells.Cell header = engine.smallCells.take();
+    endpoint.used = true;
+    endpoint.link.writeHeader(header.address(), Link.STREAM_DATA, sent);
+    int status =
+        engine.port.sendActive(
+            engine.operations.nextToken(),
+            endpoint.handle,
+            Link.ID,
+            header.address(),
+            Link.HEADER,
+            address,
+            length,
+            lease.registration(),
+            false);
+    if (status == Status.DONE) {
+      sent += length;
+      header.giveBack();
+      endpoint.lane.passed();
+      request.doneAtOnce(Kind.STREAM_SEND, endpoint, lease.type(), length, 0);
+      Pinner.unpin(lease, standing);
+    } else {
+      Op chunk =
+          cut(
+              engine.operations.adopt(
+                  Kind.STREAM_SEND, this, request, endpoint, lease, standing, address, length));
+      chunk.cell = header;
+      chunk.call = Call.SEND_ACTIVE;
+      endpoint.lane.attempted(chunk, status);
+    }
+  }
+
+  private long largestInline(MemoryType type) {
+    return type == MemoryType.HOST ? Math.min(RingFrame.LARGEST_PAYLOAD, largestChunk) : 0;
+  }
+
   private void submit(Op op) {
     FabricException gone = endpoint.life.endCause();
     if (gone != null) {
@@ -118,24 +178,29 @@ final class StreamSender extends Driver implements Op.Sequel {
   }
 
   private boolean canSend(Op op) {
-    Life life = endpoint.life;
-    return chunks < MOST_CHUNKS
-        && (sent < limit || op.length == 0)
-        && !life.isDoomed()
-        && !life.isDown();
+    return (sent < limit || op.length == 0) && hasRoom();
+  }
+
+  private boolean hasRoom() {
+    return chunks < MOST_CHUNKS && !endpoint.life.isDoomed() && !endpoint.life.isDown();
   }
 
   private void sendChunk(Op whole) {
     if (whole.length == 0 && whole.kind == Kind.STREAM_SEND) {
       engine.operations.end(whole, null);
-      return;
+    } else {
+      endpoint.lane.submit(cut(whole));
     }
+  }
+
+  /** A send's next chunk, which counts as sent. */
+  private Op cut(Op whole) {
     long size = Math.min(Math.min(whole.length - whole.done, limit - sent), largestChunk);
     Op chunk =
         endpoint.link.frame(
             whole.kind == Kind.STREAM_END ? Link.STREAM_END : Link.STREAM_DATA, sent);
     chunk.share(whole, whole.done, size);
-    chunk.rendezvous = size > (whole.memoryType == MemoryType.HOST ? RingFrame.LARGEST_PAYLOAD : 0);
+    chunk.rendezvous = size > largestInline(whole.memoryType);
     chunk.context = whole;
     chunk.sequel = this;
     chunks++;
@@ -146,7 +211,7 @@ final class StreamSender extends Driver implements Op.Sequel {
     if (whole.done == whole.length) {
       whole.dequeue();
     }
-    endpoint.lane.submit(chunk);
+    return chunk;
   }
 
   private void breakStream(FabricException cause) {
