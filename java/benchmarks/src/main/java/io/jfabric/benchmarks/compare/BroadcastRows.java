@@ -15,7 +15,7 @@ final class BroadcastRows {
       for (int ranks : List.of(2, 4)) {
         for (long size : List.of(8L, 1L << 20, 64L << 20)) {
           Workload workload = new Workload("bcast", transport, size);
-          rows.add(
+          Duel row =
               new Duel(
                       workload.name().replace("bcast", "bcast-" + ranks),
                       workload,
@@ -23,11 +23,23 @@ final class BroadcastRows {
                   .against(
                       "Open MPI",
                       (lab, work) -> iterations -> openMpi(lab, work, ranks, iterations),
-                      workload.isBandwidth() ? Target.atLeast(1.0) : Target.atMost(1.5)));
+                      workload.isBandwidth() ? Target.atLeast(1.0) : Target.atMost(1.5));
+          if (ranks == 2 && !workload.isSharedMemory()) {
+            row.against("C, one message", BroadcastRows::oneMessage, null);
+          }
+          rows.add(row);
         }
       }
     }
     return rows;
+  }
+
+  /** The least that a broadcast between two ranks can take on the library: half a round trip. */
+  private static Contestant oneMessage(Lab lab, Workload broadcast) {
+    Contestant roundTrips =
+        NativeTools.likeJfabric(
+            lab, new Workload("tag-latency", broadcast.transport(), broadcast.size()));
+    return iterations -> new Contestant.Sample(roundTrips.sample(iterations).nanos() / 2);
   }
 
   private static Contestant.Sample openMpi(Lab lab, Workload workload, int ranks, long iterations)
