@@ -39,7 +39,17 @@ final class BroadcastRows {
     Contestant roundTrips =
         NativeTools.likeJfabric(
             lab, new Workload("tag-latency", broadcast.transport(), broadcast.size()));
-    return iterations -> new Contestant.Sample(roundTrips.sample(iterations).nanos() / 2);
+    return new Contestant() {
+      @Override
+      public Sample sample(long iterations) throws IOException {
+        return new Sample(roundTrips.sample(iterations).nanos() / 2);
+      }
+
+      @Override
+      public void close() {
+        roundTrips.close();
+      }
+    };
   }
 
   private static Contestant.Sample openMpi(Lab lab, Workload workload, int ranks, long iterations)
