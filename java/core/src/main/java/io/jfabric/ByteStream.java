@@ -11,7 +11,8 @@ import java.nio.channels.ByteChannel;
  * that ends.
  *
  * <p>A send that fails or is cancelled after it has begun would leave a gap, so it aborts the
- * endpoint. Bytes that arrived before the peer was lost can still be read.
+ * endpoint. Bytes that arrived before the peer was lost can still be read. A receive that fails may
+ * have taken some: {@link Request#length} tells how many.
  */
 public interface ByteStream {
   /** Sends bytes, after those of earlier calls. Large ones are not copied on this side. */
@@ -29,10 +30,7 @@ public interface ByteStream {
   /** The reusing form of {@link #receive}. */
   boolean tryReceive(Request request, Slice buffer, long offset, long length);
 
-  /**
-   * Fills the buffer, unless the stream ends first. If it fails, {@link Request#length} tells how
-   * many bytes it took.
-   */
+  /** Fills the buffer, unless the stream ends first. */
   Request receiveAll(Slice buffer);
 
   /** The reusing form of {@link #receiveAll}. */

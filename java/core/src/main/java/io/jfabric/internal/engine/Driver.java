@@ -27,7 +27,9 @@ class Driver {
     return Status.DONE;
   }
 
-  /** The call that a {@link Batch} gathered has returned, or was not made: {@code AGAIN}. */
+  /**
+   * A first call past the queue has returned, or a {@link Batch} did not make it: {@code AGAIN}.
+   */
   void called(Op op, int status) {}
 
   /** The native call has succeeded. */
