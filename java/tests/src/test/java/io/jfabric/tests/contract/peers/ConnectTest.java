@@ -182,9 +182,13 @@ class ConnectTest {
           IntStream.range(0, 10 + rounds / 10).forEach(round -> visit.run());
           int descriptors = Self.descriptors();
           int threads = Self.threads();
-          long resident = Self.residentBytes();
+          long bound = 8 << 20;
 
-          IntStream.range(0, rounds).forEach(round -> visit.run());
+          long growth = growthOver(rounds, visit);
+          if (growth >= bound) {
+            // A pool may grow by one large step. A leak grows again.
+            growth = growthOver(rounds, visit);
+          }
 
           Polling.until(
               () -> Self.descriptors() <= descriptors + 4,
@@ -193,12 +197,18 @@ class ConnectTest {
               server);
           assertThat(Self.descriptors()).isLessThanOrEqualTo(descriptors + 4);
           assertThat(Self.threads()).isLessThanOrEqualTo(threads + 2);
-          assertThat(Self.residentBytes() - resident).as("growth in bytes").isLessThan(8 << 20);
+          assertThat(growth).as("growth in bytes").isLessThan(bound);
           for (Worker worker : List.of(there.worker(), server)) {
             assertThat(worker.stats().endpoints()).isZero();
             assertThat(worker.stats().quarantined()).isZero();
           }
         });
+  }
+
+  private static long growthOver(int rounds, Runnable visit) {
+    long resident = Self.residentBytes();
+    IntStream.range(0, rounds).forEach(round -> visit.run());
+    return Self.residentBytes() - resident;
   }
 
   private static void visit(Worker client, Worker server, Listener listener) {
