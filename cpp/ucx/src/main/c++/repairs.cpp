@@ -29,6 +29,8 @@ extern "C" {
 [[gnu::weak]] void ucp_ep_err_pending_purge(uct_pending_req_t* request, void* status);
 [[gnu::weak]] void ucp_ep_reqs_purge(ucp_ep_h endpoint, ucs_status_t status);
 [[gnu::weak]] void ucp_ep_destroy_base(ucp_ep_h endpoint);
+[[gnu::weak]] ucs_status_t ucp_ep_do_uct_ep_am_keepalive(ucp_ep_h endpoint, uct_ep_h lane,
+                                                         uint8_t resource);
 [[gnu::weak]] void ucs_callbackq_add_oneshot(ucs_callbackq_t* queue, void* key, ucs_callback_t step,
                                              void* argument);
 }
@@ -120,6 +122,12 @@ void cancel_overlooked(uct_pending_req_t* request, void*) {
   end_queued(request, UCS_STATUS_PTR(UCS_ERR_CANCELED));
 }
 
+// If a caller is gone when its handshake is read, its endpoint is left without lanes, and fails
+// only in the next round of progress. The keepalive may come first.
+ucs_status_t keep_alive_if_connected(ucp_ep_h endpoint, uct_ep_h lane, uint8_t resource) {
+  return lane == nullptr ? UCS_OK : ucp_ep_do_uct_ep_am_keepalive(endpoint, lane, resource);
+}
+
 // Newer versions take such steps in any order, so a close can free the endpoint under a flush's
 // next step. Port::close_lingering keeps the two apart.
 void count_step(ucs_callbackq_t* queue, void* key, ucs_callback_t step, void* argument) {
@@ -153,6 +161,7 @@ bool repair() {
            {ucp, "ucp_ep_destroy_base", destroy_after_purging},
            {ucp, "ucp_ep_err_pending_purge", end_queued},
            {ucp, "ucp_destroyed_ep_pending_purge", cancel_overlooked},
+           {ucp, "ucp_ep_do_uct_ep_am_keepalive", keep_alive_if_connected},
        }) {
     all &= jfabric::ucx::redirect(next.inside, next.name, next.wrapper);
   }
