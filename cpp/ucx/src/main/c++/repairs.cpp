@@ -123,9 +123,13 @@ void cancel_overlooked(uct_pending_req_t* request, void*) {
 }
 
 // If a caller is gone when its handshake is read, its endpoint is left without lanes, and fails
-// only in the next round of progress. The keepalive may come first.
+// only in the next round of progress. The keepalive may come first, in either of its two forms.
 ucs_status_t keep_alive_if_connected(ucp_ep_h endpoint, uct_ep_h lane, uint8_t resource) {
   return lane == nullptr ? UCS_OK : ucp_ep_do_uct_ep_am_keepalive(endpoint, lane, resource);
+}
+
+ucs_status_t check_if_connected(uct_ep_h lane, unsigned flags, uct_completion_t* completion) {
+  return lane == nullptr ? UCS_OK : uct_ep_check(lane, flags, completion);
 }
 
 // Newer versions take such steps in any order, so a close can free the endpoint under a flush's
@@ -162,6 +166,7 @@ bool repair() {
            {ucp, "ucp_ep_err_pending_purge", end_queued},
            {ucp, "ucp_destroyed_ep_pending_purge", cancel_overlooked},
            {ucp, "ucp_ep_do_uct_ep_am_keepalive", keep_alive_if_connected},
+           {ucp, "uct_ep_check", check_if_connected},
        }) {
     all &= jfabric::ucx::redirect(next.inside, next.name, next.wrapper);
   }

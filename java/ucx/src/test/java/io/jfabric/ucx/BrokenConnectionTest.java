@@ -19,6 +19,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Random;
 import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
@@ -53,6 +54,43 @@ class BrokenConnectionTest {
     }
     assertThat(done).isPositive();
     assertThat(failed).isPositive();
+  }
+
+  /**
+   * The keepalive is always due, and runs in one poll of 32; so some callers fall into that one.
+   */
+  @Test
+  void keepaliveSurvivesCallersThatAreGoneBeforeTheyAreHeard() {
+    Map<Option<?>, Object> options = Map.of(Option.LIVENESS_TIMEOUT, Duration.ofMillis(4));
+    Random random = new Random(1);
+    try (Station survivor = new Station("shm", options, false);
+        Station friend = new Station("shm", options, false)) {
+      Player player = new Player(survivor, friend, random);
+      // Connections that come and go shuffle the order of the steps in UCX's progress.
+      for (int round = 0; round < 600; round++) {
+        if (player.peer == Events.NO_PEER && random.nextInt(4) == 0) {
+          player.meet(survivor.port.connect(friend.port.address()));
+          player.greet();
+        } else if (random.nextInt(4) == 0) {
+          player.disconnect();
+        }
+        callAndVanish(friend, survivor, 1 + random.nextInt(8));
+      }
+
+      player.disconnect();
+      player.meet(survivor.port.connect(friend.port.address()));
+      player.greet();
+    }
+  }
+
+  private static void callAndVanish(Station home, Station called, int polls) {
+    Port caller = home.domain.openPort("caller", 16);
+    caller.sendMatched(1L << 32, caller.connect(called.port.address()), home.at, 8, home.memory, 1);
+    caller.close();
+    for (int poll = 0; poll < polls; poll++) {
+      called.poll();
+    }
+    home.poll();
   }
 
   private static int[] seeds(String ranges) {
