@@ -4,6 +4,7 @@ import io.jfabric.ActiveMessage;
 import io.jfabric.Endpoint;
 import io.jfabric.Fabric;
 import io.jfabric.Option;
+import io.jfabric.UnavailableException;
 import io.jfabric.Worker;
 import io.jfabric.tests.harness.Self;
 import io.jfabric.tests.harness.Setup;
@@ -19,6 +20,7 @@ import java.nio.file.StandardCopyOption;
 import java.time.Duration;
 import java.util.Random;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.locks.LockSupport;
 import java.util.function.Consumer;
 import java.util.stream.IntStream;
 
@@ -88,13 +90,35 @@ final class Node {
   /** Takes the transport, the folder, this node's number and a seed. */
   public static void main(String[] arguments) throws IOException {
     Setup setup = Setup.of(arguments[0]).with(Option.LIVENESS_TIMEOUT, LIVENESS);
-    Fabric fabric = setup.with(Option.CONNECT_TIMEOUT, LIVENESS).open();
+    Fabric fabric = openWhenTheLinkIsUp(setup.with(Option.CONNECT_TIMEOUT, LIVENESS));
     new Node(
             fabric.newWorker(),
             Path.of(arguments[1]),
             Integer.parseInt(arguments[2]),
             Long.parseLong(arguments[3]))
         .run();
+  }
+
+  /** The soaks of all transports share one link, and another may have cut it just now. */
+  private static Fabric openWhenTheLinkIsUp(Setup setup) {
+    for (long start = System.nanoTime(); ; LockSupport.parkNanos(TICK_NANOS)) {
+      try {
+        return setup.open();
+      } catch (UnavailableException down) {
+        if (System.nanoTime() - start > Suite.seconds(30).toNanos()) {
+          throw down;
+        }
+      }
+    }
+  }
+
+  /** Each page once. The resident size counts ucx:shm's slabs twice, as they are mapped twice. */
+  private static long proportionalBytes() throws IOException {
+    return Files.readAllLines(Path.of("/proc/self/smaps_rollup")).stream()
+        .filter(line -> line.startsWith("Pss_Anon:") || line.startsWith("Pss_Shmem:"))
+        .map(line -> Long.parseLong(line.replaceAll("\\D", "")) << 10)
+        .reduce(Long::sum)
+        .orElseThrow();
   }
 
   private void run() throws IOException {
@@ -184,7 +208,7 @@ final class Node {
 
   private void report(int port) throws IOException {
     long held = worker.fabric().memoryStats().heldBytes();
-    long other = Self.residentBytes() - held;
+    long other = proportionalBytes() - held;
     Path draft = folder.resolve("draft" + number);
     Files.write(
         draft,
