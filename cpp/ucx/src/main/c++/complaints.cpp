@@ -4,6 +4,7 @@
 #include <ucs/debug/log_def.h>
 
 #include <cstdio>
+#include <cstring>
 
 #include "handles.h"
 #include "jfabric/ucx.h"
@@ -14,12 +15,23 @@ namespace {
 thread_local int depth = 0;
 thread_local char first[400];
 
+// When an endpoint takes over a socket, tcp may still read through the former owner in that round.
+// That fails for want of a descriptor, and the new owner gets the data.
+bool is_read_of_no_socket(const char* format, va_list arguments) {
+  char text[160];
+  va_list copy;
+  va_copy(copy, arguments);
+  std::vsnprintf(text, sizeof(text), format, copy);
+  va_end(copy);
+  return std::strstr(text, "recv(-1) failed") != nullptr;
+}
+
 ucs_log_func_rc_t on_log(const char*, unsigned, const char*, ucs_log_level_t level,
                          const ucs_log_component_config_t*, const char* format, va_list arguments) {
-  if (depth == 0 || (level != UCS_LOG_LEVEL_ERROR && level != UCS_LOG_LEVEL_WARN)) {
-    return UCS_LOG_FUNC_RC_CONTINUE;
-  }
-  if (first[0] == '\0') {
+  if (level != UCS_LOG_LEVEL_ERROR && level != UCS_LOG_LEVEL_WARN) return UCS_LOG_FUNC_RC_CONTINUE;
+  if (depth == 0) {
+    if (!is_read_of_no_socket(format, arguments)) return UCS_LOG_FUNC_RC_CONTINUE;
+  } else if (first[0] == '\0') {
     std::vsnprintf(first, sizeof(first), format, arguments);
   }
   // Whoever raised UCX_LOG_LEVEL wants to see everything.

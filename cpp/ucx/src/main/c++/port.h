@@ -200,9 +200,19 @@ inline int32_t lost(const Peer* peer) {
 
 inline int32_t refusal(const Peer* peer) { return peer->status == UCS_OK ? kAgain : lost(peer); }
 
+inline bool is_disconnected(const Slot* slot) {
+  return slot->peer != nullptr && slot->peer->status == UCS_ERR_CANCELED;
+}
+
 // The status of an operation towards a peer, which is "cancelled" if this side disconnected.
 inline int32_t outcome(const Slot* slot, ucs_status_t status) {
-  return translate(status, slot->peer != nullptr && slot->peer->status == UCS_ERR_CANCELED);
+  return translate(status, is_disconnected(slot));
+}
+
+// The same for a receive. Reading from a process that has ended is an I/O error.
+inline int32_t reception(ucs_status_t status, bool cancelled_here) {
+  return status == UCS_ERR_IO_ERROR ? error_status(ErrorKind::peer_lost, -status)
+                                    : translate(status, cancelled_here);
 }
 
 inline void on_sent(void* request, ucs_status_t status, void* port) {
@@ -212,7 +222,8 @@ inline void on_sent(void* request, ucs_status_t status, void* port) {
 
 inline void on_received(void* request, ucs_status_t status, size_t length, void* port) {
   Slot* slot = static_cast<Slot*>(request);
-  static_cast<Port*>(port)->complete(slot, outcome(slot, status), status == UCS_OK ? length : 0);
+  static_cast<Port*>(port)->complete(slot, reception(status, is_disconnected(slot)),
+                                     status == UCS_OK ? length : 0);
 }
 
 }  // namespace jfabric::ucx

@@ -1,6 +1,6 @@
 // Faults in which UCX aborts, corrupts memory or spins when a connection breaks, and which no
 // setting, callback or order of calls avoids. Each is repaired by wrapping a function that UCX
-// calls through its table of links. BrokenConnectionTest runs into every one of them.
+// calls through its table of links. BrokenConnectionTest runs into most of them.
 #include "repairs.h"
 
 #include <poll.h>
@@ -9,6 +9,7 @@
 #include <ucs/sys/event_set.h>
 #include <uct/api/uct.h>
 
+#include <algorithm>
 #include <cstring>
 #include <initializer_list>
 #include <random>
@@ -23,8 +24,12 @@ extern "C" {
 [[gnu::weak]] ucs_status_t ucs_socket_send_nb(int descriptor, const void* data, size_t* length);
 [[gnu::weak]] ucs_status_t ucs_socket_sendv_nb(int descriptor, iovec* parts, size_t count,
                                                size_t* length);
+[[gnu::weak]] unsigned uct_tcp_cm_handle_conn_pkt(void** socket, void* packet, uint32_t length);
+[[gnu::weak]] void uct_tcp_ep_mod_events(void* socket, uint8_t add, uint8_t remove);
 [[gnu::weak]] ucs_status_t uct_mm_ep_flush(uct_ep_h endpoint, unsigned flags,
                                            uct_completion_t* completion);
+[[gnu::weak]] ucs_status_t uct_rkey_unpack_v2(uct_component_h component, const void* packed,
+                                              const void* parameters, uct_rkey_bundle_t* key);
 [[gnu::weak]] ucs_status_t ucp_wireup_msg_progress(uct_pending_req_t* request);
 [[gnu::weak]] void ucp_ep_err_pending_purge(uct_pending_req_t* request, void* status);
 [[gnu::weak]] void ucp_ep_reqs_purge(ucp_ep_h endpoint, ucs_status_t status);
@@ -94,6 +99,29 @@ ucs_status_t wait_for_one_direction(ucs_sys_event_set_t* set, unsigned* count, i
   return ucs_event_set_wait(set, count, timeout, filter, &real);
 }
 
+// The socket whose peer's welcome this thread is reading.
+thread_local void* being_welcomed = nullptr;
+
+// A socket that is welcomed stops asking for a turn to write, although it may owe the answer to a
+// flush: UCX counts on the turn that comes with the read, which wait_for_one_direction withholds.
+// So the socket goes on asking, until its next turn.
+unsigned read_connection_message(void** socket, void* packet, uint32_t length) {
+  constexpr uint32_t kWelcome = 1 << 1;
+  uint32_t kinds = 0;
+  std::memcpy(&kinds, packet, std::min<size_t>(length, sizeof(kinds)));
+  being_welcomed = (kinds & kWelcome) != 0 ? *socket : nullptr;
+  unsigned work = uct_tcp_cm_handle_conn_pkt(socket, packet, length);
+  being_welcomed = nullptr;
+  return work;
+}
+
+void keep_turn_to_write(void* socket, uint8_t add, uint8_t remove) {
+  // A socket that fails meanwhile gives up reading too.
+  if (socket != being_welcomed || add != 0 || remove != UCS_EVENT_SET_EVWRITE) {
+    uct_tcp_ep_mod_events(socket, add, remove);
+  }
+}
+
 // A forced close of shared memory waits for room in the peer's queue, which a dead peer never
 // makes. Until then its sends do not end, and the worker refuses to sleep. There is nothing to wait
 // for.
@@ -101,6 +129,23 @@ ucs_status_t flush_unless_cancelled(uct_ep_h endpoint, unsigned flags,
                                     uct_completion_t* completion) {
   return (flags & UCT_FLUSH_FLAG_CANCEL) != 0 ? UCS_OK
                                               : uct_mm_ep_flush(endpoint, flags, completion);
+}
+
+// A shared segment goes with its process. If the part of a key that names one cannot be unpacked,
+// versions before 1.19 release the parts that they never filled. A part that is merely out of reach
+// is left out, and operations go by messages, which find the peer lost.
+ucs_status_t out_of_reach_if_failed(ucs_status_t status) {
+  return status == UCS_OK ? UCS_OK : UCS_ERR_UNREACHABLE;
+}
+
+ucs_status_t unpack_key_part(uct_component_h component, const void* packed,
+                             uct_rkey_bundle_t* key) {
+  return out_of_reach_if_failed(uct_rkey_unpack(component, packed, key));
+}
+
+ucs_status_t unpack_key_part_v2(uct_component_h component, const void* packed,
+                                const void* parameters, uct_rkey_bundle_t* key) {
+  return out_of_reach_if_failed(uct_rkey_unpack_v2(component, packed, parameters, key));
 }
 
 // UCX asserts that a dying endpoint waits for no reply, but ends such operations only in a forced
@@ -146,6 +191,8 @@ struct Repair {
         name(function),
         wrapper(reinterpret_cast<void*>(replacement)) {}
 
+  bool make() const { return jfabric::ucx::redirect(inside, name, wrapper); }
+
   void* inside;
   const char* name;
   void* wrapper;
@@ -160,7 +207,6 @@ bool repair() {
   for (Repair next : std::initializer_list<Repair>{
            {uct, "ucs_socket_send_nb", send_message},
            {uct, "ucs_socket_sendv_nb", send_parts},
-           {uct, "ucs_event_set_wait", wait_for_one_direction},
            {uct, "uct_mm_ep_flush", flush_unless_cancelled},
            {ucp, "ucp_ep_destroy_base", destroy_after_purging},
            {ucp, "ucp_ep_err_pending_purge", end_queued},
@@ -168,11 +214,16 @@ bool repair() {
            {ucp, "ucp_ep_do_uct_ep_am_keepalive", keep_alive_if_connected},
            {ucp, "uct_ep_check", check_if_connected},
        }) {
-    all &= jfabric::ucx::redirect(next.inside, next.name, next.wrapper);
+    all &= next.make();
   }
+  // The last of these needs the other two.
+  all &= Repair{uct, "uct_tcp_ep_mod_events", keep_turn_to_write}.make() &&
+         Repair{uct, "uct_tcp_cm_handle_conn_pkt", read_connection_message}.make() &&
+         Repair{uct, "ucs_event_set_wait", wait_for_one_direction}.make();
+  all &= Repair{ucp, "uct_rkey_unpack_v2", unpack_key_part_v2}.make() ||
+         Repair{ucp, "uct_rkey_unpack", unpack_key_part}.make();
   if (ucs_callbackq_add_oneshot != nullptr) {
-    Repair newer{ucp, "ucs_callbackq_add_oneshot", count_step};
-    all &= jfabric::ucx::redirect(newer.inside, newer.name, newer.wrapper);
+    all &= Repair{ucp, "ucs_callbackq_add_oneshot", count_step}.make();
   }
   return all;
 }

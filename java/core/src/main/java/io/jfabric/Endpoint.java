@@ -90,7 +90,6 @@ public interface Endpoint extends AutoCloseable {
    *
    * @throws IllegalArgumentException if the bytes are damaged
    * @throws AccessDeniedException if the grant is for another connection, or was revoked
-   * @throws FabricException on shared memory, if the granter has just died
    */
   RemoteRegion remoteRegion(byte[] grant);
 

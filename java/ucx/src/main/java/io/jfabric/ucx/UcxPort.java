@@ -222,8 +222,7 @@ final class UcxPort implements Port {
     }
     long key = UcxDatapath.jf_ucx_key_import(port, peer, packed, packed.length);
     if (key < 0) {
-      throw Library.failure(
-          "Cannot use the peer's key; its memory may be gone", "ucp_ep_rkey_unpack", key);
+      throw Library.failure("Cannot use the peer's key", "ucp_ep_rkey_unpack", key);
     }
     return key;
   }

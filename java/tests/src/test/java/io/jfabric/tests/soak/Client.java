@@ -2,11 +2,11 @@ package io.jfabric.tests.soak;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.jfabric.AccessDeniedException;
 import io.jfabric.ActiveMessage;
 import io.jfabric.Atomic;
 import io.jfabric.Capability;
 import io.jfabric.Endpoint;
-import io.jfabric.FabricException;
 import io.jfabric.Match;
 import io.jfabric.ProbedMessage;
 import io.jfabric.Region;
@@ -61,7 +61,7 @@ final class Client extends Talk {
     RemoteRegion earlier = remote;
     try {
       remote = peer.remoteRegion(grant);
-    } catch (FabricException revokedOrGone) {
+    } catch (AccessDeniedException revokedAlready) {
       end();
       return;
     }

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.jfabric.Access;
+import io.jfabric.ActiveMessage;
 import io.jfabric.Capability;
 import io.jfabric.Endpoint;
 import io.jfabric.Match;
@@ -18,6 +19,7 @@ import io.jfabric.tests.harness.Jvm;
 import io.jfabric.tests.harness.Namespaces;
 import io.jfabric.tests.harness.OnTransports;
 import io.jfabric.tests.harness.Pair;
+import io.jfabric.tests.harness.Pattern;
 import io.jfabric.tests.harness.Peer;
 import io.jfabric.tests.harness.Polling;
 import io.jfabric.tests.harness.Rig;
@@ -79,6 +81,48 @@ class LossTest {
     Request receive = rig.worker().receive(victim.side().zeros(300_000), Match.tag(6));
     rig.worker().connect(rig.worker().address()).send(source, 6).await();
     assertThat(receive.await().length()).isEqualTo(300_000);
+  }
+
+  @OnTransports
+  void largeMessagesThatAreReceivedJustAfterTheirSenderDiedArriveWholeOrFail(Rig rig) {
+    receiveFromTheDead(rig);
+  }
+
+  @OnTransports(only = "ucx")
+  void largeMessagesOfADeadSenderEndWithoutUcxsHandlingOfErrorsToo(Rig rig) {
+    receiveFromTheDead(rig.set(Option.UCX_PEER_ERRORS, false));
+  }
+
+  private static void receiveFromTheDead(Rig rig) {
+    int size = 1 << 20;
+    List<ActiveMessage> kept = new ArrayList<>();
+    rig.worker().onActiveMessage(1, message -> kept.add(message.keep()));
+    Peer sender =
+        rig.peerJvm(
+            side -> {
+              side.endpoint().send(side.pattern(size, 1), 1);
+              side.endpoint().sendActiveMessage(1, new byte[0], side.pattern(size, 1));
+              side.hear("never");
+            });
+    Endpoint endpoint = sender.endpoint();
+    List<Region> landings = List.of(sender.side().zeros(size), sender.side().zeros(size));
+    sender.side().pollUntil(() -> !kept.isEmpty());
+    sender.process().kill();
+
+    List<Request> receives =
+        List.of(
+            rig.worker().receive(landings.get(0), Match.tag(1).unlessLost(endpoint)),
+            kept.get(0).receive(landings.get(1)));
+
+    sender.side().pollUntil(() -> receives.stream().allMatch(Request::isFinished));
+    for (int index = 0; index < receives.size(); index++) {
+      if (receives.get(index).state() == Request.State.DONE) {
+        Pattern.assertHolds(landings.get(index), 1);
+      } else {
+        assertThat(receives.get(index).failure()).isInstanceOf(PeerLostException.class);
+      }
+    }
+    kept.get(0).close();
   }
 
   @OnTransports

@@ -310,6 +310,24 @@ class TransferTest {
   }
 
   @OnTransports
+  void grantThatIsOpenedJustAfterItsGranterDiedFailsItsOperationsAsPeerLost(Rig rig) {
+    Peer peer =
+        rig.peerJvm(
+            side -> {
+              Grants.offer(side, side.zeros(8), Access.READ);
+              side.hear("never");
+            });
+    Endpoint endpoint = peer.endpoint();
+    byte[] grant = peer.side().hear(byte[].class);
+    peer.process().kill();
+
+    RemoteRegion remote = endpoint.remoteRegion(grant);
+
+    assertThatThrownBy(endpoint.get(peer.side().zeros(8), remote, 0)::await)
+        .isInstanceOf(PeerLostException.class);
+  }
+
+  @OnTransports
   void reusingFormsAllocateNothing(Rig rig) {
     Pair pair = rig.pair();
     Endpoint endpoint = pair.a().endpoint();
