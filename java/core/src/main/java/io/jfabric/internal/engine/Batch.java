@@ -126,7 +126,6 @@ final class Batch {
       engine.shortcut.sent(send, status);
     } else if (ops[index] != null || status != Status.PENDING) {
       Op op = withdraw(index);
-      op.driver.called(op, status);
       laneOf(op).attempted(op, status);
     }
   }

@@ -35,6 +35,11 @@ final class Lane {
     return open && !suspended && fence == null && ordinary.isEmpty() && !stalled;
   }
 
+  /** Whether a native call may be made now, past the queue, with the next token. */
+  boolean allowsCall() {
+    return isClear() && engine.operations.nextToken() != Op.NO_TOKEN;
+  }
+
   boolean isOrdinary(Op op) {
     return ordinary.equals(op.queue);
   }
@@ -49,6 +54,7 @@ final class Lane {
 
   /** Takes an operation whose first native call was made past the queue. */
   void attempted(Op op, int status) {
+    op.driver.called(op, status);
     if (status == Status.AGAIN) {
       engine.counters.retries++;
       ordinary.add(op);

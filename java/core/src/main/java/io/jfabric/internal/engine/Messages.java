@@ -74,8 +74,7 @@ final class Messages {
       return false;
     }
     to.used = true;
-    if (carrier instanceof NativeCarrier own
-        && (gathered || (plain && to.lane.isClear() && operations.nextToken() != Op.NO_TOKEN))) {
+    if (carrier instanceof NativeCarrier own && (gathered || (plain && to.lane.allowsCall()))) {
       own.sendBare(gathered, to, request, id, header, memory, offset, length);
       return true;
     }

@@ -90,7 +90,7 @@ final class OneSided extends Driver {
     if (!engine.operations.admits(endpoint.lane.queued())) {
       return false;
     }
-    if (oneCall && isClear()) {
+    if (oneCall && endpoint.lane.allowsCall()) {
       transferNow(kind, request, memory.lease(), memory.address() + offset, length, region, at);
       return true;
     }
@@ -119,10 +119,20 @@ final class OneSided extends Driver {
     }
     Cells.Cell scratch = null;
     int status = Status.AGAIN;
-    if (isClear() && !isBySwap(kind) && engine.smallCells.hasFree()) {
+    if (endpoint.lane.allowsCall() && !isBySwap(kind) && engine.smallCells.hasFree()) {
       scratch = engine.smallCells.take();
       long token = engine.operations.nextToken();
-      status = callAtomic(token, scratch, kind, fetch, width, region, at, operand, expected);
+      status =
+          callAtomic(
+              token,
+              scratch,
+              kind,
+              fetch,
+              width,
+              region.address + at,
+              region.key,
+              operand,
+              expected);
       if (status == Status.DONE) {
         endedAtOnce(!fetch);
         request.fetchedAtOnce(endpoint, width, fetch ? resultIn(scratch, width) : 0);
@@ -141,7 +151,7 @@ final class OneSided extends Driver {
     if (scratch == null) {
       queue(op);
     } else {
-      attempted(op, status);
+      endpoint.lane.attempted(op, status);
     }
     return true;
   }
@@ -226,7 +236,7 @@ final class OneSided extends Driver {
 
   @Override
   void called(Op op, int status) {
-    if (status != Status.AGAIN && !op.tracked) {
+    if (status != Status.AGAIN && !op.tracked && op.call != Call.FLUSH) {
       track(op);
     }
   }
@@ -310,10 +320,6 @@ final class OneSided extends Driver {
     return inFlight > 0 || flushed < writes || unreported != null;
   }
 
-  private boolean isClear() {
-    return endpoint.lane.isClear() && engine.operations.nextToken() != Op.NO_TOKEN;
-  }
-
   private void transferNow(
       Kind kind,
       RequestImpl request,
@@ -335,13 +341,13 @@ final class OneSided extends Driver {
       Op op =
           engine.operations.adopt(kind, this, request, endpoint, lease, standing, local, length);
       aimWhole(op, region, at);
-      attempted(op, status);
+      endpoint.lane.attempted(op, status);
     }
   }
 
   /** False if the flush has something to wait for or to tell, or the library has no room. */
   private boolean flushNow(RequestImpl request) {
-    if (inFlight > 0 || unreported != null || neverStarted != null || !isClear()) {
+    if (inFlight > 0 || unreported != null || neverStarted != null || !endpoint.lane.allowsCall()) {
       return false;
     }
     int status = flushWrites(engine.operations.nextToken());
@@ -359,11 +365,6 @@ final class OneSided extends Driver {
 
   private int flushWrites(long token) {
     return flushed == writes ? Status.DONE : engine.port.flush(token, endpoint.handle);
-  }
-
-  private void attempted(Op op, int status) {
-    called(op, status);
-    endpoint.lane.attempted(op, status);
   }
 
   private void queue(Op op) {
@@ -407,7 +408,6 @@ final class OneSided extends Driver {
   }
 
   private int startAtomic(Op op, long token) {
-    RemoteRegionImpl region = op.context(RemoteRegionImpl.class);
     boolean bySwap = isBySwap(op.atomic);
     return callAtomic(
         token,
@@ -415,8 +415,8 @@ final class OneSided extends Driver {
         bySwap ? AtomicKind.COMPARE_AND_SWAP : op.atomic,
         bySwap || op.fetch,
         (int) op.length,
-        region,
-        op.remote - region.address,
+        op.remote,
+        op.context(RemoteRegionImpl.class).key,
         bySwap ? bitwise(op.atomic, op.expected, op.operand) : op.operand,
         op.expected);
   }
@@ -427,8 +427,8 @@ final class OneSided extends Driver {
       AtomicKind kind,
       boolean fetch,
       int width,
-      RemoteRegionImpl region,
-      long at,
+      long remote,
+      long key,
       long operand,
       long expected) {
     engine.pinned.putNative(scratch.address(), width, operand);
@@ -442,8 +442,8 @@ final class OneSided extends Driver {
         fetch,
         scratch.address(),
         scratch.registration(),
-        region.address + at,
-        region.key);
+        remote,
+        key);
   }
 
   private long resultIn(Cells.Cell scratch, int width) {

@@ -46,8 +46,7 @@ final class Receives extends Driver {
     if (!gathered && !operations.admits(0)) {
       return false;
     }
-    long token = operations.nextToken();
-    if (!gathered && !(plain && token != Op.NO_TOKEN && lane.isClear())) {
+    if (!gathered && !(plain && lane.allowsCall())) {
       post(operations.begin(Kind.RECEIVE, this, request, watched, memory, offset, length), match);
       return true;
     }
@@ -60,6 +59,7 @@ final class Receives extends Driver {
       engine.batch.addReceive(request, covers);
       return true;
     }
+    long token = operations.nextToken();
     int status = engine.port.receiveTagged(token, request.address, length, covers, tag, mask);
     if (status == Status.PENDING) {
       engine.shortcut.posted(request, operations.reserveToken());
@@ -188,9 +188,8 @@ final class Receives extends Driver {
     if (op.endpoint != null && op.endpoint.life.isDown()) {
       engine.timers.schedule(op, LAST_LOOK_NANOS);
     }
-    long token = engine.operations.nextToken();
-    if (lane.isClear() && token != Op.NO_TOKEN) {
-      lane.attempted(op, start(op, token));
+    if (lane.allowsCall()) {
+      lane.attempted(op, start(op, engine.operations.nextToken()));
     } else {
       lane.submit(op);
     }

@@ -34,8 +34,7 @@ final class Sends extends Driver {
       return false;
     }
     to.used = true;
-    long token = operations.nextToken();
-    if (!plain || token == Op.NO_TOKEN || !to.lane.isClear()) {
+    if (!plain || !to.lane.allowsCall()) {
       submit(operations.begin(kind, this, request, to, memory, offset, length), tag);
       return true;
     }
@@ -43,6 +42,7 @@ final class Sends extends Driver {
     Lease lease = memory.lease();
     boolean standing = engine.pinner.pin(lease);
     long address = memory.address() + offset;
+    long token = operations.nextToken();
     int status =
         engine.port.sendTagged(token, to.handle, address, length, lease.registration(), tag);
     if (status == Status.DONE) {

@@ -50,9 +50,10 @@ final class Shortcut {
   void sent(RequestImpl request, int status) {
     if (status == Status.DONE) {
       EndpointImpl peer = Objects.requireNonNull(request.peer());
-      peer.lane.passed();
       if (request.kind() == Kind.PUT) {
         peer.oneSided.endedAtOnce(true);
+      } else {
+        peer.lane.passed();
       }
       if (request.header != null) {
         request.header.giveBack();
@@ -61,7 +62,6 @@ final class Shortcut {
       finish(request, request.room, request.tag);
     } else {
       Op op = record(request);
-      op.driver.called(op, status);
       op.peer().lane.attempted(op, status);
     }
   }

@@ -110,8 +110,7 @@ final class StreamSender extends Driver implements Op.Sequel {
         && waiting.isEmpty()
         && hasRoom()
         && engine.carrier.isReady(endpoint, Link.HEADER)
-        && endpoint.lane.isClear()
-        && engine.operations.nextToken() != Op.NO_TOKEN;
+        && endpoint.lane.allowsCall();
   }
 
   /** The native call comes first, and a send that ends inside it never gets its two records. */
