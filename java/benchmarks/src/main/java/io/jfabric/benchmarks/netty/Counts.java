@@ -1,8 +1,8 @@
 package io.jfabric.benchmarks.netty;
 
+import io.jfabric.cli.perf.JvmCounters;
 import java.io.BufferedReader;
 import java.io.InputStreamReader;
-import java.lang.management.ManagementFactory;
 import java.nio.charset.StandardCharsets;
 
 /** A measured program's side of the talk with the benchmark. One thread uses it. */
@@ -23,7 +23,7 @@ public final class Counts {
       long count = Long.parseLong(line);
       System.out.println(
           count == 0
-              ? "compiled " + ManagementFactory.getCompilationMXBean().getTotalCompilationTime()
+              ? "compiled " + JvmCounters.compilerMillis()
               : "nanos " + (double) round.nanosFor(count) / count);
     }
   }

@@ -25,13 +25,16 @@ public final class Self {
 
   /** How many native threads there are. */
   public static int threads() {
-    return Integer.parseInt(status("Threads"));
+    return Integer.parseInt(field("status", "Threads"));
   }
 
-  /** Resident memory that no file backs, shared memory included. */
+  /**
+   * Resident memory that no file backs, shared memory included. A page counts once, although
+   * ucx:shm maps its slabs twice, and in part if other processes map it too.
+   */
   public static long residentBytes() {
-    return Stream.of("RssAnon", "RssShmem")
-        .mapToLong(field -> Long.parseLong(status(field).replace(" kB", "")) << 10)
+    return Stream.of("Pss_Anon", "Pss_Shmem")
+        .mapToLong(name -> Long.parseLong(field("smaps_rollup", name).replace(" kB", "")) << 10)
         .sum();
   }
 
@@ -70,16 +73,16 @@ public final class Self {
     List<String> handlers = new ArrayList<>();
     for (String field : List.of("SigCgt", "SigIgn")) {
       // The JDK and the C library take real-time signals as they go.
-      long standard = Long.parseUnsignedLong(status(field), 16) & Integer.MAX_VALUE;
+      long standard = Long.parseUnsignedLong(field("status", field), 16) & Integer.MAX_VALUE;
       handlers.add(field + " " + Long.toBinaryString(standard));
     }
     diagnose("vmInfo").lines().filter(line -> line.matches(" *SIG\\w+: .*")).forEach(handlers::add);
     return handlers;
   }
 
-  private static String status(String field) {
+  private static String field(String file, String field) {
     try {
-      return Files.readAllLines(Path.of("/proc/self/status")).stream()
+      return Files.readAllLines(Path.of("/proc/self", file)).stream()
           .filter(line -> line.startsWith(field + ":"))
           .map(line -> line.substring(field.length() + 1).strip())
           .findFirst()

@@ -112,15 +112,6 @@ final class Node {
     }
   }
 
-  /** Each page once. The resident size counts ucx:shm's slabs twice, as they are mapped twice. */
-  private static long proportionalBytes() throws IOException {
-    return Files.readAllLines(Path.of("/proc/self/smaps_rollup")).stream()
-        .filter(line -> line.startsWith("Pss_Anon:") || line.startsWith("Pss_Shmem:"))
-        .map(line -> Long.parseLong(line.replaceAll("\\D", "")) << 10)
-        .reduce(Long::sum)
-        .orElseThrow();
-  }
-
   private void run() throws IOException {
     handle(Talk.GRANT, this::granted);
     handle(Talk.ECHO, this::echo);
@@ -208,7 +199,7 @@ final class Node {
 
   private void report(int port) throws IOException {
     long held = worker.fabric().memoryStats().heldBytes();
-    long other = proportionalBytes() - held;
+    long other = Self.residentBytes() - held;
     Path draft = folder.resolve("draft" + number);
     Files.write(
         draft,

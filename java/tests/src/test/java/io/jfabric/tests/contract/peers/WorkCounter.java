@@ -45,7 +45,9 @@ final class WorkCounter {
                 source.toString(),
                 "-ldl"))
         .awaitSuccess();
-    return Launch.java().env("LD_PRELOAD", library).flags("-agentpath:" + library);
+    // A sanitizer's runtime must stay first.
+    String preloaded = System.getenv().getOrDefault("LD_PRELOAD", "") + " " + library;
+    return Launch.java().env("LD_PRELOAD", preloaded.strip()).flags("-agentpath:" + library);
   }
 
   static Work count(Runnable task) {
