@@ -3,6 +3,7 @@
 #include <cstdlib>
 
 #include "complaints.h"
+#include "numbering.h"
 #include "port.h"
 #include "repairs.h"
 
@@ -63,7 +64,9 @@ int64_t Port::connect(ucp_ep_params_t& params) {
     params.err_mode = peer_errors ? UCP_ERR_HANDLING_MODE_PEER : UCP_ERR_HANDLING_MODE_NONE;
   }
   ucp_ep_h endpoint;
+  may_reuse_number = peer_errors;
   ucs_status_t status = ucp_ep_create(worker, &params, &endpoint);
+  may_reuse_number = false;
   if (status != UCS_OK) return status;
   Peer* peer = peer_of(endpoint);
   peer->ours = true;

@@ -17,6 +17,7 @@
 #include "complaints.h"
 #include "jfabric/ucx.h"
 #include "links.h"
+#include "numbering.h"
 #include "protocols.h"
 
 // Weak, because they are no part of UCX's stable interface.
@@ -203,7 +204,7 @@ bool repair() {
   jfabric::ucx::stay_loaded();
   auto* uct = uct_query_components;
   auto* ucp = ucp_worker_destroy;
-  bool all = true;
+  bool all = jfabric::ucx::repair_numbering();
   for (Repair next : std::initializer_list<Repair>{
            {uct, "ucs_socket_send_nb", send_message},
            {uct, "ucs_socket_sendv_nb", send_parts},

@@ -68,8 +68,9 @@ final class UcxPort implements Port {
     if (peer < 0) {
       throw new UnavailableException(
           Library.explain("Cannot reach the peer", "ucp_ep_create", peer)
-              + " Check that it is running, and that both sides use the same transport and"
-              + " network.",
+              + (Library.code(peer) == Library.EXCEEDS_LIMIT
+                  ? " These two workers have had 65,535 connections. Use a new worker, or set ucx.peer-errors=true."
+                  : " Check that it is running, and that both sides use the same transport and network."),
           "ucp_ep_create",
           Library.code(peer),
           null);

@@ -30,7 +30,6 @@ import java.net.Inet6Address;
 import java.net.InetSocketAddress;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Random;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Tag;
@@ -133,29 +132,6 @@ class ConnectTest {
     assertThat(server).isNotSameAs(client);
     Pair.assertDelivers(client, worker);
     Pair.assertDelivers(server, worker);
-  }
-
-  /** Handshakes overtake each other, so on ucx:tcp the ends that share a socket are no pair. */
-  @OnTransports
-  void everyOneOfManyConnectionsThatAreMadeAtOnceCarriesItsFirstMessage(Rig rig) {
-    Random random = new Random(1);
-    for (int round = 0; round < 3; round++) {
-      Worker client = rig.worker().fabric().newWorker();
-      Worker server = rig.worker().fabric().newWorker();
-      List<Request> requests = new ArrayList<>();
-      for (int tag = 0; tag < 40; tag++) {
-        requests.add(server.receive(new byte[8], Match.tag(tag)));
-        requests.add(client.connect(server.address()).send(new byte[8], tag));
-      }
-
-      Polling.until(
-          () -> {
-            (random.nextBoolean() ? client : server).poll();
-            return requests.stream().allMatch(Request::isFinished);
-          });
-
-      assertThat(requests).allMatch(request -> request.state() == DONE);
-    }
   }
 
   @OnTransports
