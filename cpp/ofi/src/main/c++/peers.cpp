@@ -8,13 +8,13 @@
 #include <set>
 
 #include "jfabric/ofi.h"
+#include "spin_locks.h"
 
 namespace jfabric::ofi {
 namespace {
 
 constexpr size_t kMaxUnused = 256;
 constexpr size_t kLongestText = 256;
-constexpr std::chrono::seconds kOrphanedLockTime{1};
 
 // The open shm ports of this process, and whose mappings each may touch.
 struct Neighbourhood {
@@ -49,6 +49,7 @@ bool introduce(const std::string& ours, const std::string& theirs) {
 
 void Peers::announce() {
   if (endpoint_->segment == nullptr) return;
+  if (breaks_locks_) guard_spin_locks();
   std::lock_guard lock(neighbourhood().mutex);
   neighbourhood().residents[endpoint_->name].endpoint = endpoint_;
 }
@@ -57,7 +58,10 @@ Peers::~Peers() {
   if (endpoint_->segment == nullptr) return;
   // First, so that a neighbour which no longer finds this port finds no file either.
   endpoint_->segment->withdraw();
-  for (const auto& entry : known_) entry.second.segment->abandoned();
+  for (const auto& entry : known_) {
+    unwatch(*entry.second.segment);
+    entry.second.segment->abandoned();
+  }
   std::lock_guard lock(neighbourhood().mutex);
   neighbourhood().residents.erase(endpoint_->name);
 }
@@ -75,9 +79,12 @@ int64_t Peers::connect(std::string name) {
       known_.erase(entry);
       return result;
     }
+  } else if (peer.segment != nullptr && peer.segment->abandoned()) {
+    return check("open", -FI_ENOENT);
   } else if (peer.users == 0) {
     unused_.remove(&peer);
   }
+  if (breaks_locks_) watch(*peer.segment);
   peer.users++;
   return to_handle(&peer);
 }
@@ -126,6 +133,7 @@ void Peers::disconnect(Peer& peer) {
   if (peer.segment != nullptr) {
     bool abandoned = peer.segment->abandoned();
     if (!breaks_locks_) return;
+    unwatch(*peer.segment);
     // The provider takes that lock to complete what the peer answered before it died.
     if (abandoned && !peer.segment->becomes_free()) peer.segment->break_lock();
     // Also one that looks alive: its sockets may close before its file does.
@@ -143,7 +151,7 @@ void Peers::disconnect(Peer& peer) {
 }
 
 bool Peers::break_orphaned_lock() {
-  if (suspects_.empty() || Clock::now() - suspected_at_ < kOrphanedLockTime) return false;
+  if (suspects_.empty() || Clock::now() - suspected_at_ < Segment::kOrphanedLockTime) return false;
   suspected_at_ = Clock::now();
   for (const Peer* suspect : suspects_) {
     if (suspect->segment->abandoned()) {

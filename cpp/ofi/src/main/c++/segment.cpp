@@ -163,9 +163,9 @@ void Segment::withdraw() {
 
 bool Segment::abandoned() const { return is_ours(path_) && remove_if_unheld(path_); }
 
-bool Segment::becomes_free() const {
+bool Segment::becomes_free(pthread_spinlock_t* lock) {
   for (int attempt = 0; attempt < kLockChecks; attempt++) {
-    if (!locked()) return true;
+    if (__atomic_load_n(lock, __ATOMIC_RELAXED) == kUnlocked) return true;
   }
   return false;
 }

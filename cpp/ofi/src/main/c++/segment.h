@@ -6,6 +6,7 @@
 
 #include <pthread.h>
 
+#include <chrono>
 #include <memory>
 #include <string>
 
@@ -14,6 +15,9 @@ namespace jfabric::ofi {
 // A view of the first page of a segment, ours or a peer's. Confined as its port is.
 class Segment {
  public:
+  // How long a lock must stay held, after a peer has died, to count as that peer's.
+  static constexpr std::chrono::seconds kOrphanedLockTime{1};
+
   // An endpoint address that no other process has or had.
   static std::string new_address();
   // Another address for the same file.
@@ -39,9 +43,9 @@ class Segment {
   const unsigned char* first_page() const { return header_; }
 
   // Only for the layout of libfabric 1.17 and 1.18, which has a lock.
-  bool locked() const { return __atomic_load_n(lock(), __ATOMIC_RELAXED) != kUnlocked; }
   // Whether the lock was seen free within about a microsecond.
-  bool becomes_free() const;
+  bool becomes_free() const { return becomes_free(lock()); }
+  static bool becomes_free(pthread_spinlock_t* lock);
   void break_lock() const { pthread_spin_unlock(lock()); }
 
  private:

@@ -1,12 +1,12 @@
 #include "complaints.h"
 
-#include <dlfcn.h>
 #include <ucs/debug/log_def.h>
 
 #include <cstdio>
 #include <cstring>
 
 #include "handles.h"
+#include "jfabric/links.h"
 #include "jfabric/ucx.h"
 
 namespace jfabric::ucx {
@@ -40,19 +40,12 @@ ucs_log_func_rc_t on_log(const char*, unsigned, const char*, ucs_log_level_t lev
 }
 
 bool install() {
-  stay_loaded();
+  stay_loaded(reinterpret_cast<void*>(on_log));
   ucs_log_push_handler(on_log);
   return true;
 }
 
 }  // namespace
-
-void stay_loaded() {
-  Dl_info self;
-  if (dladdr(reinterpret_cast<void*>(&on_log), &self) != 0) {
-    dlopen(self.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
-  }
-}
 
 Complaints::Complaints() {
   [[maybe_unused]] static const bool installed = install();

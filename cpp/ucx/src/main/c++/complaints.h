@@ -2,9 +2,6 @@
 
 namespace jfabric::ucx {
 
-// Makes this library outlive its class loader, before UCX is given a function to keep for good.
-void stay_loaded();
-
 // While one exists, the warnings and errors that UCX logs on this thread are not printed. The first
 // is kept for jf_ucx_last_complaint, so that it reaches the user inside an exception.
 class Complaints {

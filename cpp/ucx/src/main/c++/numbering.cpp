@@ -13,7 +13,7 @@
 #include <string>
 #include <tuple>
 
-#include "links.h"
+#include "jfabric/links.h"
 
 // Weak, because they are no part of UCX's stable interface.
 extern "C" {

@@ -113,9 +113,11 @@ int64_t jf_ucx_port_open(int64_t handle, const char* name, int32_t slots, bool p
   params.flags = UCP_WORKER_FLAG_IGNORE_REQUEST_LEAK;
   params.thread_mode = UCS_THREAD_MODE_SERIALIZED;
   params.name = name;
-  ucs_status_t status = allocate_slots(*port, slots)
-                            ? ucp_worker_create(domain->context, &params, &port->worker)
-                            : UCS_ERR_NO_MEMORY;
+  ucs_status_t status = allocate_slots(*port, slots) ? UCS_OK : UCS_ERR_NO_MEMORY;
+  port->shared_queue = SharedQueue::of_worker_made_by([&] {
+    if (status == UCS_OK) status = ucp_worker_create(domain->context, &params, &port->worker);
+    return status == UCS_OK;
+  });
   if (status == UCS_OK) find_request_pool(*port);
   if (status == UCS_OK) status = ucp_worker_get_efd(port->worker, &port->descriptor);
   if (status == UCS_OK) status = port->expect_active_messages(guard_active_ids);
@@ -163,6 +165,7 @@ int32_t jf_ucx_poll(int64_t handle) {
     flags |= JF_UCX_POLL_PROGRESSED;
   }
   if (!port.settling.empty()) port.settle();
+  if (port.shared_queue) port.shared_queue->polled();
   if (port.clients_waiting > 0) flags |= JF_UCX_POLL_CLIENTS;
   port.shown = port.completions.show();
   return port.shown | flags;
@@ -176,6 +179,7 @@ int32_t jf_ucx_arm(int64_t handle) {
       closing) {
     return kBusy;
   }
+  if (port.shared_queue) port.shared_queue->keep_moving();
   ucs_status_t status = ucp_worker_arm(port.worker);
   if (status == UCS_OK) return port.descriptor;
   return status == UCS_ERR_BUSY ? kBusy : kNoDescriptor;

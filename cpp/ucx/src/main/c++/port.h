@@ -16,6 +16,7 @@
 #include "jfabric/submissions.h"
 #include "jfabric/ucx.h"
 #include "loans.h"
+#include "shared_queue.h"
 
 namespace jfabric::ucx {
 
@@ -159,6 +160,7 @@ struct Port {
   // Peers that were disconnected during their handshake or a flush.
   std::vector<Peer*> lingering;
   Loans loans;
+  std::optional<SharedQueue> shared_queue;
 
   int descriptor = -1;
   bool peer_errors = true;

@@ -8,7 +8,7 @@
 
 #include <algorithm>
 
-#include "links.h"
+#include "jfabric/links.h"
 
 // Weak, because they are no part of UCX's stable interface.
 extern "C" {

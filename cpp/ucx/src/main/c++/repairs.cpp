@@ -10,15 +10,17 @@
 #include <uct/api/uct.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <cstring>
 #include <initializer_list>
 #include <random>
+#include <vector>
 
-#include "complaints.h"
+#include "jfabric/links.h"
 #include "jfabric/ucx.h"
-#include "links.h"
 #include "numbering.h"
 #include "protocols.h"
+#include "shared_queue.h"
 
 // Weak, because they are no part of UCX's stable interface.
 extern "C" {
@@ -29,6 +31,8 @@ extern "C" {
 [[gnu::weak]] void uct_tcp_ep_mod_events(void* socket, uint8_t add, uint8_t remove);
 [[gnu::weak]] ucs_status_t uct_mm_ep_flush(uct_ep_h endpoint, unsigned flags,
                                            uct_completion_t* completion);
+[[gnu::weak]] ssize_t uct_mm_ep_am_bcopy(uct_ep_h endpoint, uint8_t id, uct_pack_callback_t pack,
+                                         void* argument, unsigned flags);
 [[gnu::weak]] ucs_status_t uct_rkey_unpack_v2(uct_component_h component, const void* packed,
                                               const void* parameters, uct_rkey_bundle_t* key);
 [[gnu::weak]] ucs_status_t ucp_wireup_msg_progress(uct_pending_req_t* request);
@@ -132,7 +136,19 @@ ucs_status_t flush_unless_cancelled(uct_ep_h endpoint, unsigned flags,
                                               : uct_mm_ep_flush(endpoint, flags, completion);
 }
 
-// A shared segment goes with its process. If the part of a key that names one cannot be unpacked,
+// A shared segment goes with its process. If that was to take the reply to a put, get or atomic
+// operation, UCX aborts. So the message is lost instead, like any other to a dead peer.
+ssize_t send_unless_gone(uct_ep_h endpoint, uint8_t id, uct_pack_callback_t pack, void* argument,
+                         unsigned flags) {
+  ssize_t result = uct_mm_ep_am_bcopy(endpoint, id, pack, argument, flags);
+  if (result != UCS_ERR_SHMEM_SEGMENT) return result;
+  bool is_our_shortage = errno == ENOMEM || errno == EMFILE || errno == ENFILE;
+  uct_iface_attr_t limits;
+  if (is_our_shortage || uct_iface_query(endpoint->iface, &limits) != UCS_OK) return result;
+  return static_cast<ssize_t>(pack(std::vector<char>(limits.cap.am.max_bcopy).data(), argument));
+}
+
+// If the part of a key that names such a segment cannot be unpacked,
 // versions before 1.19 release the parts that they never filled. A part that is merely out of reach
 // is left out, and operations go by messages, which find the peer lost.
 ucs_status_t out_of_reach_if_failed(ucs_status_t status) {
@@ -192,7 +208,7 @@ struct Repair {
         name(function),
         wrapper(reinterpret_cast<void*>(replacement)) {}
 
-  bool make() const { return jfabric::ucx::redirect(inside, name, wrapper); }
+  bool make() const { return jfabric::redirect(inside, name, wrapper); }
 
   void* inside;
   const char* name;
@@ -201,14 +217,15 @@ struct Repair {
 
 bool repair() {
   if (ucp_ep_reqs_purge == nullptr || ucp_ep_err_pending_purge == nullptr) return false;
-  jfabric::ucx::stay_loaded();
   auto* uct = uct_query_components;
   auto* ucp = ucp_worker_destroy;
   bool all = jfabric::ucx::repair_numbering();
+  all &= jfabric::ucx::SharedQueue::prepare();
   for (Repair next : std::initializer_list<Repair>{
            {uct, "ucs_socket_send_nb", send_message},
            {uct, "ucs_socket_sendv_nb", send_parts},
            {uct, "uct_mm_ep_flush", flush_unless_cancelled},
+           {uct, "uct_mm_ep_am_bcopy", send_unless_gone},
            {ucp, "ucp_ep_destroy_base", destroy_after_purging},
            {ucp, "ucp_ep_err_pending_purge", end_queued},
            {ucp, "ucp_destroyed_ep_pending_purge", cancel_overlooked},

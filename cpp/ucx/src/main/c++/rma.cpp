@@ -84,8 +84,11 @@ int32_t transfer(int64_t handle, int64_t token, int64_t to, int64_t address, int
 void Port::settle() {
   for (Slot* ended : settling) {
     // When an endpoint breaks, UCX pretends that its puts were confirmed, and the flush succeeds.
-    bool doubtful = ended->is_flush && ended->status == UCS_OK && ended->peer->status != UCS_OK;
-    complete(ended, doubtful ? lost(ended->peer) : outcome(ended, ended->status));
+    bool doubtful = ended->is_flush && ended->status == UCS_OK;
+    // That is how a copy to or from a process that has ended fails.
+    bool vague = ended->status == UCS_ERR_IO_ERROR;
+    bool is_lost = (doubtful || vague) && ended->peer->status != UCS_OK;
+    complete(ended, is_lost ? lost(ended->peer) : outcome(ended, ended->status));
   }
   settling.clear();
 }

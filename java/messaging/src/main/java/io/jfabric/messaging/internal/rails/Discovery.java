@@ -100,8 +100,7 @@ public final class Discovery {
     if (sharedMemory && !taken.contains(SHARED)) {
       offered.stream()
           .filter(Discovery::isSoundSharedMemory)
-          .sorted(Comparator.comparing(transport -> !transport.name().startsWith("ucx")))
-          .forEachOrdered(transport -> tryOpen(describe(transport), opener));
+          .forEach(transport -> tryOpen(describe(transport), opener));
     }
   }
 
@@ -158,11 +157,11 @@ public final class Discovery {
     return !transport.isRdma() && Device.addressOf(transport).isEmpty() ? "no IP address" : "";
   }
 
-  /** libfabric 1.x's shm can hang inside a native call when a peer is killed. */
+  /** A sender that is killed can stop libfabric's shm for the receiver's other peers. */
   private static boolean isSoundSharedMemory(Transport transport) {
     return transport.isSharedMemory()
         && transport.isAvailable()
-        && !(transport.name().startsWith("ofi") && transport.libraryVersion().startsWith("1."));
+        && !transport.name().startsWith("ofi");
   }
 
   private void openAll(List<Device> devices, Predicate<Device> which, Consumer<Device> opener) {

@@ -1,5 +1,7 @@
-#include "links.h"
+// Redirects the calls that a shared library makes through its table of links.
+#pragma once
 
+#include <dlfcn.h>
 #include <link.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -7,8 +9,8 @@
 #include <cstdint>
 #include <cstring>
 
-namespace jfabric::ucx {
-namespace {
+namespace jfabric {
+namespace links {
 
 struct Redirection {
   uintptr_t inside;
@@ -17,7 +19,8 @@ struct Redirection {
   bool done = false;
 };
 
-const ElfW(Phdr) * segment(const dl_phdr_info& library, ElfW(Word) type, uintptr_t holding = 0) {
+inline const ElfW(Phdr) *
+    segment(const dl_phdr_info& library, ElfW(Word) type, uintptr_t holding = 0) {
   for (int i = 0; i < library.dlpi_phnum; i++) {
     const ElfW(Phdr)& header = library.dlpi_phdr[i];
     bool holds = holding == 0 || holding - (library.dlpi_addr + header.p_vaddr) < header.p_memsz;
@@ -26,7 +29,7 @@ const ElfW(Phdr) * segment(const dl_phdr_info& library, ElfW(Word) type, uintptr
   return nullptr;
 }
 
-uintptr_t dynamic_value(const dl_phdr_info& library, ElfW(Sxword) tag) {
+inline uintptr_t dynamic_value(const dl_phdr_info& library, ElfW(Sxword) tag) {
   auto* entry =
       reinterpret_cast<ElfW(Dyn)*>(library.dlpi_addr + segment(library, PT_DYNAMIC)->p_vaddr);
   while (entry->d_tag != DT_NULL && entry->d_tag != tag) entry++;
@@ -40,7 +43,7 @@ const T* dynamic_table(const dl_phdr_info& library, ElfW(Sxword) tag) {
   return reinterpret_cast<const T*>(value < library.dlpi_addr ? value + library.dlpi_addr : value);
 }
 
-bool overwrite(const dl_phdr_info& library, uintptr_t link, void* value) {
+inline bool overwrite(const dl_phdr_info& library, uintptr_t link, void* value) {
   size_t page_size = sysconf(_SC_PAGESIZE);
   uintptr_t start = link / page_size * page_size;
   auto* page = reinterpret_cast<void*>(start);
@@ -52,8 +55,8 @@ bool overwrite(const dl_phdr_info& library, uintptr_t link, void* value) {
   return true;
 }
 
-void search(const dl_phdr_info& library, ElfW(Sxword) table, ElfW(Sxword) table_size,
-            Redirection& wanted) {
+inline void search(const dl_phdr_info& library, ElfW(Sxword) table, ElfW(Sxword) table_size,
+                   Redirection& wanted) {
   const auto* symbols = dynamic_table<ElfW(Sym)>(library, DT_SYMTAB);
   const char* names = dynamic_table<char>(library, DT_STRTAB);
   const auto* links = dynamic_table<ElfW(Rela)>(library, table);
@@ -64,7 +67,7 @@ void search(const dl_phdr_info& library, ElfW(Sxword) table, ElfW(Sxword) table_
   }
 }
 
-int visit(dl_phdr_info* library, size_t, void* context) {
+inline int visit(dl_phdr_info* library, size_t, void* context) {
   Redirection& wanted = *static_cast<Redirection*>(context);
   if (segment(*library, PT_LOAD, wanted.inside) == nullptr) return 0;
   search(*library, DT_JMPREL, DT_PLTRELSZ, wanted);
@@ -72,12 +75,24 @@ int visit(dl_phdr_info* library, size_t, void* context) {
   return 1;
 }
 
-}  // namespace
+}  // namespace links
 
-bool redirect(const void* inside, const char* name, void* replacement) {
-  Redirection wanted{reinterpret_cast<uintptr_t>(inside), name, replacement};
-  dl_iterate_phdr(visit, &wanted);
+// Keeps the library that holds an address from being unloaded, once another points into it.
+inline void stay_loaded(const void* inside) {
+  Dl_info library;
+  if (dladdr(inside, &library) != 0) {
+    dlopen(library.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
+  }
+}
+
+// Makes the calls that one shared library makes to the function `name` go to `replacement`. The
+// library is the one that holds the address `inside`. Only its table of links changes: no code is
+// patched, and no other library is affected. False if it has no such link.
+inline bool redirect(const void* inside, const char* name, void* replacement) {
+  stay_loaded(replacement);
+  links::Redirection wanted{reinterpret_cast<uintptr_t>(inside), name, replacement};
+  dl_iterate_phdr(links::visit, &wanted);
   return wanted.done;
 }
 
-}  // namespace jfabric::ucx
+}  // namespace jfabric

@@ -1,0 +1,16 @@
+// A way out of the shm provider's spin locks, for a thread whose peer was killed inside one.
+#pragma once
+
+#include "segment.h"
+
+namespace jfabric::ofi {
+
+// Makes libfabric's waits for a lock break it, if it stays held after a watched peer has died. It
+// holds for the whole process, and does nothing if the library has no such link.
+void guard_spin_locks();
+
+// Any thread may call these. A segment must not be destroyed while it is watched.
+void watch(const Segment& peer);
+void unwatch(const Segment& peer);
+
+}  // namespace jfabric::ofi
