@@ -38,7 +38,8 @@ public interface Request {
   Request await();
 
   /**
-   * Polls the worker until the operation ends.
+   * Polls the worker until the operation ends. If it is done already, this polls only now and then,
+   * so that a loop of such operations learns of a lost peer or a revoked grant.
    *
    * @return this request, which is done
    * @throws TimedOutException if the time is up first; the operation goes on

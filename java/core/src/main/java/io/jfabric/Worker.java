@@ -88,6 +88,9 @@ public interface Worker extends AutoCloseable {
    */
   Endpoint startConnect(InetSocketAddress address);
 
+  /** Starts to connect to an address as {@link #connect(String)} takes it. */
+  Endpoint startConnect(String address);
+
   /**
    * Starts to connect from a given socket address, where port 0 takes a free one. It does not
    * choose the device that carries the data.

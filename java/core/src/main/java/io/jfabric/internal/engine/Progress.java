@@ -8,6 +8,8 @@ final class Progress implements Events {
   private final Engine engine;
   private final ArrayDeque<Lane> stalled = new ArrayDeque<>();
   private boolean polling;
+  private long lastTick;
+  private boolean polledSinceTick = true;
 
   Progress(Engine engine) {
     this.engine = engine;
@@ -23,8 +25,33 @@ final class Progress implements Events {
     return work;
   }
 
+  /**
+   * Polls if there is news, or if a whole tick of the coarse clock has passed without a poll. A
+   * loop whose operations all end at once would else never learn of a loss or a revocation.
+   */
+  void keepUp() {
+    long tick = engine.control.coarseNanos();
+    boolean neglected = false;
+    if (tick != lastTick) {
+      lastTick = tick;
+      neglected = !polledSinceTick;
+      polledSinceTick = false;
+    }
+    if ((neglected || engine.inbox.hasTasks()) && !polling) {
+      int entry = engine.guard.tryEnter();
+      try {
+        if (entry == Guard.OUTER) {
+          poll();
+        }
+      } finally {
+        engine.guard.exit(entry);
+      }
+    }
+  }
+
   int turn() {
     polling = true;
+    polledSinceTick = true;
     try {
       int work = engine.inbox.drain() + engine.port.poll(this);
       if (!stalled.isEmpty()) {

@@ -202,13 +202,17 @@ final class RequestImpl extends Bare implements Request, Runnable, BooleanSuppli
       throw new IllegalStateException(
           "The request was never used, so it would never end. Pass it to a try method first.");
     }
-    if (pending && !engine.waiting.until(this, nanos)) {
+    boolean hadEnded = !pending;
+    if (!hadEnded && !engine.waiting.until(this, nanos)) {
       throw new TimedOutException(
           "Timed out after %s, while the operation goes on: %s. Wait again, or cancel it."
               .formatted(Units.duration(Duration.ofNanos(nanos)), describe()));
     }
     if (failure != null) {
       throw failure;
+    }
+    if (hadEnded) {
+      engine.progress.keepUp();
     }
     return this;
   }

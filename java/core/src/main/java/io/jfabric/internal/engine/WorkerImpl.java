@@ -117,6 +117,11 @@ final class WorkerImpl implements Worker {
   }
 
   @Override
+  public Endpoint startConnect(String address) {
+    return startConnect(SocketAddresses.parse(address));
+  }
+
+  @Override
   public Endpoint startConnect(InetSocketAddress address) {
     return engine.guard.call(() -> engine.endpoints.startConnect(address, null));
   }

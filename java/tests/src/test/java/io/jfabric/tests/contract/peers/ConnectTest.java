@@ -55,7 +55,9 @@ class ConnectTest {
     Peer peer = rig.peerJvm(Echo::serve);
     peer.join();
 
-    Echo.assertAnswers(rig.worker().connect("localhost:" + peer.address().getPort()));
+    String address = "localhost:" + peer.address().getPort();
+    Echo.assertAnswers(rig.worker().connect(address));
+    Echo.assertAnswers(rig.worker().startConnect(address));
   }
 
   @OnTransports

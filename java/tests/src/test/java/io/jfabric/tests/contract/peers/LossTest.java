@@ -126,6 +126,23 @@ class LossTest {
   }
 
   @OnTransports
+  void loopOfSendsThatEndAtOnceLearnsOfTheLoss(Rig rig) {
+    Peer peer = rig.peerJvm(Echo::serve);
+    Echo.assertAnswers(peer.endpoint());
+    Region source = peer.side().zeros(8);
+    peer.process().kill();
+    Stopwatch watch = new Stopwatch();
+
+    assertThatThrownBy(
+            () -> {
+              while (watch.elapsed().compareTo(Suite.patience()) < 0) {
+                peer.endpoint().send(source, 1).await();
+              }
+            })
+        .isInstanceOf(PeerLostException.class);
+  }
+
+  @OnTransports
   void lossFailsOnlyWhatDependsOnThePeer(Rig rig) {
     Peer peer = rig.peerJvm(Echo::serve);
     Echo.assertAnswers(peer.endpoint());

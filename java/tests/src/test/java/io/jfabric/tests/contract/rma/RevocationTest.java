@@ -23,6 +23,7 @@ import io.jfabric.tests.harness.Peer;
 import io.jfabric.tests.harness.Polling;
 import io.jfabric.tests.harness.Rig;
 import io.jfabric.tests.harness.Side;
+import io.jfabric.tests.harness.Stopwatch;
 import io.jfabric.tests.harness.Suite;
 import io.jfabric.unsafe.RawMemory;
 import java.util.ArrayList;
@@ -31,6 +32,32 @@ import java.util.stream.Stream;
 
 class RevocationTest {
   private static final int SIZE = 64 << 10;
+
+  @OnTransports
+  void loopOfGetsThatEndAtOnceLetsARevocationThrough(Rig rig) {
+    Peer peer =
+        rig.peerJvm(
+            side -> {
+              Grant grant = Grants.offer(side, side.zeros(8), Access.READ);
+              side.hear("reading");
+              grant.revoke().await();
+              side.hear("denied");
+            });
+    RemoteRegion remote = Grants.take(peer.side());
+    Region landing = peer.side().zeros(8);
+    peer.endpoint().get(landing, remote, 0).await();
+    peer.side().tell("reading");
+    Stopwatch watch = new Stopwatch();
+
+    assertThatThrownBy(
+            () -> {
+              while (watch.elapsed().compareTo(Suite.patience()) < 0) {
+                peer.endpoint().get(landing, remote, 0).await();
+              }
+            })
+        .isInstanceOf(AccessDeniedException.class);
+    peer.side().tell("denied");
+  }
 
   @OnTransports
   void useAfterRevocationIsDeniedAndChangesNothing(Rig rig) {
