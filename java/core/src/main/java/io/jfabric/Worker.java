@@ -78,7 +78,8 @@ public interface Worker extends AutoCloseable {
    * get the two ends of one connection.
    *
    * @throws IllegalArgumentException if the bytes are damaged
-   * @throws UnavailableException if they are of another transport
+   * @throws UnavailableException if they are of another transport, or the library can tell at once
+   *     that the worker has gone
    */
   Endpoint connect(byte[] address);
 

@@ -65,7 +65,8 @@ final class OfiPort implements Port {
     long peer = OfiDatapath.jf_ofi_connect(port, address, address.length);
     if (peer < 0) {
       Refusal refusal = Refusal.of(peer);
-      throw refusal.failure("Cannot reach the peer through " + route, connectCure(refusal.code()));
+      throw refusal.unavailable(
+          "Cannot reach the peer through " + route, connectCure(refusal.code()));
     }
     return peer;
   }

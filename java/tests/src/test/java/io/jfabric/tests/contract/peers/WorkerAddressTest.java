@@ -10,6 +10,7 @@ import io.jfabric.PeerLostException;
 import io.jfabric.Region;
 import io.jfabric.Request;
 import io.jfabric.TimedOutException;
+import io.jfabric.UnavailableException;
 import io.jfabric.Worker;
 import io.jfabric.tests.harness.OnTransports;
 import io.jfabric.tests.harness.Pair;
@@ -97,6 +98,18 @@ class WorkerAddressTest {
 
     Arrays.fill(address, (byte) 0);
     Pair.assertDelivers(rig.worker().connect(receiver.address()), receiver);
+  }
+
+  @OnTransports(only = "ofi:shm")
+  void workerThatHasClosedIsUnavailableWhetherItWasMetBeforeOrNot(Rig rig) {
+    Worker gone = rig.newFabric().newWorker();
+    byte[] address = gone.address();
+    Pair.assertDelivers(rig.worker().connect(address), gone);
+    gone.close();
+
+    for (Worker caller : List.of(rig.newFabric().newWorker(), rig.worker())) {
+      assertThatThrownBy(() -> caller.connect(address)).isInstanceOf(UnavailableException.class);
+    }
   }
 
   @OnTransports
