@@ -163,6 +163,10 @@ void Segment::withdraw() {
 
 bool Segment::abandoned() const { return is_ours(path_) && remove_if_unheld(path_); }
 
+pid_t Segment::maker() const {
+  return is_ours(path_) ? atoi(path_.c_str() + sizeof kFolder - 1 + sizeof kPrefix - 1) : 0;
+}
+
 bool Segment::becomes_free(pthread_spinlock_t* lock) {
   for (int attempt = 0; attempt < kLockChecks; attempt++) {
     if (__atomic_load_n(lock, __ATOMIC_RELAXED) == kUnlocked) return true;

@@ -40,6 +40,9 @@ class Segment {
   // Whether a peer has closed or died. If it died, this removes its file.
   bool abandoned() const;
 
+  // The process that made it, by its own PID namespace; 0 if that is not jfabric.
+  pid_t maker() const;
+
   const unsigned char* first_page() const { return header_; }
 
   // Only for the layout of libfabric 1.17 and 1.18, which has a lock.

@@ -1,13 +1,13 @@
 #include "neighbours.h"
 
-#include <signal.h>
 #include <unistd.h>
 
-#include <cerrno>
-#include <fstream>
+#include <algorithm>
+#include <chrono>
 #include <mutex>
 #include <set>
-#include <string>
+
+#include "jfabric/processes.h"
 
 namespace jfabric::ucx {
 namespace {
@@ -16,20 +16,13 @@ struct Known {
   std::mutex mutex;
   std::set<pid_t> living;
   uint64_t deaths = 0;
+  std::chrono::steady_clock::time_point next_look{};
 };
 
 // Never destroyed: threads go on running while the process exits.
 Known& known() {
   static auto* all = new Known;
   return *all;
-}
-
-// The letter that follows the name in /proc, which may itself hold brackets and line ends.
-char state_of(pid_t process) {
-  std::string text;
-  std::getline(std::ifstream("/proc/" + std::to_string(process) + "/stat"), text, '\0');
-  size_t name_end = text.rfind(") ");
-  return name_end == std::string::npos ? '?' : text[name_end + 2];
 }
 
 }  // namespace
@@ -39,18 +32,23 @@ void note_neighbour(pid_t process) {
   if (process > 0 && process != getpid()) known().living.insert(process);
 }
 
-Neighbours look_at_neighbours(bool closely) {
+uint64_t deaths_of_neighbours() {
   Known& all = known();
   std::lock_guard lock(all.mutex);
-  bool any_stopped = false;
+  auto now = std::chrono::steady_clock::now();
+  if (now < all.next_look) return all.deaths;
+  all.next_look = now + std::chrono::milliseconds(500);
   for (auto process = all.living.begin(); process != all.living.end();) {
-    char state = closely ? state_of(*process) : '?';
-    any_stopped |= state == 'T' || state == 't';
-    bool dead = state == 'Z' || (kill(*process, 0) != 0 && errno == ESRCH);
+    bool dead = has_died(*process);
     all.deaths += dead ? 1 : 0;
     process = dead ? all.living.erase(process) : std::next(process);
   }
-  return {all.deaths, any_stopped};
+  return all.deaths;
+}
+
+bool any_neighbour_is_held_up() {
+  std::lock_guard lock(known().mutex);
+  return std::any_of(known().living.begin(), known().living.end(), is_held_up);
 }
 
 }  // namespace jfabric::ucx

@@ -7,15 +7,11 @@
 
 namespace jfabric::ucx {
 
-struct Neighbours {
-  // How many have been found dead, since this process began.
-  uint64_t deaths;
-  bool any_stopped;
-};
-
 void note_neighbour(pid_t process);
 
-// Only a close look finds those that are stopped, or dead and not yet waited for.
-Neighbours look_at_neighbours(bool closely);
+// How many have died since this process began, as of at most half a second ago.
+uint64_t deaths_of_neighbours();
+
+bool any_neighbour_is_held_up();
 
 }  // namespace jfabric::ucx

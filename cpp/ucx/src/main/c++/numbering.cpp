@@ -6,9 +6,11 @@
 #include <ucp/api/ucp.h>
 #include <uct/api/uct.h>
 
+#include <atomic>
 #include <cstring>
 #include <mutex>
 #include <optional>
+#include <random>
 #include <set>
 #include <string>
 #include <tuple>
@@ -45,6 +47,12 @@ thread_local std::optional<uint16_t> endpoint_number;
 // UCX looks for an endpoint before it makes one, whether for us or for a peer that calls.
 ucp_ep_h find_endpoint(ucp_worker_h worker, uint64_t peer, uint16_t number, int queue) {
   endpoint_number = number;
+  // An endpoint that UCX made for a caller, and that was never asked for, must not wait for the
+  // next lap.
+  auto half_a_lap_ago = static_cast<uint16_t>((number + kNumbers / 2) % kNumbers);
+  while (may_reuse_number &&
+         ucp_ep_match_retrieve(worker, peer, half_a_lap_ago, queue) != nullptr) {
+  }
   return ucp_ep_match_retrieve(worker, peer, number, queue);
 }
 
@@ -82,23 +90,27 @@ class Skipped {
   const std::string peer_;
 };
 
+uint64_t unmatched_number() {
+  static std::atomic<uint64_t> next = uint64_t{1} << 62 | uint64_t{std::random_device{}()} << 28;
+  return next++;
+}
+
 // If handshakes overtake each other, endpoints that are no pair would share a socket. Closing one
 // in the middle of a message blocks that for good, and the other's flushes never end. So a socket
-// gets its endpoint's number, or failing that, one that is out of the peer's range.
+// gets its endpoint's number, or failing that, one that the peer does not have.
 uint64_t next_socket_number(void* counters, const void* peer) {
   constexpr int64_t kMostSkipped = 1024;
-  constexpr uint64_t kApart = uint64_t{1} << 62;
   auto next = [=] { return static_cast<int64_t>(ucs_conn_match_get_next_sn(counters, peer)); };
   int64_t number = next();
-  if (!endpoint_number) return number;
   // Of all laps, the one that is nearest to the counter.
-  int64_t ahead = (*endpoint_number - number % kNumbers + kNumbers) % kNumbers;
+  int64_t ahead =
+      (endpoint_number.value_or(number % kNumbers) - number % kNumbers + kNumbers) % kNumbers;
   int64_t wanted = number + (ahead <= kMostSkipped ? ahead : ahead - kNumbers);
   Skipped skipped(counters, peer);
   for (; number < wanted; number = next()) skipped.add(number);
   if (number != wanted) skipped.add(number);
   // Even a fresh number may be listed, by counters that once were at this address.
-  return skipped.take(wanted) || number == wanted ? wanted : kApart + number;
+  return skipped.take(wanted) || number == wanted ? wanted : unmatched_number();
 }
 
 }  // namespace

@@ -6,8 +6,8 @@ namespace jfabric::ucx {
 // Whether all was repaired. Call it once.
 bool repair_numbering();
 
-// Set while this thread makes an endpoint whose handshake starts at once. UCX needs the number only
-// until that ends, so it may be one that was used long ago.
+// Set while this thread makes an endpoint whose handshake starts at once. That frees its number
+// again, so it may be one that was used long ago.
 inline thread_local bool may_reuse_number = false;
 
 }  // namespace jfabric::ucx

@@ -105,11 +105,10 @@ std::optional<SharedQueue> SharedQueue::of_worker_made_by(const std::function<bo
   return SharedQueue(found);
 }
 
-SharedQueue::SharedQueue(const Reader* reader)
-    : reader_(reader), deaths_(look_at_neighbours(false).deaths) {}
+SharedQueue::SharedQueue(const Reader* reader) : reader_(reader), deaths_(deaths_of_neighbours()) {}
 
 // A slot does not name its writer, and a live one would write into it later. So it is skipped only
-// if a neighbour died after it was claimed, none is stopped, and it has stayed as it is.
+// if a neighbour died after it was claimed, none is held up, and it has stayed as it is.
 void SharedQueue::keep_moving() {
   auto now = std::chrono::steady_clock::now();
   if (now < next_look_) return;
@@ -117,11 +116,9 @@ void SharedQueue::keep_moving() {
   bool stuck = reader_->is_stuck();
   bool stayed = stuck && stuck_at_ == reader_->position;
   stuck_at_ = stuck ? std::optional(reader_->position) : std::nullopt;
-  Neighbours neighbours = look_at_neighbours(stuck);
-  if (std::exchange(deaths_, neighbours.deaths) != neighbours.deaths) {
-    suspect_below_ = reader_->claimed();
-  }
-  if (stayed && !neighbours.any_stopped && reader_->position < suspect_below_ &&
+  uint64_t deaths = deaths_of_neighbours();
+  if (std::exchange(deaths_, deaths) != deaths) suspect_below_ = reader_->claimed();
+  if (stayed && reader_->position < suspect_below_ && !any_neighbour_is_held_up() &&
       reader_->is_stuck()) {
     *reader_->next = {static_cast<uint8_t>(kInline | reader_->lap()), kFillerId, 0};
   }
