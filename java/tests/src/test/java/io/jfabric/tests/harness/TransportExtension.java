@@ -25,6 +25,7 @@ import org.junit.jupiter.api.extension.ParameterResolver;
 import org.junit.jupiter.api.extension.ReflectiveInvocationContext;
 import org.junit.jupiter.api.extension.TestTemplateInvocationContext;
 import org.junit.jupiter.api.extension.TestTemplateInvocationContextProvider;
+import org.opentest4j.TestAbortedException;
 
 /** Carries out {@link OnTransports}. */
 final class TransportExtension implements TestTemplateInvocationContextProvider {
@@ -108,6 +109,9 @@ final class TransportExtension implements TestTemplateInvocationContextProvider 
       List<AssertionError> failures = new ArrayList<>();
       for (Attempt attempt : attempts) {
         Throwable failure = attempt.finish(end);
+        if (failure instanceof TestAbortedException skipped && attempts.size() == 1) {
+          throw skipped;
+        }
         if (failure != null) {
           failures.add(
               new AssertionError("On " + attempt.rig.transport() + ": " + failure, failure));
