@@ -16,6 +16,7 @@
 #include <tuple>
 
 #include "jfabric/links.h"
+#include "second_answers.h"
 
 // Weak, because they are no part of UCX's stable interface.
 extern "C" {
@@ -53,7 +54,9 @@ ucp_ep_h find_endpoint(ucp_worker_h worker, uint64_t peer, uint16_t number, int 
   while (may_reuse_number &&
          ucp_ep_match_retrieve(worker, peer, half_a_lap_ago, queue) != nullptr) {
   }
-  return ucp_ep_match_retrieve(worker, peer, number, queue);
+  ucp_ep_h found = ucp_ep_match_retrieve(worker, peer, number, queue);
+  if (found != nullptr) note_found(found);
+  return found;
 }
 
 // Socket numbers that tcp's counters have passed, and that no socket has got.

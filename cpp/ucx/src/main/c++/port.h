@@ -35,7 +35,7 @@ struct Peer {
   bool ours = false;
   bool by_socket = false;
   // An endpoint is left alone during its handshake. UCX aborts if it dies with operations queued
-  // behind that. Closed then, it answers the peer from a second endpoint, and the peer aborts.
+  // behind that. Closed then, it answers from a second endpoint (see second_answers.h).
   bool shaking_hands = false;
   std::chrono::steady_clock::time_point handshake_deadline{};
 

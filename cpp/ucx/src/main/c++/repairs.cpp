@@ -20,6 +20,7 @@
 #include "jfabric/ucx.h"
 #include "numbering.h"
 #include "protocols.h"
+#include "second_answers.h"
 #include "shared_queue.h"
 
 // Weak, because they are no part of UCX's stable interface.
@@ -169,6 +170,7 @@ ucs_status_t unpack_key_part_v2(uct_component_h component, const void* packed,
 // close. That is not to be had without error handling, nor for an endpoint that UCX made itself.
 void destroy_after_purging(ucp_ep_h endpoint) {
   ucp_ep_reqs_purge(endpoint, UCS_ERR_CANCELED);
+  jfabric::ucx::note_destroyed(endpoint);
   ucp_ep_destroy_base(endpoint);
 }
 
@@ -234,6 +236,8 @@ bool repair() {
        }) {
     all &= next.make();
   }
+  // It must hear of every endpoint that is found or destroyed.
+  all = all && jfabric::ucx::repair_second_answers();
   // The last of these needs the other two.
   all &= Repair{uct, "uct_tcp_ep_mod_events", keep_turn_to_write}.make() &&
          Repair{uct, "uct_tcp_cm_handle_conn_pkt", read_connection_message}.make() &&

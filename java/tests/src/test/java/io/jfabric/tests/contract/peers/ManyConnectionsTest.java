@@ -14,10 +14,12 @@ import io.jfabric.Request;
 import io.jfabric.UnavailableException;
 import io.jfabric.Worker;
 import io.jfabric.tests.harness.OnTransports;
+import io.jfabric.tests.harness.Pair;
 import io.jfabric.tests.harness.Polling;
 import io.jfabric.tests.harness.Rig;
 import io.jfabric.tests.harness.Suite;
 import io.jfabric.unsafe.RawPeers;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Random;
@@ -96,6 +98,24 @@ class ManyConnectionsTest {
 
       Polling.until(closing::isFinished, client, server);
       assertThat(closing.state()).isEqualTo(DONE);
+    }
+  }
+
+  /** Which side's call wins depends on the workers' random ids. */
+  @OnTransports(only = "ucx:shm")
+  void latecomerSurvivesAPeerThatHasGivenUpItsHandshake(Rig rig) {
+    Worker late = rig.set(Option.CONNECT_TIMEOUT, Duration.ofMillis(10)).worker();
+    for (int round = 0; round < 8; round++) {
+      Worker impatient = late.fabric().newWorker();
+      impatient.connect(late.address()).abort();
+      Polling.during(Duration.ofMillis(50), impatient);
+
+      Endpoint orphan = late.connect(impatient.address());
+      Polling.during(Duration.ofMillis(50), late, impatient);
+
+      orphan.abort();
+      impatient.connect(late.address());
+      Pair.assertDelivers(late.connect(impatient.address()), impatient);
     }
   }
 
