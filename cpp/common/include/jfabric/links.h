@@ -86,11 +86,13 @@ inline void stay_loaded(const void* inside) {
 }
 
 // Makes the calls that one shared library makes to the function `name` go to `replacement`. The
-// library is the one that holds the address `inside`. Only its table of links changes: no code is
+// library is the one that holds the function `inside`. Only its table of links changes: no code is
 // patched, and no other library is affected. False if it has no such link.
-inline bool redirect(const void* inside, const char* name, void* replacement) {
-  stay_loaded(replacement);
-  links::Redirection wanted{reinterpret_cast<uintptr_t>(inside), name, replacement};
+template <typename Inside, typename Replacement>
+bool redirect(Inside* inside, const char* name, Replacement* replacement) {
+  links::Redirection wanted{reinterpret_cast<uintptr_t>(inside), name,
+                            reinterpret_cast<void*>(replacement)};
+  stay_loaded(wanted.replacement);
   dl_iterate_phdr(links::visit, &wanted);
   return wanted.done;
 }

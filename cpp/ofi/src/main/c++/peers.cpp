@@ -8,7 +8,6 @@
 #include <set>
 
 #include "jfabric/ofi.h"
-#include "spin_locks.h"
 
 namespace jfabric::ofi {
 namespace {
@@ -134,11 +133,12 @@ void Peers::disconnect(Peer& peer) {
     bool abandoned = peer.segment->abandoned();
     if (!breaks_locks_) return;
     unwatch(*peer.segment);
-    // The provider takes that lock to complete what the peer answered before it died.
+    // The provider takes that lock to complete what the peer answered before it died. Whoever holds
+    // it, it guards a queue that nobody reads any more.
     if (abandoned && !peer.segment->becomes_free()) peer.segment->break_lock();
     // Also one that looks alive: its sockets may close before its file does.
     if (suspects_.empty()) suspected_at_ = Clock::now();
-    suspects_.insert(&peer);
+    suspects_.insert(peer.segment.get());
     return;
   }
   unused_.push_back(&peer);
@@ -153,14 +153,10 @@ void Peers::disconnect(Peer& peer) {
 bool Peers::break_orphaned_lock() {
   if (suspects_.empty() || Clock::now() - suspected_at_ < Segment::kOrphanedLockTime) return false;
   suspected_at_ = Clock::now();
-  for (const Peer* suspect : suspects_) {
-    if (suspect->segment->abandoned()) {
-      endpoint_->segment->break_lock();
-      suspects_.clear();
-      return true;
-    }
-  }
-  return false;
+  if (!explain_a_held_lock(suspects_)) return false;
+  endpoint_->segment->break_lock();
+  suspects_.clear();
+  return true;
 }
 
 std::string Peers::describe(const Peer& peer) const {

@@ -4,11 +4,11 @@
 #include <chrono>
 #include <list>
 #include <memory>
-#include <set>
 #include <string>
 #include <unordered_map>
 
 #include "endpoint.h"
+#include "spin_locks.h"
 
 namespace jfabric::ofi {
 
@@ -61,7 +61,7 @@ class Peers {
   std::unordered_map<std::string, Peer> known_;
   std::list<Peer*> unused_;
   // The peers that were given up since our own lock was last seen free.
-  std::set<const Peer*> suspects_;
+  Segments suspects_;
   Clock::time_point suspected_at_;
 };
 

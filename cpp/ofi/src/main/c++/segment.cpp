@@ -3,7 +3,6 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <rdma/fi_errno.h>
-#include <signal.h>
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -17,6 +16,7 @@
 #include <mutex>
 #include <set>
 
+#include "jfabric/processes.h"
 #include "library.h"
 
 namespace jfabric::ofi {
@@ -61,6 +61,15 @@ std::string path_of(const std::string& address) {
 
 bool is_ours(const std::string& path) { return path.rfind(std::string(kFolder) + kPrefix, 0) == 0; }
 
+pid_t maker_of(const std::string& path) {
+  return is_ours(path) ? atoi(path.c_str() + sizeof kFolder - 1 + sizeof kPrefix - 1) : 0;
+}
+
+bool maker_has_died(const std::string& path) {
+  pid_t maker = maker_of(path);
+  return maker > 0 && has_died(maker);
+}
+
 int open_file(const std::string& path) {
   return open(path.c_str(), O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
 }
@@ -80,10 +89,8 @@ void sweep() {
   if (folder == nullptr) return;
   while (const dirent* entry = readdir(folder)) {
     std::string path = kFolder + std::string(entry->d_name);
-    if (!is_ours(path)) continue;
     // A live process may be between making its file and locking it.
-    int owner = atoi(entry->d_name + sizeof kPrefix - 1);
-    if (owner > 0 && kill(owner, 0) != 0 && errno == ESRCH) remove_if_unheld(path);
+    if (maker_has_died(path)) remove_if_unheld(path);
   }
   closedir(folder);
 }
@@ -163,8 +170,11 @@ void Segment::withdraw() {
 
 bool Segment::abandoned() const { return is_ours(path_) && remove_if_unheld(path_); }
 
-pid_t Segment::maker() const {
-  return is_ours(path_) ? atoi(path_.c_str() + sizeof kFolder - 1 + sizeof kPrefix - 1) : 0;
+bool Segment::owner_has_died() const { return abandoned() && maker_has_died(path_); }
+
+bool Segment::owner_is_held_up() const {
+  pid_t maker = maker_of(path_);
+  return maker != getpid() && is_held_up(maker);
 }
 
 bool Segment::becomes_free(pthread_spinlock_t* lock) {

@@ -40,8 +40,9 @@ class Segment {
   // Whether a peer has closed or died. If it died, this removes its file.
   bool abandoned() const;
 
-  // The process that made it, by its own PID namespace; 0 if that is not jfabric.
-  pid_t maker() const;
+  // These know only of jfabric's processes, in this PID namespace.
+  bool owner_has_died() const;
+  bool owner_is_held_up() const;
 
   const unsigned char* first_page() const { return header_; }
 

@@ -1,15 +1,13 @@
 #include "spin_locks.h"
 
 #include <rdma/fabric.h>
-#include <unistd.h>
 
 #include <algorithm>
+#include <functional>
 #include <mutex>
 #include <random>
-#include <set>
 
 #include "jfabric/links.h"
-#include "jfabric/processes.h"
 
 namespace jfabric::ofi {
 namespace {
@@ -18,7 +16,7 @@ using Clock = std::chrono::steady_clock;
 
 struct Watched {
   std::mutex mutex;
-  std::set<const Segment*> segments;
+  Segments segments;
 };
 
 // Never destroyed: threads go on running while the process exits.
@@ -27,26 +25,30 @@ Watched& watched() {
   return *all;
 }
 
-bool is_dead(const Segment* peer) {
-  return peer->maker() > 0 && peer->abandoned() && has_died(peer->maker());
+bool any_is_held_up(const Segments& peers) {
+  return std::any_of(peers.begin(), peers.end(), std::mem_fn(&Segment::owner_is_held_up));
 }
 
-// Each death explains one lock, unless a living peer may hold it.
+// The dead suspect that may have left a lock held, or null. The caller holds the mutex.
+const Segment* culprit_among(const Segments& suspects) {
+  auto dead = std::find_if(suspects.begin(), suspects.end(), std::mem_fn(&Segment::owner_has_died));
+  bool found =
+      dead != suspects.end() && !any_is_held_up(suspects) && !any_is_held_up(watched().segments);
+  return found ? *dead : nullptr;
+}
+
+// Each death explains one lock.
 void break_if_orphaned(pthread_spinlock_t* lock) {
   std::lock_guard guard(watched().mutex);
-  auto& peers = watched().segments;
-  auto dead = std::find_if(peers.begin(), peers.end(), is_dead);
-  auto held_up = [](const Segment* peer) {
-    return peer->maker() != getpid() && is_held_up(peer->maker());
-  };
-  if (dead == peers.end() || std::any_of(peers.begin(), peers.end(), held_up)) return;
+  const Segment* dead = culprit_among(watched().segments);
+  if (dead == nullptr) return;
   // Others wait for the same lock. The first breaks it, and the rest must see that.
   auto end = Clock::now() + std::chrono::milliseconds(100 + std::random_device{}() % 400);
   do {
     if (Segment::becomes_free(lock)) return;
   } while (Clock::now() < end);
   pthread_spin_unlock(lock);
-  peers.erase(dead);
+  watched().segments.erase(dead);
 }
 
 int lock_or_break(pthread_spinlock_t* lock) {
@@ -69,8 +71,12 @@ int lock_or_break(pthread_spinlock_t* lock) {
 
 void guard_spin_locks() {
   [[maybe_unused]] static const bool guarded =
-      redirect(reinterpret_cast<void*>(fi_version), "pthread_spin_lock",
-               reinterpret_cast<void*>(lock_or_break));
+      redirect(fi_version, "pthread_spin_lock", lock_or_break);
+}
+
+bool explain_a_held_lock(const Segments& suspects) {
+  std::lock_guard lock(watched().mutex);
+  return culprit_among(suspects) != nullptr;
 }
 
 void watch(const Segment& peer) {

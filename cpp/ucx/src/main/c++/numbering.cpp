@@ -119,12 +119,12 @@ uint64_t next_socket_number(void* counters, const void* peer) {
 }  // namespace
 
 bool repair_numbering() {
-  auto* ucp = reinterpret_cast<void*>(ucp_worker_destroy);
-  auto* uct = reinterpret_cast<void*>(uct_query_components);
+  auto* ucp = ucp_worker_destroy;
+  auto* uct = uct_query_components;
   const char* next = "ucs_conn_match_get_next_sn";
-  return redirect(ucp, next, reinterpret_cast<void*>(next_endpoint_number)) &&
-         redirect(ucp, "ucp_ep_match_retrieve", reinterpret_cast<void*>(find_endpoint)) &&
-         redirect(uct, next, reinterpret_cast<void*>(next_socket_number));
+  return redirect(ucp, next, next_endpoint_number) &&
+         redirect(ucp, "ucp_ep_match_retrieve", find_endpoint) &&
+         redirect(uct, next, next_socket_number);
 }
 
 }  // namespace jfabric::ucx

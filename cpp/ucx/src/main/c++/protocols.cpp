@@ -49,9 +49,7 @@ bool repair_protocols() {
     return false;
   }
   return std::all_of(ucp_protocols, ucp_protocols + ucp_protocols_count(), replace_fatal_stub) &&
-         redirect(reinterpret_cast<void*>(ucp_worker_destroy),
-                  "ucp_proto_common_init_check_err_handling",
-                  reinterpret_cast<void*>(handles_errors));
+         redirect(ucp_worker_destroy, "ucp_proto_common_init_check_err_handling", handles_errors);
 }
 
 }  // namespace jfabric::ucx

@@ -12,7 +12,6 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstring>
-#include <initializer_list>
 #include <random>
 #include <vector>
 
@@ -203,49 +202,32 @@ void count_step(ucs_callbackq_t* queue, void* key, ucs_callback_t step, void* ar
   ucs_callbackq_add_oneshot(queue, key, step, argument);
 }
 
-struct Repair {
-  template <typename Inside, typename Wrapper>
-  Repair(Inside* in_library, const char* function, Wrapper* replacement)
-      : inside(reinterpret_cast<void*>(in_library)),
-        name(function),
-        wrapper(reinterpret_cast<void*>(replacement)) {}
-
-  bool make() const { return jfabric::redirect(inside, name, wrapper); }
-
-  void* inside;
-  const char* name;
-  void* wrapper;
-};
-
 bool repair() {
+  using jfabric::redirect;
   if (ucp_ep_reqs_purge == nullptr || ucp_ep_err_pending_purge == nullptr) return false;
   auto* uct = uct_query_components;
   auto* ucp = ucp_worker_destroy;
   bool all = jfabric::ucx::repair_numbering();
   all &= jfabric::ucx::SharedQueue::prepare();
-  for (Repair next : std::initializer_list<Repair>{
-           {uct, "ucs_socket_send_nb", send_message},
-           {uct, "ucs_socket_sendv_nb", send_parts},
-           {uct, "uct_mm_ep_flush", flush_unless_cancelled},
-           {uct, "uct_mm_ep_am_bcopy", send_unless_gone},
-           {ucp, "ucp_ep_destroy_base", destroy_after_purging},
-           {ucp, "ucp_ep_err_pending_purge", end_queued},
-           {ucp, "ucp_destroyed_ep_pending_purge", cancel_overlooked},
-           {ucp, "ucp_ep_do_uct_ep_am_keepalive", keep_alive_if_connected},
-           {ucp, "uct_ep_check", check_if_connected},
-       }) {
-    all &= next.make();
-  }
+  all &= redirect(uct, "ucs_socket_send_nb", send_message);
+  all &= redirect(uct, "ucs_socket_sendv_nb", send_parts);
+  all &= redirect(uct, "uct_mm_ep_flush", flush_unless_cancelled);
+  all &= redirect(uct, "uct_mm_ep_am_bcopy", send_unless_gone);
+  all &= redirect(ucp, "ucp_ep_destroy_base", destroy_after_purging);
+  all &= redirect(ucp, "ucp_ep_err_pending_purge", end_queued);
+  all &= redirect(ucp, "ucp_destroyed_ep_pending_purge", cancel_overlooked);
+  all &= redirect(ucp, "ucp_ep_do_uct_ep_am_keepalive", keep_alive_if_connected);
+  all &= redirect(ucp, "uct_ep_check", check_if_connected);
   // It must hear of every endpoint that is found or destroyed.
   all = all && jfabric::ucx::repair_second_answers();
   // The last of these needs the other two.
-  all &= Repair{uct, "uct_tcp_ep_mod_events", keep_turn_to_write}.make() &&
-         Repair{uct, "uct_tcp_cm_handle_conn_pkt", read_connection_message}.make() &&
-         Repair{uct, "ucs_event_set_wait", wait_for_one_direction}.make();
-  all &= Repair{ucp, "uct_rkey_unpack_v2", unpack_key_part_v2}.make() ||
-         Repair{ucp, "uct_rkey_unpack", unpack_key_part}.make();
+  all &= redirect(uct, "uct_tcp_ep_mod_events", keep_turn_to_write) &&
+         redirect(uct, "uct_tcp_cm_handle_conn_pkt", read_connection_message) &&
+         redirect(uct, "ucs_event_set_wait", wait_for_one_direction);
+  all &= redirect(ucp, "uct_rkey_unpack_v2", unpack_key_part_v2) ||
+         redirect(ucp, "uct_rkey_unpack", unpack_key_part);
   if (ucs_callbackq_add_oneshot != nullptr) {
-    all &= Repair{ucp, "ucs_callbackq_add_oneshot", count_step}.make();
+    all &= redirect(ucp, "ucs_callbackq_add_oneshot", count_step);
   }
   return all;
 }

@@ -80,9 +80,9 @@ void note_destroyed(ucp_ep_h endpoint) {
 }
 
 bool repair_second_answers() {
-  auto* ucp = reinterpret_cast<void*>(ucp_worker_destroy);
-  return redirect(ucp, "ucp_ep_match_remove_ep", reinterpret_cast<void*>(stop_expecting)) &&
-         redirect(ucp, "uct_iface_set_am_handler", reinterpret_cast<void*>(set_handler));
+  auto* ucp = ucp_worker_destroy;
+  return redirect(ucp, "ucp_ep_match_remove_ep", stop_expecting) &&
+         redirect(ucp, "uct_iface_set_am_handler", set_handler);
 }
 
 }  // namespace jfabric::ucx

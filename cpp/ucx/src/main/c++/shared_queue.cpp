@@ -93,10 +93,8 @@ ucs_status_t open_interface(uct_md_h domain, uct_worker_h worker, const uct_ifac
 }  // namespace
 
 bool SharedQueue::prepare() {
-  return redirect(reinterpret_cast<void*>(ucp_worker_destroy), "uct_iface_open",
-                  reinterpret_cast<void*>(open_interface)) &&
-         redirect(reinterpret_cast<void*>(uct_query_components), "uct_mm_iface_set_fifo_ptrs",
-                  reinterpret_cast<void*>(note_queue));
+  return redirect(ucp_worker_destroy, "uct_iface_open", open_interface) &&
+         redirect(uct_query_components, "uct_mm_iface_set_fifo_ptrs", note_queue);
 }
 
 std::optional<SharedQueue> SharedQueue::of_worker_made_by(const std::function<bool()>& make) {

@@ -1,0 +1,103 @@
+package io.jfabric.tests.contract.peers;
+
+import static java.nio.charset.StandardCharsets.US_ASCII;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.jfabric.Worker;
+import io.jfabric.tests.harness.Echo;
+import io.jfabric.tests.harness.Launch;
+import io.jfabric.tests.harness.OnTransports;
+import io.jfabric.tests.harness.Peer;
+import io.jfabric.tests.harness.Polling;
+import io.jfabric.tests.harness.Rig;
+import io.jfabric.unsafe.RawPeers;
+import java.io.IOException;
+import java.io.RandomAccessFile;
+import java.time.Duration;
+import org.junit.jupiter.api.Assumptions;
+
+/** When the lock of a worker's queue is broken. The test takes it, as a sender would. */
+class SegmentLockTest {
+  private static final Duration TWO_CHANCES_TO_BREAK_IT = Duration.ofMillis(2500);
+
+  @OnTransports(only = "ofi:shm")
+  void peerThatClosedInOrderDoesNotExplainAHeldLock(Rig rig) throws IOException {
+    Lock lock = rig.own(new Lock(rig.worker()));
+    Peer leaver = rig.peerJvm(side -> {});
+    leaver.join();
+    lock.take();
+
+    try {
+      leaver.close();
+      Polling.during(TWO_CHANCES_TO_BREAK_IT, rig.worker());
+
+      assertThat(lock.isHeld()).isTrue();
+    } finally {
+      lock.release();
+    }
+  }
+
+  @OnTransports(only = "ofi:shm")
+  void deathExplainsAHeldLockOnceNoOtherPeerIsStopped(Rig rig) throws IOException {
+    Lock lock = rig.own(new Lock(rig.worker()));
+    Peer sleeper = rig.peerJvm(rig.newJvm(Launch.java()), Rig.ANY_PORT, Echo::serve);
+    Peer victim = rig.peerJvm(side -> {});
+    victim.join();
+    Echo.assertAnswers(sleeper.endpoint());
+    sleeper.process().stop();
+    lock.take();
+
+    victim.process().kill();
+    victim.side().pollUntil(() -> !victim.endpoint().isOpen());
+    Polling.during(TWO_CHANCES_TO_BREAK_IT, rig.worker());
+    boolean heldMeanwhile = lock.isHeld();
+    sleeper.process().resume();
+
+    assertThat(heldMeanwhile).isTrue();
+    Echo.assertAnswers(sleeper.endpoint());
+  }
+
+  private static final class Lock implements AutoCloseable {
+    private static final int OFFSET = 24;
+
+    private final RandomAccessFile segment;
+    // 1 or 0, by architecture.
+    private final int free;
+
+    Lock(Worker idle) throws IOException {
+      Assumptions.assumeTrue(
+          idle.fabric().transport().libraryVersion().matches("1\\.1[78]\\b.*"),
+          "From 1.19 on, libfabric's queue has no lock.");
+      String address = new String(RawPeers.addressOf(idle), US_ASCII).trim();
+      segment = new RandomAccessFile(address.replace("fi_ns://", "/dev/shm/"), "rw");
+      free = read();
+    }
+
+    void take() throws IOException {
+      write(1 - free);
+    }
+
+    void release() throws IOException {
+      write(free);
+    }
+
+    boolean isHeld() throws IOException {
+      return read() != free;
+    }
+
+    @Override
+    public void close() throws IOException {
+      segment.close();
+    }
+
+    private int read() throws IOException {
+      segment.seek(OFFSET);
+      return segment.read();
+    }
+
+    private void write(int value) throws IOException {
+      segment.seek(OFFSET);
+      segment.write(value);
+    }
+  }
+}
