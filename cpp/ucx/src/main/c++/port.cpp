@@ -106,6 +106,10 @@ int64_t jf_ucx_port_open(int64_t handle, const char* name, int32_t slots, bool p
   port->listens_by_tcp_alone = domain->listens_by_tcp_alone;
   port->handshake_time = std::chrono::milliseconds(handshake_millis);
   port->request_size = domain->request_size;
+  if (!allocate_slots(*port, slots)) {
+    destroy(port);
+    return UCS_ERR_NO_MEMORY;
+  }
   ucp_worker_params_t params{};
   params.field_mask = UCP_WORKER_PARAM_FIELD_THREAD_MODE | UCP_WORKER_PARAM_FIELD_NAME |
                       UCP_WORKER_PARAM_FIELD_FLAGS;
@@ -113,9 +117,9 @@ int64_t jf_ucx_port_open(int64_t handle, const char* name, int32_t slots, bool p
   params.flags = UCP_WORKER_FLAG_IGNORE_REQUEST_LEAK;
   params.thread_mode = UCS_THREAD_MODE_SERIALIZED;
   params.name = name;
-  ucs_status_t status = allocate_slots(*port, slots) ? UCS_OK : UCS_ERR_NO_MEMORY;
+  ucs_status_t status = UCS_OK;
   port->shared_queue = SharedQueue::of_worker_made_by([&] {
-    if (status == UCS_OK) status = ucp_worker_create(domain->context, &params, &port->worker);
+    status = ucp_worker_create(domain->context, &params, &port->worker);
     return status == UCS_OK;
   });
   if (status == UCS_OK) find_request_pool(*port);
