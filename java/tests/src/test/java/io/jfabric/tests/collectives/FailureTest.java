@@ -19,6 +19,7 @@ import io.jfabric.tests.harness.Jvm;
 import io.jfabric.tests.harness.Launch;
 import io.jfabric.tests.harness.OnTransports;
 import io.jfabric.tests.harness.Pattern;
+import io.jfabric.tests.harness.Polling;
 import io.jfabric.tests.harness.Rig;
 import io.jfabric.tests.harness.Suite;
 import java.time.Duration;
@@ -232,6 +233,29 @@ class FailureTest {
     victim.process().awaitOutput("in the middle");
     victim.process().kill();
     Ranks.awaitAll(others);
+  }
+
+  @OnTransports(once = true)
+  void rootWhoseBroadcastsEndAtOnceLearnsOfADeath(Rig rig) {
+    rig.set(MessengerOptions.RECONNECT_TIMEOUT, Suite.seconds(1));
+    for (String hosts : List.of("aa", "ab")) {
+      Jvm victim = rig.newJvm(Launch.java());
+      Ranks ranks = new Ranks(rig, hosts);
+      Ranks.Part idler =
+          group -> {
+            group.barrier();
+            Ranks.until(group, () -> false);
+          };
+      Ranks.Part root =
+          group -> {
+            group.barrier();
+            victim.process().kill();
+            Layout data = Layout.of(new long[1]);
+            assertBlames(1, "is lost", () -> Polling.repeat(() -> group.broadcast(data, 0)));
+          };
+      var unused = victim.start(ranks.task(1, idler));
+      Ranks.awaitAll(List.of(Ranks.onThread(ranks.task(0, root))));
+    }
   }
 
   private static void assertBlames(int rank, String why, Runnable call) {

@@ -45,6 +45,14 @@ public final class Polling {
     return true;
   }
 
+  /** Repeats a step until it throws, or for {@link Suite#patience}. It polls nothing itself. */
+  public static void repeat(Runnable step) {
+    Stopwatch watch = new Stopwatch();
+    while (watch.elapsed().compareTo(Suite.patience()) < 0) {
+      step.run();
+    }
+  }
+
   /** Polls for a while, to let something happen that must not. */
   public static void during(Duration time, Worker... workers) {
     until(() -> false, time, workers);

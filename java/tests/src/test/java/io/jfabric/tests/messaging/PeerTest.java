@@ -19,6 +19,7 @@ import io.jfabric.tests.harness.Jvm;
 import io.jfabric.tests.harness.Launch;
 import io.jfabric.tests.harness.OnTransports;
 import io.jfabric.tests.harness.Pattern;
+import io.jfabric.tests.harness.Polling;
 import io.jfabric.tests.harness.Rig;
 import io.jfabric.tests.harness.Setup;
 import io.jfabric.tests.harness.Stopwatch;
@@ -96,6 +97,22 @@ class PeerTest {
     assertThat(ends).hasSize(operations.size() + 1).doesNotHaveDuplicates();
     assertThat(doomed.flush().failure()).hasMessageContaining("messenger.reconnect");
     assertThat(duo.a().peers()).containsExactly(duo.toB());
+  }
+
+  @OnTransports(together = true)
+  void loopOfSendsThatEndAtOnceLearnsOfTheLoss(Rig rig) {
+    rig.set(MessengerOptions.SHARED_MEMORY, false).set(MessengerOptions.RECONNECT_RETRIES, 3);
+    Jvm jvm = rig.newJvm(Launch.java());
+    int port = Sink.start(jvm, rig.setup(), Rig.ANY_PORT);
+    Messenger messenger = rig.own(Messenger.open(rig.setup().builder()));
+    Peer doomed = messenger.connect("127.0.0.1:" + port);
+    assertThat(Sink.count(messenger, doomed)).isZero();
+    Region source = messenger.allocate(8);
+
+    jvm.process().kill();
+
+    assertThatThrownBy(() -> Polling.repeat(() -> doomed.send(source, 1).await()))
+        .isInstanceOf(PeerLostException.class);
   }
 
   @OnTransports(only = "tcp")

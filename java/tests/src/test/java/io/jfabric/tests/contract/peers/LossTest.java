@@ -131,14 +131,8 @@ class LossTest {
     Echo.assertAnswers(peer.endpoint());
     Region source = peer.side().zeros(8);
     peer.process().kill();
-    Stopwatch watch = new Stopwatch();
 
-    assertThatThrownBy(
-            () -> {
-              while (watch.elapsed().compareTo(Suite.patience()) < 0) {
-                peer.endpoint().send(source, 1).await();
-              }
-            })
+    assertThatThrownBy(() -> Polling.repeat(() -> peer.endpoint().send(source, 1).await()))
         .isInstanceOf(PeerLostException.class);
   }
 

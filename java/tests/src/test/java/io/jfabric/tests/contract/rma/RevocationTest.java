@@ -23,7 +23,6 @@ import io.jfabric.tests.harness.Peer;
 import io.jfabric.tests.harness.Polling;
 import io.jfabric.tests.harness.Rig;
 import io.jfabric.tests.harness.Side;
-import io.jfabric.tests.harness.Stopwatch;
 import io.jfabric.tests.harness.Suite;
 import io.jfabric.unsafe.RawMemory;
 import java.util.ArrayList;
@@ -47,14 +46,8 @@ class RevocationTest {
     Region landing = peer.side().zeros(8);
     peer.endpoint().get(landing, remote, 0).await();
     peer.side().tell("reading");
-    Stopwatch watch = new Stopwatch();
 
-    assertThatThrownBy(
-            () -> {
-              while (watch.elapsed().compareTo(Suite.patience()) < 0) {
-                peer.endpoint().get(landing, remote, 0).await();
-              }
-            })
+    assertThatThrownBy(() -> Polling.repeat(() -> peer.endpoint().get(landing, remote, 0).await()))
         .isInstanceOf(AccessDeniedException.class);
     peer.side().tell("denied");
   }
