@@ -55,6 +55,7 @@ void Peers::announce() {
 
 Peers::~Peers() {
   if (endpoint_->segment == nullptr) return;
+  if (breaks_locks_) endpoint_->segment->mark_closed();
   // First, so that a neighbour which no longer finds this port finds no file either.
   endpoint_->segment->withdraw();
   for (const auto& entry : known_) {
@@ -137,7 +138,7 @@ void Peers::disconnect(Peer& peer) {
     // it, it guards a queue that nobody reads any more.
     if (abandoned && !peer.segment->becomes_free()) peer.segment->break_lock();
     // Also one that looks alive: its sockets may close before its file does.
-    if (suspects_.empty()) suspected_at_ = Clock::now();
+    if (suspects_.empty()) held_since_.reset();
     suspects_.insert(peer.segment.get());
     return;
   }
@@ -151,10 +152,11 @@ void Peers::disconnect(Peer& peer) {
 }
 
 bool Peers::break_orphaned_lock() {
-  if (suspects_.empty() || Clock::now() - suspected_at_ < Segment::kOrphanedLockTime) return false;
-  suspected_at_ = Clock::now();
-  if (!explain_a_held_lock(suspects_)) return false;
-  endpoint_->segment->break_lock();
+  if (suspects_.empty()) return false;
+  if (!held_since_) held_since_ = Clock::now();
+  if (Clock::now() - *held_since_ < Segment::kOrphanedLockTime) return false;
+  held_since_.reset();
+  if (!break_if_orphaned(endpoint_->segment->lock(), suspects_)) return false;
   suspects_.clear();
   return true;
 }

@@ -4,6 +4,7 @@
 #include <chrono>
 #include <list>
 #include <memory>
+#include <optional>
 #include <string>
 #include <unordered_map>
 
@@ -62,7 +63,8 @@ class Peers {
   std::list<Peer*> unused_;
   // The peers that were given up since our own lock was last seen free.
   Segments suspects_;
-  Clock::time_point suspected_at_;
+  // When it was first seen held since then.
+  std::optional<Clock::time_point> held_since_;
 };
 
 }  // namespace jfabric::ofi

@@ -65,11 +65,6 @@ pid_t maker_of(const std::string& path) {
   return is_ours(path) ? atoi(path.c_str() + sizeof kFolder - 1 + sizeof kPrefix - 1) : 0;
 }
 
-bool maker_has_died(const std::string& path) {
-  pid_t maker = maker_of(path);
-  return maker > 0 && has_died(maker);
-}
-
 int open_file(const std::string& path) {
   return open(path.c_str(), O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
 }
@@ -89,8 +84,9 @@ void sweep() {
   if (folder == nullptr) return;
   while (const dirent* entry = readdir(folder)) {
     std::string path = kFolder + std::string(entry->d_name);
+    pid_t maker = maker_of(path);
     // A live process may be between making its file and locking it.
-    if (maker_has_died(path)) remove_if_unheld(path);
+    if (maker > 0 && has_died(maker)) remove_if_unheld(path);
   }
   closedir(folder);
 }
@@ -169,8 +165,6 @@ void Segment::withdraw() {
 }
 
 bool Segment::abandoned() const { return is_ours(path_) && remove_if_unheld(path_); }
-
-bool Segment::owner_has_died() const { return abandoned() && maker_has_died(path_); }
 
 bool Segment::owner_is_held_up() const {
   pid_t maker = maker_of(path_);

@@ -40,8 +40,7 @@ class Segment {
   // Whether a peer has closed or died. If it died, this removes its file.
   bool abandoned() const;
 
-  // These know only of jfabric's processes, in this PID namespace.
-  bool owner_has_died() const;
+  // It knows only of jfabric's processes, in this PID namespace.
   bool owner_is_held_up() const;
 
   const unsigned char* first_page() const { return header_; }
@@ -51,15 +50,21 @@ class Segment {
   bool becomes_free() const { return becomes_free(lock()); }
   static bool becomes_free(pthread_spinlock_t* lock);
   void break_lock() const { pthread_spin_unlock(lock()); }
+  pthread_spinlock_t* lock() const {
+    return reinterpret_cast<pthread_spinlock_t*>(header_ + kLockOffset);
+  }
+  // Tells peers that the owner holds no lock, and will take none. Comes before `withdraw`.
+  void mark_closed() { __atomic_store_n(header_ + kSpareByteOffset, 1, __ATOMIC_RELEASE); }
+  bool owner_has_died() const {
+    return abandoned() && __atomic_load_n(header_ + kSpareByteOffset, __ATOMIC_ACQUIRE) == 0;
+  }
 
  private:
+  static constexpr size_t kSpareByteOffset = 1;
   static constexpr size_t kLockOffset = 24;
   static const int kUnlocked;
 
   int map(int file);
-  pthread_spinlock_t* lock() const {
-    return reinterpret_cast<pthread_spinlock_t*>(header_ + kLockOffset);
-  }
 
   std::string path_;
   int held_file_ = -1;

@@ -29,26 +29,19 @@ bool any_is_held_up(const Segments& peers) {
   return std::any_of(peers.begin(), peers.end(), std::mem_fn(&Segment::owner_is_held_up));
 }
 
-// The dead suspect that may have left a lock held, or null. The caller holds the mutex.
-const Segment* culprit_among(const Segments& suspects) {
+// Gives the dead suspect for whose sake the lock was broken, or null. The caller holds the mutex.
+const Segment* break_for_one_of(const Segments& suspects, pthread_spinlock_t* lock) {
   auto dead = std::find_if(suspects.begin(), suspects.end(), std::mem_fn(&Segment::owner_has_died));
-  bool found =
-      dead != suspects.end() && !any_is_held_up(suspects) && !any_is_held_up(watched().segments);
-  return found ? *dead : nullptr;
-}
-
-// Each death explains one lock.
-void break_if_orphaned(pthread_spinlock_t* lock) {
-  std::lock_guard guard(watched().mutex);
-  const Segment* dead = culprit_among(watched().segments);
-  if (dead == nullptr) return;
+  if (dead == suspects.end() || any_is_held_up(suspects) || any_is_held_up(watched().segments)) {
+    return nullptr;
+  }
   // Others wait for the same lock. The first breaks it, and the rest must see that.
   auto end = Clock::now() + std::chrono::milliseconds(100 + std::random_device{}() % 400);
   do {
-    if (Segment::becomes_free(lock)) return;
+    if (Segment::becomes_free(lock)) return nullptr;
   } while (Clock::now() < end);
   pthread_spin_unlock(lock);
-  watched().segments.erase(dead);
+  return *dead;
 }
 
 int lock_or_break(pthread_spinlock_t* lock) {
@@ -61,7 +54,9 @@ int lock_or_break(pthread_spinlock_t* lock) {
     } else if (since == Clock::time_point{}) {
       since = Clock::now();
     } else if (Clock::now() - since >= Segment::kOrphanedLockTime) {
-      break_if_orphaned(lock);
+      std::lock_guard guard(watched().mutex);
+      // Each death explains one lock.
+      watched().segments.erase(break_for_one_of(watched().segments, lock));
       since = {};
     }
   }
@@ -74,9 +69,9 @@ void guard_spin_locks() {
       redirect(fi_version, "pthread_spin_lock", lock_or_break);
 }
 
-bool explain_a_held_lock(const Segments& suspects) {
-  std::lock_guard lock(watched().mutex);
-  return culprit_among(suspects) != nullptr;
+bool break_if_orphaned(pthread_spinlock_t* lock, const Segments& suspects) {
+  std::lock_guard guard(watched().mutex);
+  return break_for_one_of(suspects, lock) != nullptr;
 }
 
 void watch(const Segment& peer) {

@@ -13,9 +13,9 @@ using Segments = std::set<const Segment*>;
 // holds for the whole process, and does nothing if the library has no such link.
 void guard_spin_locks();
 
-// Whether one of them has died, and neither they nor a watched peer may hold a lock and go on
-// later. Any thread may call it.
-bool explain_a_held_lock(const Segments& suspects);
+// Breaks the lock if a suspect has died, neither they nor a watched peer are held up, and it stays
+// held while this looks on, for 100 to 500 ms. Any thread may call it.
+bool break_if_orphaned(pthread_spinlock_t* lock, const Segments& suspects);
 
 // Any thread may call these. A segment must not be destroyed while it is watched.
 void watch(const Segment& peer);

@@ -15,6 +15,11 @@ public final class Namespaces {
     return unshared("-mn", "mount -t sysfs sysfs /sys; ip link set lo up\n" + script);
   }
 
+  /** A JVM that is process 1 of a PID namespace of its own, as in a container. */
+  public static Launch asFirstProcess() {
+    return unshared("-m", "set -- unshare --pid --mount-proc --kill-child \"$@\"");
+  }
+
   private static Launch unshared(String kinds, String script) {
     boolean root = ProcessHandle.current().info().user().orElse("").equals("root");
     return Launch.java()

@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.jfabric.Worker;
 import io.jfabric.tests.harness.Echo;
 import io.jfabric.tests.harness.Launch;
+import io.jfabric.tests.harness.Namespaces;
 import io.jfabric.tests.harness.OnTransports;
 import io.jfabric.tests.harness.Peer;
 import io.jfabric.tests.harness.Polling;
@@ -29,12 +30,29 @@ class SegmentLockTest {
 
     try {
       leaver.close();
+      leaver.process().kill();
       Polling.during(TWO_CHANCES_TO_BREAK_IT, rig.worker());
 
       assertThat(lock.isHeld()).isTrue();
     } finally {
       lock.release();
     }
+  }
+
+  @OnTransports(only = "ofi:shm")
+  void timeWithoutPollsDoesNotCountAsTimeHeld(Rig rig) throws Exception {
+    Lock lock = rig.own(new Lock(rig.worker()));
+    Peer victim = rig.peerJvm(side -> {});
+    victim.join();
+    victim.process().kill();
+    victim.endpoint().abort();
+    Thread.sleep(TWO_CHANCES_TO_BREAK_IT.toMillis());
+    lock.take();
+
+    rig.worker().poll();
+
+    assertThat(lock.isHeld()).isTrue();
+    Echo.assertAnswers(rig.peerJvm(Echo::serve).endpoint());
   }
 
   @OnTransports(only = "ofi:shm")
@@ -55,6 +73,18 @@ class SegmentLockTest {
 
     assertThat(heldMeanwhile).isTrue();
     Echo.assertAnswers(sleeper.endpoint());
+  }
+
+  @OnTransports(only = "ofi:shm")
+  void deathInAnotherPidNamespaceExplainsAHeldLock(Rig rig) throws IOException {
+    Lock lock = rig.own(new Lock(rig.worker()));
+    Peer victim = rig.peerJvm(rig.newJvm(Namespaces.asFirstProcess()), Rig.ANY_PORT, side -> {});
+    victim.join();
+    lock.take();
+
+    victim.process().kill();
+
+    Echo.assertAnswers(rig.peerJvm(Echo::serve).endpoint());
   }
 
   private static final class Lock implements AutoCloseable {
