@@ -87,6 +87,18 @@ class SegmentLockTest {
     Echo.assertAnswers(rig.peerJvm(Echo::serve).endpoint());
   }
 
+  // Peers of other releases read this byte.
+  @OnTransports(only = "ofi:shm")
+  void closeSetsTheSecondByteOfTheFile(Rig rig) throws IOException {
+    Worker worker = rig.worker();
+    Lock lock = rig.own(new Lock(worker));
+    assertThat(lock.read(1)).isZero();
+
+    worker.close();
+
+    assertThat(lock.read(1)).isOne();
+  }
+
   private static final class Lock implements AutoCloseable {
     private static final int OFFSET = 24;
 
@@ -100,7 +112,7 @@ class SegmentLockTest {
           "From 1.19 on, libfabric's queue has no lock.");
       String address = new String(RawPeers.addressOf(idle), US_ASCII).trim();
       segment = new RandomAccessFile(address.replace("fi_ns://", "/dev/shm/"), "rw");
-      free = read();
+      free = read(OFFSET);
     }
 
     void take() throws IOException {
@@ -112,7 +124,7 @@ class SegmentLockTest {
     }
 
     boolean isHeld() throws IOException {
-      return read() != free;
+      return read(OFFSET) != free;
     }
 
     @Override
@@ -120,8 +132,8 @@ class SegmentLockTest {
       segment.close();
     }
 
-    private int read() throws IOException {
-      segment.seek(OFFSET);
+    int read(int offset) throws IOException {
+      segment.seek(offset);
       return segment.read();
     }
 
