@@ -22,6 +22,7 @@ import java.util.Random;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
 import java.util.stream.IntStream;
 
 /**
@@ -90,9 +91,9 @@ final class Node {
   /** Takes the transport, the folder, this node's number and a seed. */
   public static void main(String[] arguments) throws IOException {
     Setup setup = Setup.of(arguments[0]).with(Option.LIVENESS_TIMEOUT, LIVENESS);
-    Fabric fabric = openWhenTheLinkIsUp(setup.with(Option.CONNECT_TIMEOUT, LIVENESS));
+    Fabric fabric = whenTheLinkIsUp(setup.with(Option.CONNECT_TIMEOUT, LIVENESS)::open);
     new Node(
-            fabric.newWorker(),
+            whenTheLinkIsUp(fabric::newWorker),
             Path.of(arguments[1]),
             Integer.parseInt(arguments[2]),
             Long.parseLong(arguments[3]))
@@ -100,10 +101,10 @@ final class Node {
   }
 
   /** The soaks of all transports share one link, and another may have cut it just now. */
-  private static Fabric openWhenTheLinkIsUp(Setup setup) {
+  private static <T> T whenTheLinkIsUp(Supplier<T> opening) {
     for (long start = System.nanoTime(); ; LockSupport.parkNanos(TICK_NANOS)) {
       try {
-        return setup.open();
+        return opening.get();
       } catch (UnavailableException down) {
         if (System.nanoTime() - start > Suite.seconds(30).toNanos()) {
           throw down;
