@@ -9,7 +9,7 @@ import java.util.regex.Pattern;
 /** Reads and writes {@code host:port} and {@code [v6]:port}. Thread-safe. */
 public final class SocketAddresses {
   private static final Pattern FORM =
-      Pattern.compile("(?:\\[([^\\[\\]\\s]+)]|([^\\[\\]:/\\s]*)):(\\d{1,5})");
+      Pattern.compile("(?:\\[([^\\[\\]/\\s]+)]|([^\\[\\]:/\\s]*)):(\\d{1,5})");
 
   // InetSocketAddress.toString puts a name and a slash before the IP address, or before a remark.
   private static final Pattern NAME_BEFORE_IP =

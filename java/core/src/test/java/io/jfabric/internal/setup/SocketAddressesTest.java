@@ -30,7 +30,14 @@ class SocketAddressesTest {
   @Test
   void otherSlashesAreRefused() {
     for (String text :
-        List.of("tcp://127.0.0.1:1", "192.0.2.0/24:1", "/node2:1", "/:1", "/<unresolved>:1")) {
+        List.of(
+            "tcp://127.0.0.1:1",
+            "192.0.2.0/24:1",
+            "/node2:1",
+            "/:1",
+            "/<unresolved>:1",
+            "[a/b]:1",
+            "[fd00::/8]:1")) {
       assertThatIllegalArgumentException()
           .isThrownBy(() -> SocketAddresses.parse(text))
           .withMessageContainingAll(text, "host:port");
