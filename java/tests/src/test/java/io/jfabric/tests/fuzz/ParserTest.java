@@ -7,6 +7,7 @@ import io.jfabric.tests.harness.Suite;
 import java.util.List;
 import java.util.Random;
 import java.util.concurrent.TimeUnit;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
@@ -43,5 +44,13 @@ class ParserTest {
       assertThat(refused).as("refusals by %s", name).isStrictlyBetween(0, rounds);
     }
     assertThat(Self.descriptors()).isLessThan(descriptors + SPARE_DESCRIPTORS);
+  }
+
+  @Test
+  void rendezvousReplyWithoutAReasonOrOfAnUnknownKindIsDamaged() throws Exception {
+    try (Trial trial = new Trial("rendezvous-reply")) {
+      assertThat(trial.accepts(Inputs.hex("4a4647520100020000000000"))).isFalse();
+      assertThat(trial.accepts(Inputs.hex("4a464752010003000100000021"))).isFalse();
+    }
   }
 }

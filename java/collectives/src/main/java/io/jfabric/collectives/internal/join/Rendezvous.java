@@ -179,7 +179,11 @@ public final class Rendezvous {
       throw missing(ranks, "");
     }
     if (status != TABLE) {
-      throw new GroupException(Text.printable(new String(body, UTF_8)), seat.rank());
+      String objection = new String(body, UTF_8);
+      if (status != REFUSED || objection.isBlank()) {
+        throw new IOException("the reply is damaged");
+      }
+      throw new GroupException(Text.printable(objection), seat.rank());
     }
     try {
       return new Roster(body, seat.size());
