@@ -77,6 +77,10 @@ class DataPathTest {
         .hasMessageContaining("Network is unreachable");
 
     Wire.ip("route delete throw 198.51.100.0/24");
+    // Our answers too: UCX would send on a socket that the far side had opened first.
+    Wire.ip("route add default via 192.0.2.9 table 9");
+    Wire.ip("rule add priority 1 ipproto tcp dport " + listener.getPort() + " table main");
+    Wire.ip("rule add priority 2 ipproto tcp to " + Wire.FAR + " table 9");
     Endpoint endpoint =
         rig.set(Option.CONNECT_TIMEOUT, Suite.seconds(2)).newFabric().newWorker().connect(listener);
     Request send = endpoint.send(new byte[8], 1).deadline(Suite.seconds(4));
