@@ -31,10 +31,23 @@ public interface Port {
   long connect(byte[] address);
 
   /**
-   * Lets go of a peer without waiting for it, after its keys were released. Pending operations
-   * towards it end with a completion where the library can do that, and otherwise may never end.
+   * Lets go of a peer without waiting for it, after its keys were released. Data on its way still
+   * arrives. Either no operation towards the peer is pending, or the handle has another user.
    */
   void disconnect(long peer);
+
+  /**
+   * Lets go of a handle's last user as {@link #disconnect} does, and cuts the connection. Whatever
+   * the peer does, each pending operation towards it completes in bounded time, and a message whose
+   * send failed is received whole or not at all. A later {@link #connect} makes a new connection.
+   *
+   * <p>It is a submit, which completes when nothing that the peer has started can reach memory
+   * through this port. A process that shares memory with this one may still reach it directly.
+   */
+  default int sever(long token, long peer) {
+    disconnect(peer);
+    return Status.DONE;
+  }
 
   /**
    * Makes progress, and reports what happened.

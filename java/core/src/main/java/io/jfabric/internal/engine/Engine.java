@@ -55,6 +55,7 @@ final class Engine {
   final Waiting waiting;
   final Shutdown shutdown = new Shutdown(this);
   final Endpoints endpoints;
+  final Quarantine quarantine = new Quarantine(this);
   final Listeners listeners = new Listeners(this);
   final Driver parked = new Driver(this);
   final Sends sends = new Sends(this);

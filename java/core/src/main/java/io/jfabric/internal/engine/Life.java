@@ -256,7 +256,7 @@ final class Life extends Timer {
       control.close(orderly);
     }
     if (endpoint.handle != Events.NO_PEER) {
-      engine.port.disconnect(endpoint.handle);
+      engine.quarantine.letGo(endpoint, orderly);
     }
     endpoint.closing.connectionEnded(cause, orderly);
     onLost.forEach(this::report);
