@@ -77,6 +77,9 @@ class Port {
   int32_t poll();
   int32_t arm();
 
+  // sever.cpp
+  int32_t sever(int64_t token, Peer& peer);
+
   // messages.cpp
   int32_t send(int64_t token, const Peer& peer, const Part& part, uint64_t tag);
   int32_t send(int64_t token, const Peer& peer, const Part* parts, size_t count, uint64_t tag);
@@ -132,6 +135,8 @@ class Port {
   void take_error();
   Operation* operation_at(void* context);
   void finish(Operation& operation, int32_t status, size_t length, uint64_t tag);
+  int32_t sever_segment(int64_t token, Peer& peer);
+  int32_t sever_connection(int64_t token, Peer& peer);
   int connect_to_self();
   void quiesce();
 

@@ -82,6 +82,7 @@ void jf_ofi_port_close(int64_t port);
 int64_t jf_ofi_connect(int64_t port, const int8_t* address, int32_t length);
 int32_t jf_ofi_describe_peer(int64_t port, int64_t peer, int8_t* out, int32_t capacity);
 void jf_ofi_disconnect(int64_t port, int64_t peer);
+int32_t jf_ofi_sever(int64_t port, int64_t token, int64_t peer);
 
 // Messages.
 

@@ -77,6 +77,11 @@ final class OfiPort implements Port {
   }
 
   @Override
+  public int sever(long token, long peer) {
+    return OfiDatapath.jf_ofi_sever(port, token, peer);
+  }
+
+  @Override
   public int poll(Events events) {
     int count = OfiDatapath.jf_ofi_poll(port);
     if (count > 0) {
