@@ -14,6 +14,9 @@ public interface ConnectionRequest {
   /** The socket address that the peer reached. */
   InetSocketAddress localAddress();
 
+  /** Whether it still waits: it has no answer, has not expired, and its peer has not left. */
+  boolean isPending();
+
   /** Turns the peer away, unless it was accepted. Idempotent. */
   void reject();
 }

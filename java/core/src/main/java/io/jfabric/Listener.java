@@ -7,8 +7,9 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Accepts peers for a worker. Handshakes go on in the background, up to {@link
- * Option#LISTEN_BACKLOG} peers ahead. Only the thread that owns the worker may call it, except
- * {@link #address}. It holds no memory of the application's.
+ * Option#LISTEN_BACKLOG} peers ahead; later ones wait for their turn, for at most {@link
+ * Option#CONNECT_TIMEOUT}. Only the thread that owns the worker may call it, except {@link
+ * #address}. It holds no memory of the application's.
  */
 public interface Listener extends AutoCloseable {
   /** The bound address, with the real port. */

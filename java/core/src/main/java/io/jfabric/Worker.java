@@ -45,7 +45,7 @@ public interface Worker extends AutoCloseable {
   /**
    * Listens for peers that any worker of this fabric may {@link #accept}, so that one port can
    * serve many threads. The callback runs from a poll of this worker. At most {@link
-   * Option#LISTEN_BACKLOG} requests may be unanswered.
+   * Option#LISTEN_BACKLOG} requests may be unanswered; later peers wait for their turn.
    */
   SharedListener listenShared(
       InetSocketAddress address, Consumer<? super ConnectionRequest> callback);

@@ -25,6 +25,8 @@ import org.jspecify.annotations.Nullable;
  */
 public final class FabricServerSocketChannel extends AbstractServerChannel
     implements ServerSocketChannel {
+  private static final int FIRST_PURGE = 64;
+
   private final ChannelHandle handle = new ChannelHandle(this);
   private final ServerConfig config = new ServerConfig(this, () -> this.asked = false);
   private final Queue<ConnectionRequest> backlog = new LinkedBlockingQueue<>();
@@ -40,6 +42,7 @@ public final class FabricServerSocketChannel extends AbstractServerChannel
   private volatile @Nullable SharedListener listener;
   private volatile boolean open = true;
   private volatile boolean asked;
+  private int purgeAt = FIRST_PURGE;
 
   /** Makes a channel that is not bound. */
   public FabricServerSocketChannel() {}
@@ -131,13 +134,14 @@ public final class FabricServerSocketChannel extends AbstractServerChannel
     }
   }
 
+  /** The listener bounds the requests that are pending, but not those that were. */
   private void arrived(ConnectionRequest request) {
-    if (backlog.size() <= config.getBacklog() || config.isAutoRead()) {
-      backlog.add(request);
-      handle.schedule(turn);
-    } else {
-      request.reject();
+    if (backlog.size() >= purgeAt) {
+      backlog.removeIf(earlier -> !earlier.isPending());
+      purgeAt = Math.max(FIRST_PURGE, 2 * backlog.size());
     }
+    backlog.add(request);
+    handle.schedule(turn);
   }
 
   private boolean isDue() {
@@ -152,9 +156,12 @@ public final class FabricServerSocketChannel extends AbstractServerChannel
     RecvByteBufAllocator.Handle reads = unsafe().recvBufAllocHandle();
     reads.reset(config);
     do {
-      asked = false;
-      reads.incMessagesRead(1);
-      pipeline().fireChannelRead(new FabricSocketChannel(this, backlog.remove()));
+      ConnectionRequest request = backlog.poll();
+      if (request != null && request.isPending()) {
+        asked = false;
+        reads.incMessagesRead(1);
+        pipeline().fireChannelRead(new FabricSocketChannel(this, request));
+      }
     } while (reads.continueReading() && isDue());
     reads.readComplete();
     pipeline().fireChannelReadComplete();

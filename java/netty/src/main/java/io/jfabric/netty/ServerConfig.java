@@ -11,7 +11,7 @@ import io.netty.channel.socket.ServerSocketChannelConfig;
 import io.netty.util.NetUtil;
 import java.util.Map;
 
-/** A server channel's options. Of a socket's, only SO_BACKLOG has an effect. Thread-safe. */
+/** A server channel's options. Those of a socket are kept, with no effect. Thread-safe. */
 final class ServerConfig extends BaseConfig implements ServerSocketChannelConfig {
   private static final Map<ChannelOption<?>, Object> DEFAULTS =
       Map.ofEntries(

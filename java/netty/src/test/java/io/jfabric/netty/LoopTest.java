@@ -11,6 +11,8 @@ import io.jfabric.Option;
 import io.jfabric.Worker;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelFuture;
+import io.netty.channel.ChannelHandler;
+import io.netty.channel.ChannelInitializer;
 import io.netty.channel.ChannelOption;
 import io.netty.channel.ConnectTimeoutException;
 import io.netty.channel.EventLoop;
@@ -26,7 +28,9 @@ import java.net.ServerSocket;
 import java.net.SocketException;
 import java.time.Duration;
 import java.util.HashSet;
+import java.util.List;
 import java.util.Set;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
@@ -96,6 +100,34 @@ class LoopTest {
 
       assertThat(child.awaitEnd()).isEqualTo(sent);
       assertThat(child.failures).isEmpty();
+    }
+  }
+
+  @ParameterizedTest
+  @MethodSource(Stack.ALL)
+  void thousandConnectsAtOnceAreAllServed(String transport) throws Exception {
+    try (Stack stack = new Stack(transport)) {
+      ChannelHandler greeter =
+          new ChannelInitializer<>() {
+            @Override
+            protected void initChannel(Channel child) {
+              child.writeAndFlush(wrappedBuffer(new byte[1]));
+            }
+          };
+      Channel server = stack.server().childHandler(greeter).bind(Stack.ANY_PORT).sync().channel();
+      List<Probe> clients = Stream.generate(Probe::new).limit(1000).toList();
+
+      List<ChannelFuture> connects =
+          clients.stream()
+              .map(client -> stack.client().handler(client).connect(server.localAddress()))
+              .toList();
+
+      for (ChannelFuture connect : connects) {
+        connect.sync();
+      }
+      for (Probe client : clients) {
+        assertThat(client.await(1)).hasSize(1);
+      }
     }
   }
 

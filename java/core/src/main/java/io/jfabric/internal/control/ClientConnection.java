@@ -26,7 +26,9 @@ final class ClientConnection extends ControlConnection {
   private final long link;
   private final Station station;
   private @Nullable SocketChannel socket;
+  private InetSocketAddress target;
   private byte[] nonces = new byte[0];
+  private long dialedAt;
   private boolean reached;
   private boolean joined;
   private boolean onHold;
@@ -37,6 +39,7 @@ final class ClientConnection extends ControlConnection {
   ClientConnection(
       ControlPlane plane, InetSocketAddress remote, long link, Station station, Observer observer) {
     super(plane, remote);
+    target = remote;
     this.link = link;
     this.station = station;
     observe(observer);
@@ -50,7 +53,12 @@ final class ClientConnection extends ControlConnection {
     if (hasEnded()) {
       return;
     }
+    target = resolved;
+    dialedAt = System.nanoTime();
+    reached = false;
+    joined = false;
     try {
+      detach();
       SocketChannel opened = SocketChannel.open();
       socket = opened;
       attach(opened, SelectionKey.OP_CONNECT);
@@ -115,6 +123,11 @@ final class ClientConnection extends ControlConnection {
       fail(unavailable("the listener went away, or no worker there accepted in time."));
       return;
     }
+    if (reached && System.nanoTime() - dialedAt >= ControlListener.SQUATTER_NANOS) {
+      // A crowded listener drops a slow handshake, and this process may only have been busy.
+      dial(target);
+      return;
+    }
     String cure =
         reached
             ? "%s during the handshake. It is not a jfabric listener, or it is closing."
@@ -142,6 +155,8 @@ final class ClientConnection extends ControlConnection {
         reached ? "the port accepted, but did not answer as jfabric" : "the host did not answer";
     if (onHold) {
       silence = "no worker behind the listener accepted";
+    } else if (joined) {
+      silence = "the listener is full, and made no room";
     }
     fail(
         new TimedOutException(

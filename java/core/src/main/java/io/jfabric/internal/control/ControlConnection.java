@@ -173,6 +173,16 @@ public abstract class ControlConnection implements ControlPlane.Served {
     socket.setOption(StandardSocketOptions.TCP_NODELAY, true);
   }
 
+  /** Closes the socket and forgets its bytes, so that another can be attached. */
+  final synchronized void detach() throws IOException {
+    head.clear();
+    body = null;
+    unsent = ByteBuffer.allocate(0);
+    if (channel != null) {
+      channel.close();
+    }
+  }
+
   final void connected(SocketChannel socket) throws IOException {
     local = (InetSocketAddress) socket.getLocalAddress();
   }

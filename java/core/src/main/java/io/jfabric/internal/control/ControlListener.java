@@ -11,6 +11,7 @@ import java.nio.channels.SelectionKey;
 import java.nio.channels.ServerSocketChannel;
 import java.nio.channels.SocketChannel;
 import java.nio.channels.UnsupportedAddressTypeException;
+import java.time.ZoneId;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
@@ -21,11 +22,16 @@ import org.jspecify.annotations.Nullable;
 /**
  * A listening socket and its handshakes. Any thread may call the public methods; the rest runs on
  * the control thread.
+ *
+ * <p>A peer waits in up to three queues: the kernel's, then among the handshakes, then in the
+ * backlog of those that are not yet accepted. Each is bounded, and a full one holds up the one
+ * before it.
  */
 public final class ControlListener implements ControlPlane.Served {
   /** When all places are taken, a handshake older than this gives its place to a newcomer. */
-  private static final long SQUATTER_NANOS = TimeUnit.SECONDS.toNanos(1);
+  static final long SQUATTER_NANOS = TimeUnit.SECONDS.toNanos(1);
 
+  private static final long WARNING_INTERVAL_NANOS = TimeUnit.MINUTES.toNanos(1);
   private static final int KERNEL_BACKLOG = 4096;
 
   final ControlPlane plane;
@@ -42,7 +48,12 @@ public final class ControlListener implements ControlPlane.Served {
   private final ServerSocketChannel socket;
   private final InetSocketAddress address;
   private final Set<ServerConnection> handshakes = new LinkedHashSet<>();
+
+  /** Handshakes that lack only room in the backlog. They keep their places, however old. */
+  private final Set<ServerConnection> queued = new LinkedHashSet<>();
+
   private @Nullable SelectionKey selection;
+  private long nextWarning = System.nanoTime();
 
   /** Takes the peers that pass the handshake, on the control thread. It must not block. */
   public interface Observer {
@@ -64,6 +75,7 @@ public final class ControlListener implements ControlPlane.Served {
     this.observer = observer;
     this.sharer = sharer;
     InetSocketAddress resolved = SocketAddresses.resolve(wanted);
+    prepareForDescriptorLimit();
     ServerSocketChannel opened = null;
     try {
       opened = ServerSocketChannel.open();
@@ -94,37 +106,32 @@ public final class ControlListener implements ControlPlane.Served {
     plane.executeAndWait(this::drop);
   }
 
+  /** Tells it that its observer may have room again. */
+  public void roomFreed() {
+    plane.execute(this::admitQueued);
+  }
+
   @Override
   public void ready(SelectionKey selected) {
-    if (handshakes.size() >= plane.backlog) {
-      ServerConnection oldest = handshakes.iterator().next();
-      if (oldest.age(System.nanoTime()) < SQUATTER_NANOS) {
-        want(0);
-        return;
-      }
-      oldest.tooSlow();
+    if (handshakes.size() + queued.size() >= plane.backlog && !evictSquatter()) {
+      want(0);
+      return;
     }
-    SocketChannel client = null;
     try {
-      client = socket.accept();
+      SocketChannel client = socket.accept();
       if (client != null) {
-        ServerConnection connection =
-            new ServerConnection(this, (InetSocketAddress) client.getRemoteAddress());
-        connection.attach(client, SelectionKey.OP_READ);
-        connection.connected(client);
-        handshakes.add(connection);
-        plane.served.add(connection);
+        greet(client);
       }
     } catch (IOException failure) {
-      // Out of descriptors, most likely. The next tick tries again.
-      ControlPlane.log(Level.DEBUG, "Accepting failed: " + failure.getMessage());
-      closeQuietly(client);
+      // The socket stays ready, so only the next tick tries again.
       want(0);
+      warn(failure);
     }
   }
 
   @Override
   public void tick(long now) {
+    admitQueued();
     want(SelectionKey.OP_ACCEPT);
   }
 
@@ -133,6 +140,7 @@ public final class ControlListener implements ControlPlane.Served {
     plane.served.remove(this);
     closeQuietly(socket);
     List.copyOf(handshakes).forEach(ServerConnection::end);
+    List.copyOf(queued).forEach(ServerConnection::end);
   }
 
   void start() {
@@ -144,10 +152,78 @@ public final class ControlListener implements ControlPlane.Served {
     }
   }
 
-  void handshakeOver(ServerConnection connection) {
-    if (handshakes.remove(connection)) {
+  /** Lets a peer that has proved its key into the backlog, in its turn. */
+  void enqueue(ServerConnection connection) {
+    handshakes.remove(connection);
+    queued.add(connection);
+    admitQueued();
+  }
+
+  /** The peer has a worker, or is gone. */
+  void forget(ServerConnection connection) {
+    if (handshakes.remove(connection) || queued.remove(connection)) {
       want(SelectionKey.OP_ACCEPT);
+    } else if (held.remove(connection) && !queued.isEmpty()) {
+      roomFreed();
     }
+  }
+
+  private void admitQueued() {
+    while (!queued.isEmpty()
+        && (observer == null ? held.size() < plane.backlog : observer.hasRoom())) {
+      ServerConnection next = queued.iterator().next();
+      forget(next);
+      next.admit();
+    }
+  }
+
+  private boolean evictSquatter() {
+    ServerConnection oldest = handshakes.isEmpty() ? null : handshakes.iterator().next();
+    if (oldest == null || oldest.age(System.nanoTime()) < SQUATTER_NANOS) {
+      return false;
+    }
+    oldest.tooSlow();
+    return true;
+  }
+
+  /** What goes wrong here costs only this client. */
+  private void greet(SocketChannel client) {
+    boolean greeted = false;
+    try {
+      ServerConnection connection =
+          new ServerConnection(this, (InetSocketAddress) client.getRemoteAddress());
+      connection.attach(client, SelectionKey.OP_READ);
+      connection.connected(client);
+      plane.served.add(connection);
+      handshakes.add(connection);
+      greeted = true;
+    } catch (IOException gone) {
+      ControlPlane.log(Level.DEBUG, "A client went away at once: " + gone.getMessage());
+    } finally {
+      if (!greeted) {
+        closeQuietly(client);
+      }
+    }
+  }
+
+  private void warn(IOException failure) {
+    long now = System.nanoTime();
+    if (now - nextWarning >= 0) {
+      nextWarning = now + WARNING_INTERVAL_NANOS;
+      ControlPlane.log(
+          Level.WARNING,
+          "The listener on %s cannot accept: %s. New clients wait until others have left. Raise `ulimit -n`."
+              .formatted(SocketAddresses.format(address), failure.getMessage()));
+    }
+  }
+
+  /**
+   * The JDK reads files for its first log record and its first keyed hash. If it then has no
+   * descriptor, those classes stay broken until the JVM ends.
+   */
+  private void prepareForDescriptorLimit() {
+    ControlPlane.log(Level.DEBUG, "Opening a listener. Log times are in " + ZoneId.systemDefault());
+    plane.key.prepare();
   }
 
   private void want(int interest) {

@@ -44,6 +44,11 @@ public final class HeldPeer implements ConnectionRequest {
   }
 
   @Override
+  public boolean isPending() {
+    return !answered.get() && !connection.isClosed();
+  }
+
+  @Override
   public void reject() {
     if (answered.compareAndSet(false, true)) {
       connection.plane.execute(connection::reject);

@@ -8,6 +8,7 @@ import java.io.IOException;
 import java.lang.System.Logger.Level;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
+import java.util.Objects;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -25,6 +26,11 @@ final class ServerConnection extends ControlConnection {
 
   private byte @Nullable [] nonces;
 
+  /** What the peer said of itself, while it waits for room in the backlog. */
+  private @Nullable Introduction queued;
+
+  private volatile boolean closed;
+
   ServerConnection(ControlListener listener, InetSocketAddress remote) {
     super(listener.plane, remote);
     this.listener = listener;
@@ -33,7 +39,7 @@ final class ServerConnection extends ControlConnection {
 
   /** A worker has accepted this held peer. */
   void resume(Station accepting, long itsLink, Observer observer) {
-    listener.held.remove(this);
+    listener.forget(this);
     if (hasEnded() || nonces == null) {
       observer.ended(notAccepted("it went away, or waited longer than connect.timeout"));
       return;
@@ -48,20 +54,40 @@ final class ServerConnection extends ControlConnection {
     }
   }
 
-  void reject() {
+  /** The backlog has room for this queued peer. */
+  void admit() {
+    Introduction asked = Objects.requireNonNull(queued);
+    byte[] both = Objects.requireNonNull(nonces);
+    queued = null;
     try {
-      refuse(Frame.REJECTED, "the application rejected it");
+      if (listener.sharer != null) {
+        hold(both, listener.sharer);
+      } else {
+        welcome(both, asked, listener.station);
+      }
     } catch (IOException failure) {
       broken(failure);
     }
+  }
+
+  void reject() {
+    refuseOrDrop(Frame.REJECTED, "the application rejected it");
+  }
+
+  /** Any thread may call it. */
+  boolean isClosed() {
+    return closed;
   }
 
   @Override
   void handshake(Frame kind, ByteBuffer in) throws IOException {
     if (kind == Frame.HELLO && nonces == null) {
       challenge(in);
-    } else if (kind == Frame.JOIN && nonces != null && !listener.held.contains(this)) {
-      welcome(nonces, in);
+    } else if (kind == Frame.JOIN
+        && nonces != null
+        && queued == null
+        && !listener.held.contains(this)) {
+      join(nonces, in);
     } else {
       broken(null);
     }
@@ -84,13 +110,17 @@ final class ServerConnection extends ControlConnection {
 
   @Override
   void tooSlow() {
-    turnAway("its handshake took too long");
+    if (queued == null) {
+      turnAway("its handshake took too long");
+    } else {
+      refuseOrDrop(Frame.FULL, "the backlog stayed full");
+    }
   }
 
   @Override
   void closed() {
-    listener.held.remove(this);
-    listener.handshakeOver(this);
+    closed = true;
+    listener.forget(this);
   }
 
   private void challenge(ByteBuffer hello) throws IOException {
@@ -113,46 +143,51 @@ final class ServerConnection extends ControlConnection {
     send(Frame.CHALLENGE.with(new Fields().raw(ours).number(id, 8).toBytes()));
   }
 
-  private void welcome(byte[] both, ByteBuffer join) throws IOException {
+  private void join(byte[] both, ByteBuffer join) throws IOException {
     Introduction asked = plane.key.verify(Frame.JOIN, both, join);
     Station station = worker == null ? listener.station : worker;
-    ControlListener.Observer taker = listener.observer;
     if (asked == null) {
       refuse(Frame.WRONG_KEY, "it has another key");
     } else if (!station.address().dialect().speaks(asked.address().dialect())) {
       refuse(Frame.OTHER_DIALECT, "it uses another transport");
-    } else if (worker == null && listener.sharer != null) {
-      hold(both, listener.sharer);
-    } else if (taker != null && (!station.hasRoom() || !taker.hasRoom())) {
-      refuse(Frame.FULL, "the listener is full");
+    } else if (worker != null && listener.sharer != null) {
+      welcome(both, asked, station);
+    } else if (listener.sharer == null && !station.hasRoom()) {
+      refuse(Frame.FULL, "the worker has too many endpoints");
     } else {
-      int ordinal =
-          asked.ordinal() == Introduction.NO_ORDINAL
-              ? station.nextOrdinal(asked.address().workerId())
-              : asked.ordinal();
-      listener.handshakeOver(this);
-      Introduction self =
-          new Introduction(link, ordinal, plane.livenessMillis(), station.address());
-      send(plane.key.sign(Frame.WELCOME, both, self));
-      if (taker != null) {
-        observe(taker.joined(this, link));
-      }
-      establish(new Introduction(asked.link(), ordinal, asked.livenessMillis(), asked.address()));
+      queued = asked;
+      listener.enqueue(this);
     }
   }
 
-  private void hold(byte[] both, Consumer<? super HeldPeer> sharer) throws IOException {
-    if (listener.held.size() >= plane.backlog) {
-      refuse(Frame.FULL, "the listener is full");
-      return;
+  private void welcome(byte[] both, Introduction asked, Station station) throws IOException {
+    int ordinal =
+        asked.ordinal() == Introduction.NO_ORDINAL
+            ? station.nextOrdinal(asked.address().workerId())
+            : asked.ordinal();
+    Introduction self = new Introduction(link, ordinal, plane.livenessMillis(), station.address());
+    send(plane.key.sign(Frame.WELCOME, both, self));
+    if (listener.observer != null) {
+      observe(listener.observer.joined(this, link));
     }
-    listener.handshakeOver(this);
+    establish(new Introduction(asked.link(), ordinal, asked.livenessMillis(), asked.address()));
+  }
+
+  private void hold(byte[] both, Consumer<? super HeldPeer> sharer) throws IOException {
     listener.held.add(this);
     Introduction doorkeeper =
         new Introduction(
             0, Introduction.NO_ORDINAL, plane.livenessMillis(), listener.station.address());
     send(plane.key.sign(Frame.HOLD, both, doorkeeper));
     sharer.accept(new HeldPeer(this));
+  }
+
+  private void refuseOrDrop(int reason, String why) {
+    try {
+      refuse(reason, why);
+    } catch (IOException failure) {
+      broken(failure);
+    }
   }
 
   private void refuse(int reason, String why) throws IOException {

@@ -34,6 +34,11 @@ final class SharedKey {
     return nonce;
   }
 
+  /** Has the JDK load what a handshake needs. */
+  void prepare() {
+    proof(Frame.JOIN, newNonce(), new byte[0]);
+  }
+
   /** A frame that holds a proof, then the introduction. */
   byte[] sign(Frame kind, byte[] nonces, Introduction introduction) {
     byte[] body = introduction.toBytes();

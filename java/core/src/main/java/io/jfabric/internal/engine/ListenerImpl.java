@@ -25,6 +25,7 @@ final class ListenerImpl implements Listener {
   private final AtomicInteger expected = new AtomicInteger();
 
   private volatile InetSocketAddress address;
+  private volatile Runnable onRoom = () -> {};
   private @Nullable Runnable closeSocket;
   private @Nullable Consumer<? super Endpoint> callback;
 
@@ -39,6 +40,11 @@ final class ListenerImpl implements Listener {
     closeSocket = close;
   }
 
+  /** Sets what runs when a full backlog gets room. */
+  void onRoom(Runnable callback) {
+    onRoom = callback;
+  }
+
   /** Any thread may call it. */
   boolean hasRoom() {
     return expected.get() < backlog;
@@ -46,7 +52,9 @@ final class ListenerImpl implements Listener {
 
   /** Any thread may call it. */
   void expect(int more) {
-    expected.addAndGet(more);
+    if (expected.addAndGet(more) == backlog - 1 && more < 0) {
+      onRoom.run();
+    }
   }
 
   boolean isClosed() {

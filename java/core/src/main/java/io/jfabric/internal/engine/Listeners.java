@@ -37,6 +37,7 @@ final class Listeners {
     ListenerImpl listener = new ListenerImpl(engine, address);
     ControlListener socket =
         engine.control.listen(address, engine.endpoints.pairing, new Doorway(listener));
+    listener.onRoom(socket::roomFreed);
     return opened(listener, socket.address(), socket::close);
   }
 
@@ -126,7 +127,8 @@ final class Listeners {
           engine,
           link,
           () -> {
-            listener.expect(-1);
+            // Only after the introduction, so that no other peer takes the place in between.
+            engine.inbox.post(() -> listener.expect(-1));
             EndpointImpl endpoint =
                 listener.isClosed() ? null : engine.endpoints.accept(connection);
             if (endpoint == null) {

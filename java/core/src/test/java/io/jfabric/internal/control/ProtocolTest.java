@@ -23,10 +23,13 @@ import io.jfabric.FabricException;
 import io.jfabric.PeerLostException;
 import io.jfabric.internal.format.WorkerAddress;
 import java.io.IOException;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
+import java.net.ServerSocket;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.TimeUnit;
 import javax.crypto.Mac;
 import javax.crypto.spec.SecretKeySpec;
 import org.junit.jupiter.api.Test;
@@ -109,6 +112,29 @@ class ProtocolTest {
 
       assertThat(client.next(String.class)).isEqualTo("held");
       assertIntroduces(client, Golden.SERVER_LINK, SERVER);
+    }
+  }
+
+  @Test
+  void clientDialsAgainIfItsSlowHandshakeIsDropped() throws Exception {
+    try (Party client = new Party(CLIENT, "");
+        ServerSocket server = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
+      server.setSoTimeout(10_000);
+      InetSocketAddress address = (InetSocketAddress) server.getLocalSocketAddress();
+      client.plane.connect(address, null, Golden.CLIENT_LINK, client, client);
+      try (Line first = new Line(server.accept())) {
+        first.hear(HELLO);
+        first.say("4a46 01");
+        TimeUnit.NANOSECONDS.sleep(ControlListener.SQUATTER_NANOS);
+      }
+
+      try (Line second = new Line(server.accept())) {
+        second.hear(HELLO);
+        second.say(CHALLENGE);
+        second.hear(JOIN);
+        second.say(WELCOME);
+        assertIntroduces(client, Golden.SERVER_LINK, SERVER);
+      }
     }
   }
 

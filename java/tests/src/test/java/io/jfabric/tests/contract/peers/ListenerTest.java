@@ -1,6 +1,5 @@
 package io.jfabric.tests.contract.peers;
 
-import static io.jfabric.Request.State.DONE;
 import static java.nio.charset.StandardCharsets.US_ASCII;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -14,6 +13,8 @@ import io.jfabric.Option;
 import io.jfabric.TimedOutException;
 import io.jfabric.UnavailableException;
 import io.jfabric.Worker;
+import io.jfabric.tests.harness.Jvm;
+import io.jfabric.tests.harness.Launch;
 import io.jfabric.tests.harness.Namespaces;
 import io.jfabric.tests.harness.OnTransports;
 import io.jfabric.tests.harness.Pair;
@@ -25,6 +26,7 @@ import io.jfabric.tests.harness.Stopwatch;
 import io.jfabric.tests.harness.Suite;
 import java.io.IOException;
 import java.net.InetSocketAddress;
+import java.nio.channels.SocketChannel;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -107,12 +109,64 @@ class ListenerTest {
 
     Endpoint third = rig.worker().startConnect(listener.address());
     Polling.during(Suite.millis(200), rig.worker(), server);
-    assertThat(third.connected().state()).isNotEqualTo(DONE);
-    third.abort();
+    assertThat(third.connected().isFinished()).isFalse();
 
     assertThat(listener.accept().isOpen()).isTrue();
-    assertThat(listener.accept().isOpen()).isTrue();
-    Pair.assertDelivers(rig.worker().startConnect(listener.address()), server);
+    Pair.assertDelivers(third, server);
+  }
+
+  @OnTransports(once = true)
+  void burstFarBeyondTheBacklogWaitsAndIsServed(Rig rig) {
+    Worker server = rig.own(rig.setup().with(Option.LISTEN_BACKLOG, 2).open()).newWorker();
+    Listener listener = server.listen(Rig.ANY_PORT);
+    List<Endpoint> clients = new ArrayList<>();
+    for (int i = 0; i < 100; i++) {
+      clients.add(rig.worker().startConnect(listener.address()));
+    }
+    Polling.during(Suite.millis(100), rig.worker(), server);
+    assertThat(server.stats().endpoints()).isLessThanOrEqualTo(2);
+
+    listener.onAccept(endpoint -> {});
+    Polling.until(
+        () -> clients.stream().allMatch(client -> client.connected().isFinished()),
+        rig.worker(),
+        server);
+
+    assertThat(clients).allSatisfy(client -> assertThat(client.connected().failure()).isNull());
+  }
+
+  @OnTransports(once = true)
+  void listenerThatRanOutOfDescriptorsWarnsOnceSleepsAndServesAgain(Rig rig) {
+    Jvm jvm = rig.newJvm(Launch.java().under("sh", "-c", "ulimit -n 512; exec \"$@\"", "sh"));
+    rig.runIn(
+        jvm,
+        there -> {
+          Pair pair = there.pair();
+          InetSocketAddress address = pair.b().listener().address();
+          there.own(new Visitor(address)).close();
+          pair.settle();
+          Duration before = Self.processorTimeBesideTheJvm();
+          SocketChannel late = there.own(SocketChannel.open());
+          List<SocketChannel> hoard = new ArrayList<>();
+          try {
+            while (true) {
+              hoard.add(SocketChannel.open());
+            }
+          } catch (IOException full) {
+            late.connect(address);
+            Thread.sleep(1000);
+          }
+          for (SocketChannel socket : hoard) {
+            socket.close();
+          }
+
+          assertThat(Self.processorTimeBesideTheJvm().minus(before))
+              .isLessThan(Duration.ofMillis(500));
+          pair.await(pair.a().worker().startConnect(address).connected());
+        });
+
+    jvm.process().awaitOutput("cannot accept");
+    assertThat(jvm.process().output()).containsOnlyOnce("cannot accept");
   }
 
   @OnTransports(once = true)

@@ -82,12 +82,30 @@ class SharedListenerTest {
     Door door = new Door(rig.newFabric().newWorker());
     Endpoint first = door.knock(client);
 
-    assertThat(failureOf(client.startConnect(door.listener.address())))
-        .hasMessageContaining("full");
+    Worker hasty = rig.set(Option.CONNECT_TIMEOUT, Suite.millis(500)).newFabric().newWorker();
+    assertThat(failureOf(hasty.startConnect(door.listener.address()))).hasMessageContaining("full");
+    assertThat(door.requests.get(0).isPending()).isTrue();
     assertThat(failureOf(first)).hasMessageContaining("accepted in time");
+    Polling.until(() -> !door.requests.get(0).isPending());
     assertThat(failureOf(door.worker.accept(door.requests.get(0))))
         .isInstanceOf(UnavailableException.class);
     door.knock(client);
+  }
+
+  @OnTransports(once = true)
+  void peerBeyondTheBacklogWaitsUntilAnotherIsAnswered(Rig rig) {
+    Worker client = rig.worker();
+    Door door = new Door(rig.set(Option.LISTEN_BACKLOG, 1).newFabric().newWorker());
+    door.knock(client);
+    Endpoint second = client.startConnect(door.listener.address());
+    Polling.during(Suite.millis(100), client, door.worker);
+    assertThat(door.requests).hasSize(1);
+
+    door.requests.get(0).reject();
+    Polling.until(() -> door.requests.size() == 2, door.worker);
+
+    door.worker.accept(door.requests.get(1));
+    Pair.assertDelivers(second, door.worker);
   }
 
   @OnTransports(once = true)
