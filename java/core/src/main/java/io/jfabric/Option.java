@@ -187,7 +187,8 @@ public final class Option<T> {
           "pool.limit",
           OptionType.size(0, Long.MAX_VALUE),
           "0",
-          "The most memory that allocate may map; 0 stands for the machine's memory.");
+          "The most memory that allocate may map; 0 stands for what the heap leaves of the"
+              + " container's or machine's.");
 
   /** Whether the pool uses huge pages. */
   public static final Option<Boolean> POOL_HUGE_PAGES =

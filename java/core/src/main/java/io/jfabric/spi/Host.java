@@ -12,8 +12,8 @@ public interface Host {
   /** The size of a page. */
   long pageSize();
 
-  /** The machine's memory in bytes. */
-  long physicalMemory();
+  /** The bytes that this process may use: the machine's memory, or its cgroup's lower limit. */
+  long memoryLimit();
 
   /**
    * Maps zeroed, private memory. Huge pages are used if asked for, if the length is a multiple of

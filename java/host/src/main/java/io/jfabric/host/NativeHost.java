@@ -58,8 +58,8 @@ public final class NativeHost implements Host {
   }
 
   @Override
-  public long physicalMemory() {
-    return NativeBoot.jf_physical_memory();
+  public long memoryLimit() {
+    return Math.min(NativeBoot.jf_physical_memory(), Cgroups.memoryLimit(Path.of("/proc/self")));
   }
 
   @Override

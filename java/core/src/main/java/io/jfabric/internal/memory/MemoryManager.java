@@ -158,6 +158,11 @@ public final class MemoryManager {
     return closed;
   }
 
+  /** The pools of a process share the default limit, so one's unused slabs may stop another. */
+  static void shrinkAllPools() {
+    OPEN.forEach(each -> each.pool.shrink());
+  }
+
   static IllegalStateException closed() {
     return new IllegalStateException("The fabric is closed.");
   }

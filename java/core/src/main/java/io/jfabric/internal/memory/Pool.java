@@ -47,6 +47,7 @@ final class Pool {
     } catch (BackPressureException | RegistrationLimitException full) {
       // Making room may have freed blocks without freeing a whole slab.
       views.collect();
+      MemoryManager.shrinkAllPools();
       Lease lease = takeFreeBlock(length, counted);
       return lease != null ? lease : takeExtent(length, counted);
     }

@@ -12,6 +12,7 @@ import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -24,6 +25,7 @@ final class Slabs {
 
   private static final long IDLE_BYTES = 64 << 20;
   private static final long HUGE_PAGE = 2 << 20;
+  private static final AtomicLong MAPPED_IN_PROCESS = new AtomicLong();
 
   /** The size of a slab that is cut into pieces. */
   final long slabBytes;
@@ -31,6 +33,10 @@ final class Slabs {
   private final Host host;
   private final Registrar registrar;
   private final long limit;
+
+  /** Whether all pools of the process count against the limit, as they do for the kernel. */
+  private final boolean limitsProcess;
+
   private final boolean hugePages;
   private final Set<Slab> all = new HashSet<>();
 
@@ -48,9 +54,16 @@ final class Slabs {
     this.host = host;
     this.registrar = registrar;
     long configured = settings.get(Option.POOL_LIMIT);
-    limit = configured == 0 ? host.physicalMemory() : configured;
+    limitsProcess = configured == 0;
+    limit = limitsProcess ? defaultLimit(host.memoryLimit()) : configured;
     hugePages = settings.get(Option.POOL_HUGE_PAGES);
     slabBytes = mappable(settings.get(Option.POOL_SLAB_SIZE));
+  }
+
+  /** Leaves room for the heap, the rest of the JVM and the libraries' own buffers. */
+  private static long defaultLimit(long memory) {
+    long others = Math.min(memory, Runtime.getRuntime().maxMemory()) + memory / 16 + (128 << 20);
+    return Math.max(memory - others, Math.max(memory / 16, 32 << 20));
   }
 
   /** Refuses what no amount of waiting would make room for. */
@@ -178,17 +191,21 @@ final class Slabs {
   }
 
   private synchronized void reserve(long size) {
-    if (size > limit - mappedBytes) {
+    long inProcess = MAPPED_IN_PROCESS.getAndAdd(size);
+    long counted = limitsProcess ? inProcess : mappedBytes;
+    if (size > limit - counted) {
+      MAPPED_IN_PROCESS.addAndGet(-size);
       throw new BackPressureException(
           "Cannot map %s more: the pool has mapped %s of %s. Close regions, or raise the option %s."
               .formatted(
-                  Units.size(size), Units.size(mappedBytes), Units.size(limit), Option.POOL_LIMIT));
+                  Units.size(size), Units.size(counted), Units.size(limit), Option.POOL_LIMIT));
     }
     mappedBytes += size;
   }
 
   private synchronized void unreserve(long size) {
     mappedBytes -= size;
+    MAPPED_IN_PROCESS.addAndGet(-size);
   }
 
   private Slab map(long size) {
