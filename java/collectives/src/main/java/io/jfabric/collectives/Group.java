@@ -19,8 +19,9 @@ import org.jspecify.annotations.Nullable;
  * group is polled, by {@link #poll}, {@link #waitForEvent} or a blocking call; that polls its
  * messenger and the groups that share it too, unless it is a small broadcast within a host.
  *
- * <p>A collective that cannot finish throws, or fails with, a {@link GroupException}. A blocking
- * one gives up after {@link Option#TIMEOUT}, and is not allowed inside a handler or callback.
+ * <p>A collective that cannot finish throws, or fails with, a {@link GroupException}; an {@link
+ * Error} in one rank's part fails it on the ranks that wait for that part. A blocking one gives up
+ * after {@link Option#TIMEOUT}, and is not allowed inside a handler or callback.
  *
  * <p>Only the thread that owns the messenger may call it. It borrows the memory of a collective
  * until that ends. It takes the messenger's tags whose highest bit is set: no receive of the

@@ -1,5 +1,6 @@
 package io.jfabric.tests.collectives;
 
+import static io.jfabric.tests.collectives.Ranks.assertBlames;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -10,7 +11,6 @@ import io.jfabric.WaitStrategy;
 import io.jfabric.collectives.Algorithm;
 import io.jfabric.collectives.Collective;
 import io.jfabric.collectives.Group;
-import io.jfabric.collectives.GroupException;
 import io.jfabric.collectives.GroupStats;
 import io.jfabric.collectives.Layout;
 import io.jfabric.collectives.Reduction;
@@ -256,13 +256,5 @@ class FailureTest {
       var unused = victim.start(ranks.task(1, idler));
       Ranks.awaitAll(List.of(Ranks.onThread(ranks.task(0, root))));
     }
-  }
-
-  private static void assertBlames(int rank, String why, Runnable call) {
-    assertThatThrownBy(call::run)
-        .hasMessageContaining("Rank " + rank)
-        .hasMessageContaining(why)
-        .isInstanceOfSatisfying(
-            GroupException.class, failure -> assertThat(failure.ranks()).containsExactly(rank));
   }
 }

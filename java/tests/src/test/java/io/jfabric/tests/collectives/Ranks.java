@@ -1,6 +1,7 @@
 package io.jfabric.tests.collectives;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.jfabric.Fabric;
 import io.jfabric.Option;
@@ -9,6 +10,7 @@ import io.jfabric.Slice;
 import io.jfabric.collectives.Algorithm;
 import io.jfabric.collectives.Collective;
 import io.jfabric.collectives.Group;
+import io.jfabric.collectives.GroupException;
 import io.jfabric.collectives.GroupOptions;
 import io.jfabric.collectives.Layout;
 import io.jfabric.messaging.Messenger;
@@ -109,7 +111,7 @@ final class Ranks {
             () -> {
               try {
                 result.complete(task.call());
-              } catch (Exception | AssertionError failed) {
+              } catch (Exception | Error failed) {
                 result.completeExceptionally(failed);
               }
             },
@@ -161,5 +163,13 @@ final class Ranks {
       assertThat(System.nanoTime() - end).as("time left").isNegative();
       group.waitForEvent(Duration.ofMillis(5));
     }
+  }
+
+  static void assertBlames(int rank, String why, Runnable call) {
+    assertThatThrownBy(call::run)
+        .hasMessageContaining("Rank " + rank)
+        .hasMessageContaining(why)
+        .isInstanceOfSatisfying(
+            GroupException.class, failure -> assertThat(failure.ranks()).containsExactly(rank));
   }
 }

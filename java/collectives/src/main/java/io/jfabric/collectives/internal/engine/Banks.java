@@ -1,6 +1,5 @@
 package io.jfabric.collectives.internal.engine;
 
-import io.jfabric.FabricException;
 import io.jfabric.Region;
 import io.jfabric.messaging.Messenger;
 import java.util.ArrayDeque;
@@ -64,8 +63,8 @@ final class Banks {
     try {
       claim.taker.accept(open(claim.bytes));
       claim.task.step();
-    } catch (FabricException noMemory) {
-      claim.task.fail(Fault.thrown(claim.task.team.rank(), noMemory));
+    } catch (RuntimeException | Error thrown) {
+      claim.task.failBy(thrown);
     }
     return true;
   }

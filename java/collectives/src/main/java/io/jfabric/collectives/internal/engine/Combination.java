@@ -1,6 +1,7 @@
 package io.jfabric.collectives.internal.engine;
 
 import io.jfabric.collectives.internal.data.Shape;
+import java.util.Arrays;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
@@ -9,6 +10,8 @@ import org.jspecify.annotations.Nullable;
  * depends on the tree alone.
  */
 final class Combination extends Task {
+  private static final byte[] NOTHING = {};
+
   private final int code;
   private final Merger merger;
   private final byte[] @Nullable [] parts;
@@ -38,6 +41,13 @@ final class Combination extends Task {
 
   @Override
   void begin() {}
+
+  /** A failure for lack of heap must not keep it full. */
+  @Override
+  void withdraw() {
+    Arrays.fill(parts, null);
+    value = NOTHING;
+  }
 
   @Override
   boolean onFrame(Frame frame, Link from) {

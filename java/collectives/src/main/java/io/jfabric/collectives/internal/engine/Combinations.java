@@ -43,7 +43,7 @@ final class Combinations {
 
   /** Each rank's bytes follow its number and their length. */
   List<byte[]> allgather(byte[] mine) {
-    byte[] own = room(2L * Integer.BYTES + mine.length);
+    byte[] own = ownPart(2L * Integer.BYTES + mine.length);
     view(own).putInt(team.rank()).putInt(mine.length).put(mine);
     ByteBuffer all =
         run(
@@ -89,7 +89,7 @@ final class Combinations {
   }
 
   private ByteBuffer reduce(Type type, int count, Reduction how, Consumer<ByteBuffer> packer) {
-    byte[] mine = room((long) count * type.width);
+    byte[] mine = ownPart((long) count * type.width);
     packer.accept(view(mine));
     int code =
         switch (how) {
@@ -101,6 +101,15 @@ final class Combinations {
         run(type.code + code, mine, (a, b) -> a.length == b.length ? merge(type, how, a, b) : null);
     requireSound(result.remaining() == mine.length);
     return result;
+  }
+
+  private byte[] ownPart(long bytes) {
+    try {
+      return room(bytes);
+    } catch (OutOfMemoryError full) {
+      team.forfeit(full);
+      throw full;
+    }
   }
 
   private ByteBuffer run(int code, byte[] mine, Combination.Merger merger) {

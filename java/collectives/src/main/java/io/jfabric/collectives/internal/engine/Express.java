@@ -48,7 +48,7 @@ final class Express {
       for (int index = 0; index < children.size(); index++) {
         children.get(index).send(start, null);
       }
-    } catch (RuntimeException failed) {
+    } catch (RuntimeException | Error failed) {
       // The task meets the same failure, and tells the other ranks.
       return false;
     }

@@ -2,27 +2,38 @@ package io.jfabric.collectives.internal.engine;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.jfabric.collectives.GroupException;
 import io.jfabric.collectives.internal.data.Shape;
-import java.util.Objects;
+import org.jspecify.annotations.Nullable;
 
-/** Why a collective fails: a rank, and a sentence that names it. */
-record Fault(int rank, String text) {
+/** Why a collective fails: a rank, a sentence that names it, and what was thrown here. */
+record Fault(int rank, String text, @Nullable Throwable cause) {
   static final String DISAGREES =
       "has called another collective, or named another root. Make the same calls on every rank.";
 
   private static final int LONGEST = 600;
 
   static Fault of(int rank, String predicate) {
-    return new Fault(rank, "Rank " + rank + " " + predicate);
+    return new Fault(rank, "Rank " + rank + " " + predicate, null);
   }
 
-  static Fault thrown(int rank, RuntimeException cause) {
-    return of(rank, "has failed: " + Objects.requireNonNullElse(cause.getMessage(), "" + cause));
+  static Fault thrown(int rank, Throwable cause) {
+    String why =
+        cause instanceof Error || cause.getMessage() == null ? cause + "." : cause.getMessage();
+    String remedy =
+        cause instanceof OutOfMemoryError
+            ? " Give its JVM more memory, or pass less at a time."
+            : "";
+    return new Fault(rank, "Rank " + rank + " has failed: " + why + remedy, cause);
   }
 
   static Fault read(Frame frame) {
     String text = frame.length > 4 * LONGEST ? "" : new String(frame.payload(), UTF_8);
-    return new Fault(frame.number, text.replaceAll("\\p{C}", " "));
+    return new Fault(frame.number, text.replaceAll("\\p{C}", " "), null);
+  }
+
+  GroupException toException() {
+    return new GroupException(text, cause, new int[] {rank});
   }
 
   Frame describe(Frame frame) {

@@ -1,6 +1,7 @@
 package io.jfabric.collectives.internal.engine;
 
 import io.jfabric.FabricException;
+import io.jfabric.PeerLostException;
 import io.jfabric.Region;
 import io.jfabric.messaging.Operation;
 import io.jfabric.messaging.Peer;
@@ -55,7 +56,7 @@ final class Link {
   }
 
   void open() {
-    peer.onLost(lost -> lose("is lost: " + lost.getMessage()));
+    peer.onLost(this::onLost);
     if (sharesMemory) {
       try {
         long name = ThreadLocalRandom.current().nextLong() | 1;
@@ -121,8 +122,26 @@ final class Link {
     }
   }
 
+  /** Sends a frame that the rank must not miss. If that fails, losing the connection tells it. */
+  void tellOrAbort(Frame frame) {
+    try {
+      send(frame, null);
+    } catch (RuntimeException | Error unsent) {
+      abort(unsent);
+    }
+  }
+
+  /** Says that this rank leaves. It takes the messenger, to come after all that was sent there. */
+  void sayGoodbye() {
+    try {
+      signal(Frame.Kind.BYE, 0);
+    } catch (RuntimeException | Error unsent) {
+      abort(unsent);
+    }
+  }
+
   /** Sends a frame about the link itself. */
-  void signal(Frame.Kind kind, long size) {
+  private void signal(Frame.Kind kind, long size) {
     Frame frame = new Frame().reset(kind, 0, 0);
     frame.from = world.rank;
     frame.size = size;
@@ -227,7 +246,7 @@ final class Link {
       return;
     }
     if (!peer.isOpen()) {
-      world.later(() -> lose("is lost: its connection has ended."));
+      loseLater("is lost: its connection has ended.");
       return;
     }
     framesPosted++;
@@ -237,14 +256,15 @@ final class Link {
       try {
         frame.write(letter, 0);
         send = peer.sendMessage(Frame.TYPE, letter);
-      } catch (RuntimeException refused) {
+      } catch (RuntimeException | Error refused) {
         letter.close();
         throw refused;
       }
+      Runnable sent = () -> onSent(send, letter, task);
       if (task == null) {
-        send.onComplete(unused -> letter.close());
+        send.onComplete(unused -> world.guard(sent));
       } else {
-        task.hold(send, letter::close);
+        task.hold(send, sent);
       }
     }
     // A rank that stops polling after its collective must not leave others waiting to connect.
@@ -252,6 +272,42 @@ final class Link {
     if (!connected && task != null) {
       task.hold(peer.flush(), () -> {});
     }
+  }
+
+  /** A large frame fails here if the rank has no memory for it, and the rank knows nothing. */
+  private void onSent(Operation send, Region letter, @Nullable Task task) {
+    letter.close();
+    FabricException failure = send.failure();
+    if (failure == null || !peer.isOpen()) {
+      return;
+    }
+    if (task == null) {
+      abort(failure);
+    } else {
+      task.onRefused(this, failure);
+    }
+  }
+
+  private void onLost(PeerLostException lost) {
+    try {
+      lose("is lost: " + lost.getMessage());
+      if (sharesMemory) {
+        SharedFile.removeOrphans();
+      }
+    } catch (RuntimeException | Error thrown) {
+      world.breakDown(thrown);
+    }
+  }
+
+  /** The messenger reports no loss to the side that aborts. */
+  private void abort(Throwable why) {
+    peer.abort();
+    loseLater("is cut off, since rank " + world.rank + " could not send to it: " + why);
+  }
+
+  private void loseLater(String how) {
+    Runnable step = () -> lose(how);
+    world.later(() -> world.guard(step));
   }
 
   private boolean trySend(Frame frame, long bytes) {

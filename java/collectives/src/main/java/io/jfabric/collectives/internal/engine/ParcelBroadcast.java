@@ -23,16 +23,23 @@ final class ParcelBroadcast {
   private ParcelBroadcast() {}
 
   static Collective send(Team team, byte[] body, List<Slice> attachments) {
-    long size = Long.BYTES * (1L + attachments.size()) + body.length;
-    ByteBuffer head = ByteBuffer.allocate(checkHead(size)).order(LITTLE_ENDIAN);
-    head.putLong(attachments.size());
-    attachments.forEach(attachment -> head.putLong(attachment.length()));
-    head.put(body);
+    int size = checkHead(Long.BYTES * (1L + attachments.size()) + body.length);
     int root = team.rank();
     Neighbours tree = team.neighbours(root);
     Broadcast second =
         team.broadcast(Shape.parts(attachments), root, tree, team.world.tuning.algorithm);
-    team.submit(team.broadcast(Shape.bytes(head.array()), root, tree, Algorithm.AUTO));
+    Broadcast first;
+    try {
+      ByteBuffer head = ByteBuffer.allocate(size).order(LITTLE_ENDIAN);
+      head.putLong(attachments.size());
+      attachments.forEach(attachment -> head.putLong(attachment.length()));
+      first = team.broadcast(Shape.bytes(head.put(body).array()), root, tree, Algorithm.AUTO);
+    } catch (OutOfMemoryError full) {
+      first = team.broadcast(Shape.EMPTY, root, tree, Algorithm.AUTO);
+      first.failBy(full);
+      second.failBy(full);
+    }
+    team.submit(first);
     return team.schedule.add(second);
   }
 
@@ -40,11 +47,10 @@ final class ParcelBroadcast {
       Team team, int root, BiFunction<byte[], long[], ? extends List<? extends Slice>> placer) {
     ParcelBroadcast parcel = new ParcelBroadcast();
     Neighbours tree = team.neighbours(root);
-    Broadcast first =
-        team.submit(new Broadcast(team, tree, root, Algorithm.AUTO).into(parcel::land));
-    Broadcast second = team.schedule.add(new Broadcast(team, tree, root, Algorithm.AUTO));
-    first.onComplete(
-        unused -> {
+    Broadcast first = new Broadcast(team, tree, root, Algorithm.AUTO).into(parcel::land);
+    Broadcast second = new Broadcast(team, tree, root, Algorithm.AUTO);
+    Runnable proceed =
+        () -> {
           Fault fault = first.fault();
           try {
             if (fault != null) {
@@ -57,8 +63,10 @@ final class ParcelBroadcast {
             second.fail(Fault.of(team.rank(), "has no place for the parcel: " + thrown));
           }
           team.schedule.advance();
-        });
-    return second;
+        };
+    first.onComplete(unused -> team.world.guard(proceed));
+    team.submit(first);
+    return team.schedule.add(second);
   }
 
   private static int checkHead(long size) {

@@ -1,11 +1,11 @@
 package io.jfabric.collectives.internal.engine;
 
 import io.jfabric.Access;
-import io.jfabric.FabricException;
+import io.jfabric.CancelledException;
 import io.jfabric.Region;
 import io.jfabric.Slice;
+import io.jfabric.TimedOutException;
 import io.jfabric.collectives.Algorithm;
-import io.jfabric.collectives.GroupException;
 import io.jfabric.collectives.Layout;
 import io.jfabric.collectives.internal.data.Shape;
 import java.util.Objects;
@@ -18,6 +18,7 @@ import org.jspecify.annotations.Nullable;
 final class Publication {
   private final Team team;
   private final int root;
+  private @Nullable Region mapping;
 
   Publication(Team team, int root) {
     this.team = team;
@@ -31,18 +32,11 @@ final class Publication {
     int leader = team.hierarchy.leaderOf(team.rank(), root);
     // Hosts that only pose as such share one /dev/shm.
     long name = head[1] + leader;
-    Region mapping = null;
     try {
       agree(() -> fill(leader == team.rank(), name, head[0], source));
-      RuntimeException trouble = null;
-      try {
-        mapping = team.world.home.map(SharedFile.path(name), Access.READ);
-      } catch (FabricException unseen) {
-        trouble = unseen;
-      }
-      agree(trouble);
+      agree(() -> mapping = team.world.home.map(SharedFile.path(name), Access.READ));
       return Objects.requireNonNull(mapping);
-    } catch (RuntimeException failed) {
+    } catch (RuntimeException | Error failed) {
       if (mapping != null) {
         mapping.close();
       }
@@ -61,40 +55,35 @@ final class Publication {
     Region file;
     try {
       file = SharedFile.create(team.world.home, name, size);
-    } catch (FabricException noRoom) {
+    } catch (RuntimeException | Error noRoom) {
       Broadcast hopeless = team.broadcast(Shape.EMPTY, root, leaders, Algorithm.EAGER);
-      hopeless.fail(Fault.thrown(team.rank(), noRoom));
+      hopeless.failBy(noRoom);
       team.finish(team.submit(hopeless));
       return;
     }
     try (file) {
       Shape data = Shape.whole(source == null ? file : source);
       Broadcast spread = team.submit(team.broadcast(data, root, leaders, Algorithm.AUTO));
-      if (source != null) {
-        file.putBytes(0, source, 0, size);
+      try {
+        if (source != null) {
+          file.putBytes(0, source, 0, size);
+        }
+      } finally {
+        team.finish(spread);
       }
-      team.finish(spread);
     }
   }
 
+  /** Takes a step, and then a barrier that fails on every rank if the step has failed on one. */
   private void agree(Runnable step) {
-    GroupException trouble = null;
     try {
       step.run();
-    } catch (GroupException failed) {
-      trouble = failed;
+    } catch (CancelledException | TimedOutException givenUp) {
+      team.forfeit(givenUp);
+      throw givenUp;
+    } catch (RuntimeException | Error thrown) {
+      throw team.forfeit(thrown).toException();
     }
-    agree(trouble);
-  }
-
-  /** A barrier, which fails on every rank if one has had trouble. */
-  private void agree(@Nullable RuntimeException trouble) {
-    Combination barrier = new Combinations(team).barrier();
-    if (trouble instanceof GroupException known) {
-      barrier.fail(new Fault(known.ranks().get(0), String.valueOf(known.getMessage())));
-    } else if (trouble != null) {
-      barrier.fail(Fault.thrown(team.rank(), trouble));
-    }
-    team.finish(team.submit(barrier));
+    team.barrier();
   }
 }

@@ -17,6 +17,8 @@ final class Quiescence {
   private final Team team;
   private final World world;
   private final ZeroCopy transfers;
+  private long sentBefore;
+  private boolean wasIdle;
 
   Quiescence(Team team) {
     this.team = team;
@@ -26,21 +28,14 @@ final class Quiescence {
 
   void await() {
     long end = System.nanoTime() + Units.nanos(world.tuning.timeout);
-    long before = 0;
-    boolean wasIdle = false;
     while (true) {
-      // Polling first lets a rank that has no peers run its callbacks.
-      world.poll();
-      long atStart = sent();
-      boolean idle = isIdle();
-      List<Operation> flushes = peers().stream().map(Peer::flush).toList();
-      world.pollUntil(() -> flushes.stream().allMatch(Operation::isFinished), world.tuning.timeout);
-      boolean quiet =
-          wasIdle
-              && idle
-              && isIdle()
-              && sent() == before
-              && flushes.stream().allMatch(Operation::isFinished);
+      boolean quiet;
+      try {
+        quiet = wave();
+      } catch (RuntimeException | Error thrown) {
+        team.forfeit(thrown);
+        throw thrown;
+      }
       int[] verdict = {quiet ? 0 : 1, System.nanoTime() - end > 0 ? 1 : 0};
       team.allreduce(verdict, Reduction.MAX);
       if (verdict[0] == 0) {
@@ -50,9 +45,26 @@ final class Quiescence {
         throw new TimedOutException(
             "The group has not become quiet within " + Units.duration(world.tuning.timeout) + ".");
       }
-      before = atStart;
-      wasIdle = idle;
     }
+  }
+
+  /** Whether this rank has been quiet since the last wave began. */
+  private boolean wave() {
+    // Polling first lets a rank that has no peers run its callbacks.
+    world.poll();
+    long atStart = sent();
+    boolean idle = isIdle();
+    List<Operation> flushes = peers().stream().map(Peer::flush).toList();
+    world.pollUntil(() -> flushes.stream().allMatch(Operation::isFinished), world.tuning.timeout);
+    boolean quiet =
+        wasIdle
+            && idle
+            && isIdle()
+            && sent() == sentBefore
+            && flushes.stream().allMatch(Operation::isFinished);
+    sentBefore = atStart;
+    wasIdle = idle;
+    return quiet;
   }
 
   private boolean isIdle() {

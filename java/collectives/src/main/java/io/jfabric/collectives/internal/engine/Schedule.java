@@ -40,7 +40,14 @@ final class Schedule {
   private @Nullable Team team;
   private boolean closed;
 
-  private record Early(Region bytes, Link from) {}
+  /** A frame that waits for its collective; or, without bytes, why it could not be kept. */
+  private record Early(@Nullable Region bytes, Link from, @Nullable Throwable loss) {
+    void close() {
+      if (bytes != null) {
+        bytes.close();
+      }
+    }
+  }
 
   Schedule(World world, long id) {
     this.world = world;
@@ -116,6 +123,8 @@ final class Schedule {
           oldest++;
         }
       } while (startNext() || (team != null && team.banks.serveNext()));
+    } catch (RuntimeException | Error thrown) {
+      world.breakDown(thrown);
     } finally {
       advancing = false;
     }
@@ -123,9 +132,7 @@ final class Schedule {
 
   void deliver(Frame frame, Link from) {
     if (frame.sequence >= unstarted && !closed) {
-      early
-          .computeIfAbsent(frame.sequence, sequence -> new ArrayList<>(2))
-          .add(new Early(frame.keep(world.messenger), from));
+      early.computeIfAbsent(frame.sequence, sequence -> new ArrayList<>(2)).add(keep(frame, from));
       return;
     }
     Task task = running[slot(frame.sequence)];
@@ -147,14 +154,18 @@ final class Schedule {
   void close() {
     closed = true;
     if (team != null) {
-      Fault left = Fault.of(team.rank(), "has left the group.");
+      Throwable breakdown = world.breakdown();
+      Fault left =
+          breakdown == null
+              ? Fault.of(team.rank(), "has left the group.")
+              : Fault.thrown(team.rank(), breakdown);
       Stream.concat(Stream.of(running).filter(Objects::nonNull), queued.stream())
           .toList()
-          .forEach(task -> task.fail(left));
+          .forEach(task -> task.abandon(left));
       advance();
       team.banks.close();
     }
-    early.values().forEach(frames -> frames.forEach(frame -> frame.bytes.close()));
+    early.values().forEach(frames -> frames.forEach(Early::close));
     early.clear();
   }
 
@@ -168,16 +179,34 @@ final class Schedule {
     task.start();
     List<Early> frames = early.isEmpty() ? null : early.remove(task.sequence);
     if (frames != null) {
-      Frame frame = new Frame();
-      for (Early each : frames) {
-        try (Region bytes = each.bytes) {
-          frame.read(bytes, 0, bytes.length());
-          deliver(frame, each.from);
-        }
-      }
+      replay(frames, task);
     }
     task.watchLinks();
     return true;
+  }
+
+  private Early keep(Frame frame, Link from) {
+    try {
+      return new Early(frame.keep(world.messenger), from, null);
+    } catch (RuntimeException | Error noMemory) {
+      return new Early(null, from, noMemory);
+    }
+  }
+
+  private void replay(List<Early> frames, Task task) {
+    try {
+      Frame frame = new Frame();
+      for (Early each : frames) {
+        if (each.bytes != null) {
+          frame.read(each.bytes, 0, each.bytes.length());
+          deliver(frame, each.from);
+        } else if (each.loss != null) {
+          task.failBy(each.loss);
+        }
+      }
+    } finally {
+      frames.forEach(Early::close);
+    }
   }
 
   /** A rank that waits for an answer in a collective that has ended here must not wait for ever. */
@@ -190,7 +219,7 @@ final class Schedule {
       if (fault == null) {
         fault = Fault.of(team.rank(), closed ? "has left the group." : Fault.DISAGREES);
       }
-      from.send(fault.describe(new Frame().reset(Frame.Kind.FAIL, id, frame.sequence)), null);
+      from.tellOrAbort(fault.describe(new Frame().reset(Frame.Kind.FAIL, id, frame.sequence)));
     }
   }
 

@@ -1,5 +1,6 @@
 package io.jfabric.collectives.internal.engine;
 
+import io.jfabric.FabricException;
 import io.jfabric.TimedOutException;
 import io.jfabric.collectives.Algorithm;
 import io.jfabric.collectives.Collective;
@@ -15,6 +16,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * What all collectives share. Each talks to its neighbours in one tree alone, watches those that it
  * waits for, and tells them all if it fails; so a failure reaches every rank that depends on it.
+ * What its steps throw fails it, and what the failing itself throws is a {@link World#breakDown}.
  */
 abstract class Task implements Collective {
   final Team team;
@@ -64,8 +66,8 @@ abstract class Task implements Collective {
     }
     try {
       begin();
-    } catch (RuntimeException thrown) {
-      fail(Fault.thrown(team.rank(), thrown));
+    } catch (RuntimeException | Error thrown) {
+      failBy(thrown);
     }
   }
 
@@ -77,26 +79,26 @@ abstract class Task implements Collective {
 
   final void receive(Frame frame, Link from) {
     try {
-      if (!ending && !onFrame(frame, from)) {
+      if (goesOn() && !onFrame(frame, from)) {
         Fault disagreement = Fault.of(team.rankOf(from), Fault.DISAGREES);
         if (!neighbours.all.contains(from)) {
           from.send(disagreement.describe(frame(Frame.Kind.FAIL)), this);
         }
         fail(disagreement);
       }
-    } catch (RuntimeException thrown) {
-      fail(Fault.thrown(team.rank(), thrown));
+    } catch (RuntimeException | Error thrown) {
+      failBy(thrown);
     }
     step();
   }
 
   final void step() {
     try {
-      if (watching && !ending) {
+      if (watching && goesOn()) {
         progress();
       }
-    } catch (RuntimeException thrown) {
-      fail(Fault.thrown(team.rank(), thrown));
+    } catch (RuntimeException | Error thrown) {
+      failBy(thrown);
     }
     finishIfFree();
   }
@@ -108,13 +110,25 @@ abstract class Task implements Collective {
 
   /** Keeps it from finishing until an operation has ended. */
   final void hold(Operation operation, Runnable then) {
-    holds++;
     operation.onComplete(
         unused -> {
           holds--;
-          then.run();
+          team.world.guard(then);
           step();
         });
+    holds++;
+  }
+
+  /** A rank that lives has not taken a frame, so the task is not done even if it had all else. */
+  final void onRefused(Link link, FabricException why) {
+    Fault refusal =
+        Fault.of(team.rankOf(link), "could not take its part of the data: " + why.getMessage());
+    if (ending) {
+      fault = fault == null ? refusal : fault;
+      link.tellOrAbort(refusal.describe(frame(Frame.Kind.FAIL)));
+    } else {
+      fail(refusal);
+    }
   }
 
   /** The fault that a link's loss is; null if it is not lost. */
@@ -145,11 +159,33 @@ abstract class Task implements Collective {
       ending = true;
       fault = why;
       if (started) {
-        announce(why, informed);
-        withdraw();
+        try {
+          announce(why, informed);
+          withdraw();
+        } catch (RuntimeException | Error thrown) {
+          team.world.breakDown(thrown);
+        }
         finishIfFree();
       }
     }
+  }
+
+  /** Fails because this rank has thrown. */
+  final void failBy(Throwable thrown) {
+    try {
+      fail(Fault.thrown(team.rank(), thrown));
+    } catch (RuntimeException | Error again) {
+      team.world.breakDown(thrown);
+    }
+  }
+
+  /** Fails, and completes a failing that was cut short by a breakdown. */
+  final void abandon(Fault why) {
+    fail(why);
+    if (started && fault != null && !finished) {
+      withdraw();
+    }
+    finishIfFree();
   }
 
   @Override
@@ -213,28 +249,40 @@ abstract class Task implements Collective {
     return 0;
   }
 
+  /** After a breakdown a step may be half done, so nothing may succeed any more. */
+  private boolean goesOn() {
+    return !ending && team.world.breakdown() == null;
+  }
+
   private void announce(Fault why, @Nullable Link informed) {
     for (Link link : neighbours.all) {
-      try {
-        if (!link.equals(informed)) {
-          link.send(why.describe(frame(Frame.Kind.FAIL)), null);
-        }
-      } catch (RuntimeException unsent) {
-        // Losing the connection tells it too.
-        link.peer.abort();
+      if (!link.equals(informed)) {
+        link.tellOrAbort(why.describe(frame(Frame.Kind.FAIL)));
       }
     }
   }
 
   private void finishIfFree() {
-    if (started && ending && holds == 0 && !finished) {
-      finished = true;
-      failure = fault == null ? null : new GroupException(fault.text(), fault.rank());
-      team.outgoing.outgoing = Shape.EMPTY;
-      release();
-      if (callback != null) {
-        callback.accept(this);
+    try {
+      if (started && ending && holds == 0 && !finished) {
+        finish();
       }
+    } catch (RuntimeException | Error thrown) {
+      team.world.breakDown(thrown);
+    }
+  }
+
+  /** What allocates comes first, so that it can be tried again after a breakdown. */
+  private void finish() {
+    failure = fault == null ? null : fault.toException();
+    if (callback != null) {
+      callback.accept(this);
+    }
+    finished = true;
+    team.outgoing.outgoing = Shape.EMPTY;
+    try {
+      release();
+    } finally {
       team.schedule.ended(this);
     }
   }

@@ -108,13 +108,34 @@ final class Team implements Group {
   void finish(Task task) {
     try {
       task.await();
-    } catch (RuntimeException givenUp) {
+    } catch (RuntimeException | Error givenUp) {
       if (!task.isFinished()) {
-        task.fail(Fault.thrown(rank, givenUp));
+        task.failBy(givenUp);
         schedule.advance();
         world.settle(task);
       }
       throw givenUp;
+    }
+  }
+
+  /**
+   * Fails the combination that the other ranks call next, since this one has thrown on its way to
+   * it. They would otherwise wait, and then take this rank's next call for that one.
+   */
+  Fault forfeit(Throwable thrown) {
+    try {
+      Fault why =
+          thrown instanceof GroupException known && !known.ranks().isEmpty()
+              ? new Fault(
+                  known.ranks().get(0), String.valueOf(known.getMessage()), known.getCause())
+              : Fault.thrown(rank, thrown);
+      Combination turn = combinations.barrier();
+      turn.fail(why);
+      schedule.add(turn);
+      return why;
+    } catch (RuntimeException | Error again) {
+      world.breakDown(thrown);
+      throw again;
     }
   }
 
@@ -126,8 +147,8 @@ final class Team implements Group {
     }
     Algorithm chosen = wanted;
     if (root == rank) {
-      boolean shelves =
-          hierarchy.isOneHost() && members.length > 1 && neighbours.children.get(0).shelves;
+      List<Link> children = neighbours.children;
+      boolean shelves = hierarchy.isOneHost() && !children.isEmpty() && children.get(0).shelves;
       chosen = world.tuning.choose(wanted, data, shelves ? members.length : 0);
     }
     return new Broadcast(this, neighbours, root, chosen).into(size -> data);
@@ -135,6 +156,11 @@ final class Team implements Group {
 
   void checkOpen() {
     world.checkThread();
+    Throwable breakdown = world.breakdown();
+    if (breakdown != null && !world.isClosed()) {
+      world.leaveIfBroken();
+      throw Fault.thrown(rank, breakdown).toException();
+    }
     if (schedule.isClosed()) {
       throw new IllegalStateException("The group is closed.");
     }
@@ -268,13 +294,25 @@ final class Team implements Group {
   public Group split(int colour, int key) {
     ByteBuffer name = ByteBuffer.allocate(20);
     name.putLong(schedule.id).putLong(schedule.nextSequence()).putInt(colour);
+    checkOpen();
+    // Its frames may come before this rank has the allgather's result.
+    Schedule part = world.newSchedule(Place.digest(name.array()) | 1);
+    try {
+      return split(part, colour, key);
+    } catch (RuntimeException | Error failed) {
+      world.retire(part);
+      throw failed;
+    }
+  }
+
+  private Group split(Schedule part, int colour, int key) {
     List<ByteBuffer> wishes =
         allgather(ByteBuffer.allocate(8).putInt(colour).putInt(key).array()).stream()
             .map(ByteBuffer::wrap)
             .toList();
     int stray = first(each -> wishes.get(each).remaining() != 2 * Integer.BYTES);
     if (stray >= 0) {
-      throw new GroupException(Fault.of(stray, Fault.DISAGREES).text(), stray);
+      throw Fault.of(stray, Fault.DISAGREES).toException();
     }
     List<Integer> ranks =
         IntStream.range(0, size())
@@ -283,10 +321,7 @@ final class Team implements Group {
             .sorted(Comparator.comparingInt(each -> wishes.get(each).getInt(4)))
             .toList();
     return new Team(
-        world,
-        world.schedule(Place.digest(name.array()) | 1),
-        ranks.stream().mapToInt(each -> members[each]).toArray(),
-        ranks.indexOf(rank));
+        world, part, ranks.stream().mapToInt(each -> members[each]).toArray(), ranks.indexOf(rank));
   }
 
   @Override
@@ -334,7 +369,7 @@ final class Team implements Group {
     if (schedule.id == 0) {
       world.close(patiently);
     } else if (!schedule.isClosed()) {
-      schedule.close();
+      world.retire(schedule);
     }
   }
 

@@ -22,6 +22,7 @@ import io.jfabric.zerocopy.internal.local.Place;
 import io.jfabric.zerocopy.internal.local.Shortcuts;
 import java.lang.System.Logger.Level;
 import java.time.Duration;
+import java.util.ArrayDeque;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -47,6 +48,9 @@ public final class World {
   /** A look at the rings costs a small part of a poll of the messenger. */
   private static final int LOOKS_PER_POLL = 64;
 
+  /** So many closed sub-groups still answer the frames that come for them. */
+  private static final int RETIRED_KEPT = 64;
+
   final Messenger messenger;
   final Fabric home;
   final Roster roster;
@@ -58,6 +62,7 @@ public final class World {
 
   private final boolean ownsMessenger;
   private final Map<Long, Schedule> schedules = new HashMap<>();
+  private final ArrayDeque<Schedule> retired = new ArrayDeque<>();
   private final Schedule joined;
   private final Frame fromRing = new Frame();
   private final Frame fromMessenger = new Frame();
@@ -69,6 +74,11 @@ public final class World {
   private Link[] watched = {};
 
   private int looks;
+  private @Nullable Throwable breakdown;
+
+  /** Whether its collectives have failed and its goodbyes are sent, by a close or a breakdown. */
+  private boolean left;
+
   private boolean closed;
 
   @SuppressWarnings("NullAway") // The schedule keeps this object, and uses it only later.
@@ -100,7 +110,7 @@ public final class World {
     Messenger messenger = Messenger.open(options);
     try {
       return join(messenger, true, seat);
-    } catch (RuntimeException failed) {
+    } catch (RuntimeException | Error failed) {
       messenger.close();
       throw failed;
     }
@@ -125,6 +135,7 @@ public final class World {
             messenger.address());
     Roster roster = Rendezvous.meet(seat, entry, home.option(GroupOptions.JOIN_TIMEOUT));
     JOINED.add(messenger);
+    SharedFile.removeOrphans();
     World world = new World(messenger, owned, roster, seat.rank());
     return new Team(world, world.joined, IntStream.range(0, seat.size()).toArray(), seat.rank());
   }
@@ -137,9 +148,55 @@ public final class World {
     ended.onComplete(unused -> step.run());
   }
 
-  /** A group's frames may come before this rank has made it. */
-  Schedule schedule(long group) {
-    return group == 0 ? joined : schedules.computeIfAbsent(group, id -> new Schedule(this, id));
+  /** Runs a step of jfabric's own, where the messenger would only log what it throws. */
+  void guard(Runnable step) {
+    try {
+      step.run();
+    } catch (RuntimeException | Error thrown) {
+      breakDown(thrown);
+    }
+  }
+
+  /**
+   * Records a failure that no one collective can take, so that a frame or an event may be lost. The
+   * rank leaves in its next call. This allocates nothing, since the heap may be full.
+   */
+  void breakDown(Throwable thrown) {
+    breakdown = breakdown == null ? thrown : breakdown;
+  }
+
+  @Nullable Throwable breakdown() {
+    return breakdown;
+  }
+
+  /** True if it had to. What this throws reaches the application, and the next call tries again. */
+  boolean leaveIfBroken() {
+    if (breakdown == null || (left && !isBusy())) {
+      return false;
+    }
+    boolean first = !left;
+    leave();
+    return first;
+  }
+
+  boolean isClosed() {
+    return closed;
+  }
+
+  Schedule newSchedule(long group) {
+    Schedule schedule = new Schedule(this, group);
+    schedules.put(group, schedule);
+    return schedule;
+  }
+
+  /** Closes a sub-group, and forgets those that closed long before it. */
+  void retire(Schedule schedule) {
+    schedule.close();
+    retired.add(schedule);
+    while (retired.size() > RETIRED_KEPT && !retired.element().isBusy()) {
+      Schedule oldest = retired.remove();
+      schedules.remove(oldest.id, oldest);
+    }
   }
 
   Link link(int other) {
@@ -162,7 +219,14 @@ public final class World {
   }
 
   void deliver(Frame frame, Link from) {
-    schedule(frame.group).deliver(frame, from);
+    try {
+      Schedule schedule = frame.group == 0 ? joined : schedules.get(frame.group);
+      if (schedule != null) {
+        schedule.deliver(frame, from);
+      }
+    } catch (RuntimeException | Error thrown) {
+      breakDown(thrown);
+    }
   }
 
   /** Whether a group has a collective under way. */
@@ -172,12 +236,16 @@ public final class World {
 
   int poll() {
     int work = messenger.poll();
-    return pollRings() ? work + 1 + messenger.poll() : work;
+    return pollRings() || leaveIfBroken() ? work + 1 + messenger.poll() : work;
   }
 
   /** Waits as the messenger does, and for the rings too; false if the time was up. */
   @SuppressWarnings("ThreadPriorityCheck") // Yielding is what the strategy asks for.
   boolean waitForEvent(long nanos) {
+    if (leaveIfBroken()) {
+      messenger.poll();
+      return true;
+    }
     if (watched.length == 0) {
       return messenger.waitForEvent(Duration.ofNanos(nanos));
     }
@@ -238,8 +306,7 @@ public final class World {
     }
     closed = true;
     try {
-      List.copyOf(schedules.values()).forEach(Schedule::close);
-      List.copyOf(links.values()).forEach(link -> link.signal(Frame.Kind.BYE, 0));
+      leave();
       if (patiently) {
         pollUntil(
             () -> !isBusy() && links.values().stream().allMatch(link -> link.loss() != null),
@@ -250,6 +317,7 @@ public final class World {
     } finally {
       watched = new Link[0];
       links.values().forEach(Link::release);
+      SharedFile.removeOrphans();
       shortcuts.close();
       scratch.close();
       if (ownsMessenger) {
@@ -257,6 +325,17 @@ public final class World {
           messenger.peers().forEach(Peer::abort);
         }
         messenger.close();
+      }
+    }
+  }
+
+  private void leave() {
+    try {
+      List.copyOf(schedules.values()).forEach(Schedule::close);
+    } finally {
+      if (!left) {
+        List.copyOf(links.values()).forEach(Link::sayGoodbye);
+        left = true;
       }
     }
   }
@@ -297,6 +376,14 @@ public final class World {
   }
 
   private void onMessage(Message message) {
+    try {
+      handle(message);
+    } catch (RuntimeException | Error thrown) {
+      breakDown(thrown);
+    }
+  }
+
+  private void handle(Message message) {
     Frame frame = fromMessenger;
     if (!frame.read(message.payload(), 0, message.length())
         || frame.from < 0
@@ -305,7 +392,7 @@ public final class World {
       LOG.log(Level.WARNING, "Dropping a message from " + message.sender() + ": it is no frame.");
       return;
     }
-    if (closed && !links.containsKey(frame.from)) {
+    if (left && !links.containsKey(frame.from)) {
       sayGoodbye(message.sender());
       return;
     }
@@ -314,16 +401,16 @@ public final class World {
       return;
     }
     switch (frame.kind) {
-      case HELLO -> link.onHello(closed ? 0 : frame.size);
+      case HELLO -> link.onHello(left ? 0 : frame.size);
       case BYE -> {
-        if (!closed) {
-          link.signal(Frame.Kind.BYE, 0);
+        if (!left) {
+          link.sayGoodbye();
         }
         link.lose("has left the group.");
       }
       case BELL -> {}
       default -> {
-        if (!closed) {
+        if (!left) {
           deliver(frame, link);
         }
       }
