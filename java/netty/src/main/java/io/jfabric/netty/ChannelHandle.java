@@ -65,6 +65,11 @@ final class ChannelHandle implements IoHandle {
     }
   }
 
+  /** As {@link #atHome}, but never inside this call. */
+  void later(Runnable task) {
+    channel.eventLoop().execute(() -> atHome(task));
+  }
+
   /** Whether the channel is registered with the calling thread's loop. */
   boolean isServed() {
     return home != null && home.isCurrent() && registration != null;
@@ -97,7 +102,7 @@ final class ChannelHandle implements IoHandle {
       }
       loop = given;
       prepare.accept(given);
-    } catch (RuntimeException failure) {
+    } catch (RuntimeException | Error failure) {
       made.cancel();
       promise.setFailure(failure);
       return;

@@ -2,6 +2,7 @@ package io.jfabric.netty;
 
 import io.jfabric.Endpoint;
 import io.jfabric.FabricException;
+import io.jfabric.PeerLostException;
 import io.jfabric.Request;
 import io.jfabric.netty.SharedWorker.Hold;
 import java.io.IOException;
@@ -24,16 +25,24 @@ final class Connection extends Turn {
 
   private final Loop loop;
   private final SharedWorker shared;
-  private @Nullable Runnable channel;
+  private final DeferredWrites writes;
+  private @Nullable Owner channel;
   private @Nullable Duration linger;
   private @Nullable Request closing;
-  private @Nullable IOException peersReset;
+  private @Nullable PeerLostException loss;
   private long closedAt;
   private volatile boolean admitted;
-  private boolean ended;
+  private volatile boolean ended;
 
-  /** {@code channel} runs in each turn, until it closes this connection. */
-  Connection(Loop loop, Endpoint endpoint, Runnable channel) {
+  /** The channel, until it closes this connection. */
+  interface Owner {
+    void turn();
+
+    void crashed(IOException cause);
+  }
+
+  Connection(Loop loop, Endpoint endpoint, Owner channel, DeferredWrites writes) {
+    this.writes = writes;
     this.loop = loop;
     shared = loop.shared();
     this.endpoint = endpoint;
@@ -47,8 +56,8 @@ final class Connection extends Turn {
           schedule();
         });
     endpoint.onLost(
-        loss -> {
-          peersReset = loss.isGraceful() ? null : reset(loss);
+        cause -> {
+          loss = cause;
           schedule();
         });
     loop.connections.add(this);
@@ -56,8 +65,9 @@ final class Connection extends Turn {
   }
 
   /** What a socket would report. */
-  static IOException reset(RuntimeException cause) {
-    IOException reset = new SocketException("Connection reset. " + cause.getMessage());
+  static IOException reset(Throwable cause) {
+    Object why = cause instanceof FabricException ? cause.getMessage() : cause;
+    IOException reset = new SocketException("Connection reset. " + why);
     reset.initCause(cause);
     return reset;
   }
@@ -91,8 +101,13 @@ final class Connection extends Turn {
     loop.retry(this);
   }
 
-  /** Has {@link Inbound#shrinkIfIdle} called from time to time. */
-  void watchForIdleness() {
+  /** Whether a write's promise has yet to complete. */
+  boolean owesPromises() {
+    return writes.isWaiting();
+  }
+
+  /** Has {@link #sweep} called from time to time. */
+  void watch() {
     loop.swept.add(this);
   }
 
@@ -104,8 +119,21 @@ final class Connection extends Turn {
       }
       runUnattended();
     }
+    writes.complete();
     if (channel != null) {
-      channel.run();
+      channel.turn();
+    }
+    if (ended) {
+      retire();
+    }
+  }
+
+  @Override
+  void crashed(Throwable cause) {
+    IOException reset = reset(cause);
+    fail(reset);
+    if (channel != null) {
+      channel.crashed(reset);
     }
   }
 
@@ -115,8 +143,8 @@ final class Connection extends Turn {
       return;
     }
     outbound.advance();
-    if (peersReset != null) {
-      outbound.abandon(peersReset);
+    if (loss != null && !loss.isGraceful() && !outbound.hasFailed()) {
+      outbound.abandon(reset(loss));
     }
     if (channel == null && !ended) {
       inbound.advance();
@@ -147,7 +175,10 @@ final class Connection extends Turn {
 
   void sweep(long now) {
     Duration closedFor = Duration.ofNanos(now - closedAt);
-    if (linger == null) {
+    boolean awaitsLoans = outbound.hasFailed() && (outbound.hasLoans() || owesPromises());
+    if (ended || awaitsLoans) {
+      schedule();
+    } else if (linger == null) {
       if (inbound.shrinkIfIdle()) {
         loop.swept.remove(this);
       }
@@ -160,15 +191,24 @@ final class Connection extends Turn {
   void fail(IOException cause) {
     try (Hold held = hold()) {
       if (!ended) {
-        ended = true;
-        loop.connections.remove(this);
-        loop.swept.remove(this);
         endpoint.abort();
         inbound.abandon(cause);
         outbound.abandon(cause);
+        ended = true;
         schedule();
       }
     }
+  }
+
+  private void retire() {
+    try (Hold held = hold()) {
+      if (!outbound.hasLoans()) {
+        loop.connections.remove(this);
+        loop.swept.remove(this);
+      }
+    }
+    // The last loan may have ended just now.
+    writes.complete();
   }
 
   private void finishClosing() {

@@ -36,6 +36,12 @@ public final class FabricServerSocketChannel extends AbstractServerChannel
         void run() {
           accept();
         }
+
+        @Override
+        void crashed(Throwable cause) {
+          handle.schedule(this);
+          pipeline().fireExceptionCaught(cause);
+        }
       };
 
   private volatile @Nullable SharedWorker shared;
@@ -144,6 +150,15 @@ public final class FabricServerSocketChannel extends AbstractServerChannel
     handle.schedule(turn);
   }
 
+  private FabricSocketChannel newChild(ConnectionRequest request) {
+    try {
+      return new FabricSocketChannel(this, request);
+    } catch (RuntimeException | Error failure) {
+      request.reject();
+      throw failure;
+    }
+  }
+
   private boolean isDue() {
     return open && !backlog.isEmpty() && (asked || config.isAutoRead()) && handle.isServed();
   }
@@ -160,7 +175,7 @@ public final class FabricServerSocketChannel extends AbstractServerChannel
       if (request != null && request.isPending()) {
         asked = false;
         reads.incMessagesRead(1);
-        pipeline().fireChannelRead(new FabricSocketChannel(this, request));
+        pipeline().fireChannelRead(newChild(request));
       }
     } while (reads.continueReading() && isDue());
     reads.readComplete();

@@ -39,11 +39,15 @@ public final class FabricSocketChannel extends AbstractChannel implements Socket
   private static final ChannelMetadata METADATA = new ChannelMetadata(false, 16);
 
   private final ChannelHandle handle = new ChannelHandle(this);
+  private final DeferredWrites writes = new DeferredWrites(handle);
   private final Reader reader = new Reader(this);
   private final SocketConfig config = new SocketConfig(this, () -> reader.asked = false);
 
   /** The peer of an accepted channel, until a loop takes it. */
   private @Nullable ConnectionRequest request;
+
+  /** Netty's constructor asks for it, so an initializer would come too late. */
+  private @Nullable Unsafe intercepting;
 
   private @Nullable Dialer dialer;
   private @Nullable Connection connection;
@@ -143,7 +147,7 @@ public final class FabricSocketChannel extends AbstractChannel implements Socket
 
   @Override
   public ChannelFuture shutdownOutput(ChannelPromise promise) {
-    return inLoop(promise, () -> ((Operations) unsafe()).shutdownOutput(promise));
+    return inLoop(promise, () -> operations().shutdownOutput(promise));
   }
 
   @Override
@@ -160,6 +164,21 @@ public final class FabricSocketChannel extends AbstractChannel implements Socket
           both.addAll(shutdownOutput(), shutdownInput());
           both.finish(promise);
         });
+  }
+
+  @Override
+  public Unsafe unsafe() {
+    if (intercepting == null) {
+      intercepting =
+          new ForwardingUnsafe(operations()) {
+            @Override
+            public void write(Object message, ChannelPromise promise) {
+              boolean queues = outboundBuffer() != null;
+              super.write(message, queues ? writes.intercept(message, promise) : promise);
+            }
+          };
+    }
+    return intercepting;
   }
 
   @Override
@@ -236,10 +255,9 @@ public final class FabricSocketChannel extends AbstractChannel implements Socket
           && writer.write(queue, config.getSendBufferSize(), config.getWriteSpinCount())) {
         own.schedule();
       }
-    } catch (FabricException | IllegalStateException noMemory) {
-      IOException failure = Connection.reset(noMemory);
-      own.fail(failure);
-      throw failure;
+    } catch (FabricException | Error failure) {
+      // For an IOException Netty closes the channel, which still sends the earlier writes.
+      throw new IOException("Cannot write: " + failure, failure);
     }
   }
 
@@ -284,6 +302,10 @@ public final class FabricSocketChannel extends AbstractChannel implements Socket
     return promise;
   }
 
+  private Operations operations() {
+    return (Operations) super.unsafe();
+  }
+
   private Connection established() throws ClosedChannelException {
     if (!open) {
       throw new ClosedChannelException();
@@ -297,39 +319,26 @@ public final class FabricSocketChannel extends AbstractChannel implements Socket
   private void attach(Function<Worker, Endpoint> start) {
     Loop loop = handle.settle();
     try (Hold held = loop.shared().hold()) {
-      Connection made = new Connection(loop, start.apply(loop.shared().worker), this::turn);
-      connection = made;
-      writer = new Writer(made, this::validateFileRegion);
-    }
-  }
-
-  /** Reads before it writes, so that a peer's last words come before the failure of a write. */
-  private void turn() {
-    Connection own = connection;
-    if (own == null || !handle.isServed()) {
-      return;
-    }
-    if (dialer != null) {
-      finishConnect(dialer, own);
-    }
-    if (isActive() && reader.isDue(own.inbound)) {
-      reader.read(own.inbound);
-      if (reader.isDue(own.inbound)) {
-        own.schedule();
+      Endpoint endpoint = start.apply(loop.shared().worker);
+      try {
+        Connection made = new Connection(loop, endpoint, operations(), writes);
+        connection = made;
+        writes.attach(made);
+        writer = new Writer(made, this::validateFileRegion);
+      } catch (RuntimeException | Error failure) {
+        endpoint.abort();
+        throw failure;
       }
-    }
-    if (isActive()) {
-      ((Operations) unsafe()).resumeWriting();
     }
   }
 
   private void finishConnect(Dialer attempt, Connection own) {
     FabricException refusal = own.refusal();
     if (own.isAdmitted()) {
-      dialer = null;
-      attempt.stopClock();
       local = own.localAddress();
       remote = own.endpoint.remoteAddress();
+      dialer = null;
+      attempt.stopClock();
       connected = true;
       boolean wanted = attempt.promise.trySuccess();
       pipeline().fireChannelActive();
@@ -341,7 +350,7 @@ public final class FabricSocketChannel extends AbstractChannel implements Socket
     }
   }
 
-  private final class Operations extends AbstractUnsafe {
+  private final class Operations extends AbstractUnsafe implements Connection.Owner {
     @Override
     public void connect(SocketAddress to, @Nullable SocketAddress from, ChannelPromise promise) {
       if (promise.isDone() || !ensureOpen(promise)) {
@@ -362,15 +371,44 @@ public final class FabricSocketChannel extends AbstractChannel implements Socket
             worker ->
                 source == null ? worker.startConnect(target) : worker.startConnect(target, source));
         dialer = new Dialer(FabricSocketChannel.this, target, promise);
-      } catch (RuntimeException failure) {
+      } catch (RuntimeException | Error failure) {
         promise.tryFailure(
             failure instanceof FabricException known ? Dialer.translate(known) : failure);
         close(voidPromise());
       }
     }
 
-    void resumeWriting() {
-      flush0();
+    /** Reads before it writes, so that a peer's last words come before the failure of a write. */
+    @Override
+    public void turn() {
+      Connection own = connection;
+      if (own == null || !handle.isServed()) {
+        return;
+      }
+      if (dialer != null) {
+        finishConnect(dialer, own);
+      }
+      if (isActive() && reader.isDue(own.inbound)) {
+        reader.read(own.inbound);
+        if (reader.isDue(own.inbound)) {
+          own.schedule();
+        }
+      }
+      if (isActive()) {
+        flush0();
+      }
+    }
+
+    @Override
+    public void crashed(IOException cause) {
+      if (dialer != null) {
+        dialer.fail(cause);
+      } else if (handle.isServed()) {
+        pipeline().fireExceptionCaught(cause);
+        // The flushed writes fail with the cause.
+        flush0();
+        close(voidPromise());
+      }
     }
   }
 }

@@ -214,7 +214,7 @@ final class Inbound {
       wanted = Math.max(wanted / GROWTH, SMALLEST);
     }
     if (wanted > SMALLEST * GROWTH) {
-      connection.watchForIdleness();
+      connection.watch();
     }
   }
 
@@ -242,7 +242,7 @@ final class Inbound {
       if (!first.posted) {
         connection.retry();
       }
-    } catch (FabricException | IllegalStateException cause) {
+    } catch (FabricException | IllegalStateException | Error cause) {
       connection.fail(Connection.reset(cause));
     }
   }

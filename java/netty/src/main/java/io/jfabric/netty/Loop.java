@@ -8,7 +8,6 @@ import io.netty.util.concurrent.ThreadAwareExecutor;
 import java.io.IOException;
 import java.lang.System.Logger.Level;
 import java.time.Duration;
-import java.util.ArrayDeque;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Objects;
@@ -33,14 +32,16 @@ final class Loop {
 
   private final FabricSource source;
   private final ThreadAwareExecutor executor;
-  private final ArrayDeque<Turn> turns = new ArrayDeque<>();
+  private final TurnQueue turns = new TurnQueue();
 
   /** Turns for after the next poll. */
-  private final Set<Turn> deferred = new LinkedHashSet<>();
+  private final TurnQueue deferred = new TurnQueue();
 
   private volatile @Nullable SharedWorker shared;
   private volatile @Nullable Thread parked;
   private volatile boolean woken;
+  private volatile @Nullable Throwable pollFailure;
+  private long pollFailures;
   private boolean fabricClosed;
   private long lastSweep = System.nanoTime();
 
@@ -60,7 +61,7 @@ final class Loop {
       Worker worker = null;
       try {
         worker = fabric.newWorker(Thread.currentThread().getName());
-        SharedWorker made = new SharedWorker(worker, this::runUnattended);
+        SharedWorker made = new SharedWorker(worker, this::runUnattended, this::pollFailed);
         made.start();
         shared = made;
       } finally {
@@ -74,7 +75,7 @@ final class Loop {
     }
   }
 
-  static void warn(String message, Throwable cause) {
+  private static void warn(String message, Throwable cause) {
     System.getLogger("io.jfabric.netty").log(Level.WARNING, message, cause);
   }
 
@@ -103,18 +104,17 @@ final class Loop {
     if (!isCurrent()) {
       SharedWorker own = shared;
       if (own != null && own.isStandIn()) {
-        deferred.add(turn);
+        deferred.add(turn.deferred);
         own.worker.wakeUp();
       }
-    } else if (!turn.queued) {
-      turn.queued = true;
-      turns.add(turn);
+    } else {
+      turns.add(turn.ready);
     }
   }
 
   /** For a turn that met the worker's limit of operations, of whose end no callback tells. */
   void retry(Turn turn) {
-    deferred.add(turn);
+    deferred.add(turn.deferred);
   }
 
   /** Makes progress, and waits for at most so long if there is nothing to do. */
@@ -125,6 +125,9 @@ final class Loop {
       return;
     }
     try (Hold held = own.hold()) {
+      if (pollFailure != null) {
+        crashAll(pollFailure);
+      }
       long wait = deferred.isEmpty() ? nanos : Math.min(nanos, RETRY_NANOS);
       if (!swept.isEmpty()) {
         sweep();
@@ -136,10 +139,12 @@ final class Loop {
       } else {
         own.poll(turns.isEmpty() ? wait : 0);
       }
-      if (!deferred.isEmpty()) {
-        deferred.forEach(this::schedule);
-        deferred.clear();
+      while (!deferred.isEmpty()) {
+        schedule(deferred.remove());
       }
+    } catch (RuntimeException | Error failure) {
+      pollFailed(failure);
+      park(RETRY_NANOS);
     }
   }
 
@@ -147,14 +152,7 @@ final class Loop {
   int runTurns() {
     int count = 0;
     for (int left = turns.size(); left > 0 && !turns.isEmpty(); left--, count++) {
-      Turn turn = turns.remove();
-      turn.queued = false;
-      try {
-        turn.run();
-      } catch (RuntimeException | OutOfMemoryError failure) {
-        // Thrown on, it would end the loop and all its other channels.
-        warn("A channel's turn failed.", failure);
-      }
+      run(turns.remove());
     }
     return count;
   }
@@ -200,6 +198,7 @@ final class Loop {
       }
       failConnections();
       own.worker.close();
+      List.copyOf(connections).forEach(this::run);
     } finally {
       shared = null;
       source.release();
@@ -216,9 +215,65 @@ final class Loop {
 
   /** At first any connection may have a turn waiting, behind the one that blocks the loop. */
   private long runUnattended(boolean first) {
-    List.<Turn>copyOf(first ? connections : deferred).forEach(Turn::runUnattended);
+    if (first) {
+      List.copyOf(connections).forEach(this::runUnattended);
+    } else {
+      deferred.forEach(this::runUnattended);
+    }
     sweep();
     return swept.isEmpty() ? Long.MAX_VALUE : SWEEP_NANOS;
+  }
+
+  private void runUnattended(Turn turn) {
+    try {
+      if (turn.crash == null) {
+        turn.runUnattended();
+      }
+    } catch (RuntimeException | Error failure) {
+      crash(turn, failure);
+    }
+  }
+
+  /** What it throws costs one channel. Thrown on, it would end the loop and leave all hanging. */
+  private void run(Turn turn) {
+    Throwable crash = turn.crash;
+    try {
+      if (crash == null) {
+        turn.run();
+      } else {
+        turn.crashed(crash);
+        turn.crash = null;
+      }
+    } catch (RuntimeException | Error failure) {
+      if (crash == null) {
+        crash(turn, failure);
+      } else if (failure instanceof OutOfMemoryError) {
+        try (Hold held = shared().hold()) {
+          retry(turn);
+        }
+      } else {
+        turn.crash = null;
+        warn("A channel could not be told of its failure.", failure);
+      }
+    }
+  }
+
+  private void crash(Turn turn, Throwable cause) {
+    turn.crash = cause;
+    schedule(turn);
+  }
+
+  private void pollFailed(Throwable cause) {
+    pollFailure = cause;
+  }
+
+  /** Any connection may have lost news in a poll that threw, and would wait for it for ever. */
+  private void crashAll(Throwable cause) {
+    connections.forEach(connection -> crash(connection, cause));
+    pollFailure = null;
+    if (Long.bitCount(++pollFailures) == 1) {
+      warn("A poll failed, and with it the loop's connections.", cause);
+    }
   }
 
   private void park(long nanos) {

@@ -26,6 +26,9 @@ final class Outbound {
   /** The least size of a piece that has to wait, and so may be added to. */
   private static final int WAITING_PIECE = 16 << 10;
 
+  /** The place in the stream of the first byte in Netty's queue. Only the loop uses it. */
+  long dequeued;
+
   private final Connection connection;
   private final Worker worker;
   private final ByteStream stream;
@@ -38,8 +41,11 @@ final class Outbound {
 
   private long sent;
 
-  /** The pieces of both queues whose memory the writer can still change. */
-  private final ArrayDeque<Piece> shared = new ArrayDeque<>(0);
+  /** The lent pieces that the library may read: of both queues, and those that were abandoned. */
+  private final ArrayDeque<Piece> loans = new ArrayDeque<>(0);
+
+  /** The place of the first lent piece that was abandoned. */
+  private long firstLost = Long.MAX_VALUE;
 
   private boolean ending;
   private @Nullable Request end;
@@ -64,11 +70,15 @@ final class Outbound {
       return block == null ? (int) memory.length() - length : 0;
     }
 
-    void release(boolean safe) {
+    boolean isInUse() {
+      return request != null && (!request.isFinished() || request.isBufferHeld());
+    }
+
+    void release() {
       if (block == null) {
         memory.close();
       } else {
-        block.release(safe);
+        block.release(!isInUse());
       }
     }
   }
@@ -93,10 +103,24 @@ final class Outbound {
     return taken - sent;
   }
 
-  /** The place up to which the writer's memory is no longer needed. */
-  long settled() {
-    Piece first = shared.peek();
-    return first == null ? taken : first.start;
+  /** Whether all that was lent before a place in the stream has been sent. */
+  boolean hasSentLoansBefore(long place) {
+    Piece first = loans.peek();
+    return place <= firstLost && (first == null || place <= first.start);
+  }
+
+  /** Whether the library may still read lent memory. No callback tells when a failed send ends. */
+  boolean hasLoans() {
+    while (failure != null
+        && !loans.isEmpty()
+        && (worker.isClosed() || !loans.element().isInUse())) {
+      loans.remove().release();
+    }
+    return !loans.isEmpty();
+  }
+
+  @Nullable IOException failure() {
+    return failure;
   }
 
   boolean hasFailed() {
@@ -139,14 +163,12 @@ final class Outbound {
   }
 
   /** Sends from a block, which it keeps meanwhile. */
-  void lend(Block block, int offset, int length, boolean isShared) {
+  void lend(Block block, int offset, int length) {
     for (int done = 0; done < length; ) {
       Piece piece = new Piece(block.retain().region, block, offset + done, taken);
       piece.length = Math.min(length - done, LARGEST_PIECE);
+      loans.add(piece);
       waiting.add(piece);
-      if (isShared) {
-        shared.add(piece);
-      }
       taken += piece.length;
       done += piece.length;
     }
@@ -168,10 +190,10 @@ final class Outbound {
         break;
       }
       inFlight.remove();
-      if (piece.equals(shared.peek())) {
-        shared.remove();
+      if (piece.block != null) {
+        loans.remove();
       }
-      piece.release(true);
+      piece.release();
       sent += piece.length;
       idle.push(request);
     }
@@ -201,10 +223,20 @@ final class Outbound {
     if (failure == null) {
       failure = cause;
     }
-    inFlight.forEach(piece -> piece.release(false));
-    inFlight.clear();
-    waiting.forEach(piece -> piece.release(true));
-    waiting.clear();
+    if (!loans.isEmpty()) {
+      firstLost = Math.min(firstLost, loans.element().start);
+      connection.watch();
+    }
+    drop(inFlight);
+    drop(waiting);
+  }
+
+  private static void drop(ArrayDeque<Piece> pieces) {
+    for (Piece piece = pieces.poll(); piece != null; piece = pieces.poll()) {
+      if (piece.block == null) {
+        piece.release();
+      }
+    }
   }
 
   private boolean abandonIfFailed(Request request) {

@@ -5,6 +5,7 @@ import io.jfabric.Worker;
 import java.time.Duration;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
+import java.util.function.Consumer;
 
 /**
  * A loop's worker, and the stand-in thread that drives it while a handler or a task keeps the loop
@@ -22,6 +23,7 @@ final class SharedWorker {
   final Worker worker;
 
   private final Chores chores;
+  private final Consumer<Throwable> onFailure;
   private final Thread standIn;
   private final Hold hold = this::letGo;
   private int holds;
@@ -46,7 +48,8 @@ final class SharedWorker {
   }
 
   /** Takes a worker from the calling thread. */
-  SharedWorker(Worker worker, Chores chores) {
+  SharedWorker(Worker worker, Chores chores, Consumer<Throwable> onFailure) {
+    this.onFailure = onFailure;
     this.worker = worker;
     this.chores = chores;
     standIn = new Thread(null, this::watch, worker.name() + "-stand-in", 0, false);
@@ -143,8 +146,8 @@ final class SharedWorker {
       }
       // The loop has news to take, and a wake-up that was meant for it may have been used up here.
       worker.wakeUp();
-    } catch (RuntimeException | OutOfMemoryError failure) {
-      Loop.warn("A blocked loop's stand-in failed.", failure);
+    } catch (RuntimeException | Error failure) {
+      onFailure.accept(failure);
     }
   }
 }

@@ -13,11 +13,7 @@ import java.nio.channels.WritableByteChannel;
 import java.util.ArrayList;
 import java.util.List;
 
-/**
- * Moves a channel's flushed messages into its send buffer. A message stays in Netty's queue until
- * its memory is no longer needed: at once, unless it is sent without a copy and somebody else still
- * holds it.
- */
+/** Moves a channel's flushed messages into its send buffer, by copying or by lending them. */
 final class Writer implements ChannelOutboundBuffer.MessageProcessor {
   /** Over TCP, a piece of its own costs more than copying so many bytes into a larger one. */
   private static final int SMALLEST_LENT_OVER_TCP = 256 << 10;
@@ -30,9 +26,6 @@ final class Writer implements ChannelOutboundBuffer.MessageProcessor {
 
   /** What is about to be copied. It is gathered first, so that its piece can be made to fit. */
   private final List<Part> toCopy = new ArrayList<>();
-
-  /** The place in the stream of the first byte in Netty's queue. */
-  private long acknowledged;
 
   /** In one pass: bytes that an earlier one took, that may be taken, and that are to be copied. */
   private long skip;
@@ -58,6 +51,13 @@ final class Writer implements ChannelOutboundBuffer.MessageProcessor {
             : SMALLEST_LENT_OVER_TCP;
   }
 
+  /** Whether any of a buffer's memory may be sent from where it is. */
+  static boolean mayLend(ByteBuf bytes) {
+    return bytes.maxCapacity() >= FabricByteBufAllocator.SMALLEST_BLOCK
+        && bytes.refCnt() > 0
+        && (bytes instanceof CompositeByteBuf || RegisteredByteBuf.blockOf(bytes) != null);
+  }
+
   /**
    * Writes as much as the send buffer takes.
    *
@@ -65,7 +65,7 @@ final class Writer implements ChannelOutboundBuffer.MessageProcessor {
    */
   boolean write(ChannelOutboundBuffer queue, int capacity, int spins) throws Exception {
     for (int left = spins; left > 0; left--) {
-      acknowledge(queue);
+      dequeue(queue);
       Object first = queue.current();
       if (first == null) {
         return false;
@@ -89,7 +89,7 @@ final class Writer implements ChannelOutboundBuffer.MessageProcessor {
     int readable = bytes.readableBytes();
     int skipped = (int) Math.min(skip, readable);
     skip -= skipped;
-    take(bytes, bytes.readerIndex() + skipped, readable - skipped, false);
+    take(bytes, bytes.readerIndex() + skipped, readable - skipped);
     return room > 0;
   }
 
@@ -98,7 +98,7 @@ final class Writer implements ChannelOutboundBuffer.MessageProcessor {
     try (Hold held = connection.hold()) {
       measureRoom(capacity);
       long before = outbound.taken();
-      skip = before - acknowledged;
+      skip = before - outbound.dequeued;
       expected = 0;
       queue.forEachFlushedMessage(this);
       copyParts();
@@ -116,23 +116,22 @@ final class Writer implements ChannelOutboundBuffer.MessageProcessor {
     }
   }
 
-  private void take(ByteBuf bytes, int index, int available, boolean inShared) {
+  private void take(ByteBuf bytes, int index, int available) {
     int length = (int) Math.min(available, room);
     if (length <= 0) {
       return;
     }
     if (available >= smallestLent) {
-      boolean shared = inShared || isShared(bytes);
       if (bytes instanceof CompositeByteBuf composite) {
         for (ByteBuf part : composite.decompose(index, length)) {
-          take(part, part.readerIndex(), part.readableBytes(), shared);
+          take(part, part.readerIndex(), part.readableBytes());
         }
         return;
       }
       Block block = RegisteredByteBuf.blockOf(bytes);
       if (block != null && block.pool.fabric.equals(outbound.fabric())) {
         copyParts();
-        outbound.lend(block, (int) (bytes.memoryAddress() - block.address) + index, length, shared);
+        outbound.lend(block, (int) (bytes.memoryAddress() - block.address) + index, length);
         room -= length;
         return;
       }
@@ -153,11 +152,6 @@ final class Writer implements ChannelOutboundBuffer.MessageProcessor {
       }
     }
     toCopy.clear();
-  }
-
-  /** A view may have a count of its own. */
-  private static boolean isShared(ByteBuf bytes) {
-    return bytes.refCnt() > 1 || (bytes.unwrap() != null && isShared(bytes.unwrap()));
   }
 
   private void copy(ByteBuffer source) {
@@ -182,7 +176,7 @@ final class Writer implements ChannelOutboundBuffer.MessageProcessor {
         check.validate(plain, position);
       }
       try (Hold held = connection.hold()) {
-        acknowledged = outbound.taken();
+        outbound.dequeued = outbound.taken();
         outbound.submit();
       }
       queue.progress(moved);
@@ -203,16 +197,12 @@ final class Writer implements ChannelOutboundBuffer.MessageProcessor {
     return moved;
   }
 
-  /** Takes settled bytes out of the queue. Their listeners may write, or close the channel. */
-  private void acknowledge(ChannelOutboundBuffer queue) {
-    long settled;
-    try (Hold held = connection.hold()) {
-      settled = outbound.settled();
-    }
+  /** Drops what was taken from the queue. Their listeners may write, or close the channel. */
+  private void dequeue(ChannelOutboundBuffer queue) {
     while (queue.current() instanceof ByteBuf bytes) {
       int readable = bytes.readableBytes();
-      int done = (int) Math.min(readable, settled - acknowledged);
-      acknowledged += done;
+      int done = (int) Math.min(readable, outbound.taken() - outbound.dequeued);
+      outbound.dequeued += done;
       if (done < readable) {
         if (done > 0) {
           bytes.skipBytes(done);

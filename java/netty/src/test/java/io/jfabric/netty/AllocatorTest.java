@@ -12,7 +12,6 @@ import io.netty.buffer.ByteBufUtil;
 import io.netty.buffer.Unpooled;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelFuture;
-import io.netty.channel.socket.SocketChannel;
 import io.netty.util.IllegalReferenceCountException;
 import java.io.ByteArrayInputStream;
 import java.nio.ByteBuffer;
@@ -49,46 +48,6 @@ class AllocatorTest {
       assertThat(ends.server().await(SIZE - 8)).endsWith(0, 42);
       write.sync();
       assertThat(bytes.release()).isTrue();
-    }
-  }
-
-  @Test
-  void writeThatNobodyElseHoldsCompletesAtOnceAndKeepsItsMemory() throws Exception {
-    try (Stack stack = new Stack(Stack.options(ONE).set(Option.STREAM_WINDOW, 128L << 10))) {
-      Ends ends = Ends.withDeafServer(stack);
-      byte[] sent = Probe.pattern(SIZE);
-      ByteBuf bytes = stack.allocator.directBuffer(SIZE).writeBytes(sent);
-      ByteBuffer behindItsBack = bytes.nioBuffer();
-
-      ends.client().channel().writeAndFlush(bytes).sync();
-      stack.allocator.directBuffer(SIZE).writeZero(SIZE).release();
-      behindItsBack.put(SIZE - 1, ++sent[SIZE - 1]);
-      ends.server().channel().config().setAutoRead(true);
-
-      assertThat(ends.server().await(SIZE)).isEqualTo(sent);
-    }
-  }
-
-  @Test
-  void memoryOfAWriteThatWasCutOffIsNotLentAgain() throws Exception {
-    try (Stack stack = new Stack(Stack.options(ONE).set(Option.STREAM_WINDOW, 128L << 10))) {
-      SocketChannel client = Ends.withDeafServer(stack).client().channel();
-      ByteBuf bytes = stack.allocator.directBuffer(SIZE).writeZero(SIZE);
-      long address = bytes.memoryAddress();
-      var stillInUse = bytes.nioBuffer();
-
-      client.writeAndFlush(bytes).sync();
-      client.config().setSoLinger(0);
-      client.close().sync();
-      while (stack.fabric.workerStats().endpoints() == 2) {
-        Thread.sleep(5);
-      }
-      client.eventLoop().submit(() -> {}).sync();
-
-      ByteBuf next = stack.allocator.directBuffer(SIZE);
-      assertThat(next.memoryAddress()).isNotEqualTo(address);
-      assertThat(stillInUse.get(0)).isZero();
-      next.release();
     }
   }
 

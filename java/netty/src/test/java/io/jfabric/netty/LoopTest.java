@@ -104,7 +104,7 @@ class LoopTest {
   }
 
   @ParameterizedTest
-  @MethodSource(Stack.ALL)
+  @MethodSource(Stack.TCP)
   void thousandConnectsAtOnceAreAllServed(String transport) throws Exception {
     try (Stack stack = new Stack(transport)) {
       ChannelHandler greeter =

@@ -26,6 +26,8 @@ public final class Stack implements AutoCloseable {
 
   static final String TCP = "io.jfabric.netty.Stack#tcp";
 
+  static final String DEVICE = System.getProperty("jfabric.test.device", "lo");
+
   public final Fabric fabric;
   public final FabricByteBufAllocator allocator;
   public final EventLoopGroup acceptor;
@@ -60,9 +62,7 @@ public final class Stack implements AutoCloseable {
   static Fabric.Builder options(String transport) {
     Fabric.Builder builder =
         Fabric.builder().transport(transport).set(Option.LEAK_DETECTION, LeakDetection.OFF);
-    return transport.endsWith(":shm")
-        ? builder
-        : builder.device(System.getProperty("jfabric.test.device", "lo"));
+    return transport.endsWith(":shm") ? builder : builder.device(DEVICE);
   }
 
   /** With a small window, and so much time to close that only a channel's linger cuts it short. */
@@ -95,9 +95,13 @@ public final class Stack implements AutoCloseable {
   }
 
   public EventLoopGroup newGroup(int threads) {
+    return newGroup(threads, fabric);
+  }
+
+  EventLoopGroup newGroup(int threads, Fabric on) {
     EventLoopGroup group =
         new MultiThreadIoEventLoopGroup(
-            threads, new DefaultThreadFactory("loop", true), FabricIoHandler.newFactory(fabric));
+            threads, new DefaultThreadFactory("loop", true), FabricIoHandler.newFactory(on));
     groups.add(group);
     return group;
   }
