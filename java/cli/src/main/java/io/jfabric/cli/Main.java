@@ -14,6 +14,7 @@ import java.io.PrintWriter;
 import java.net.InetSocketAddress;
 import java.nio.charset.Charset;
 import java.time.Duration;
+import java.util.List;
 import java.util.Objects;
 import picocli.AutoComplete.GenerateCompletion;
 import picocli.CommandLine;
@@ -72,7 +73,11 @@ public final class Main {
             .setErr(err)
             .setParameterExceptionHandler(Errors::reportUsage)
             .setExecutionExceptionHandler(Errors::report);
-    return command.execute(arguments.length == 0 ? new String[] {"--help"} : arguments);
+    try {
+      return command.execute(arguments.length == 0 ? new String[] {"--help"} : arguments);
+    } catch (Error thrown) {
+      return Errors.reportError(thrown, err, List.of(arguments).contains("--verbose"));
+    }
   }
 
   static final class Version implements IVersionProvider {

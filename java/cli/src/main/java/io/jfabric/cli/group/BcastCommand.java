@@ -1,12 +1,14 @@
 package io.jfabric.cli.group;
 
 import com.google.gson.JsonObject;
+import io.jfabric.cli.files.Output;
 import io.jfabric.cli.shell.Failure;
 import io.jfabric.cli.shell.Figures;
 import io.jfabric.cli.shell.Flags;
 import io.jfabric.collectives.Group;
 import io.jfabric.collectives.GroupOptions;
 import io.jfabric.internal.text.Units;
+import java.io.PrintWriter;
 import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.Map;
@@ -36,7 +38,7 @@ public final class BcastCommand implements Runnable {
       names = "--output",
       required = true,
       paramLabel = "PATH",
-      description = "Where it appears, when whole; {rank} stands for the rank.")
+      description = "What each rank writes, as cp would; {rank} stands for the rank.")
   private String output;
 
   @Option(names = "--root", paramLabel = "RANK", description = "The rank that has it (default: 0).")
@@ -63,27 +65,27 @@ public final class BcastCommand implements Runnable {
       if (root < 0 || root >= group.size()) {
         throw Failure.usage("--root is from 0 to " + (group.size() - 1) + ", not " + root + ".");
       }
-      Path target = Path.of(output.replace("{rank}", String.valueOf(group.rank())));
+      Path target = Output.parse(output.replace("{rank}", String.valueOf(group.rank())));
       long start = System.nanoTime();
-      long bytes = new FileBroadcast(group, root).copy(file, target);
+      FileBroadcast.Copy copy = new FileBroadcast(group, root).copy(file, target);
       if (group.rank() == root) {
-        report(bytes, group.size(), (System.nanoTime() - start) / 1e9);
+        report(copy, group.size(), (System.nanoTime() - start) / 1e9);
       }
     }
   }
 
-  private void report(long bytes, int ranks, double seconds) {
+  private void report(FileBroadcast.Copy copy, int ranks, double seconds) {
+    long bytes = copy.bytes();
     JsonObject result = new JsonObject();
     result.addProperty("bytes", bytes);
     result.addProperty("ranks", ranks);
     result.addProperty("seconds", Figures.round(seconds, 4));
     result.addProperty("mb_per_s", Figures.round((double) bytes / seconds / 1e6, 4));
-    flags
-        .out()
-        .println(
-            flags.json()
-                ? result.toString()
-                : "%s on %d ranks in %s s."
-                    .formatted(Units.size(bytes), ranks, Figures.round(seconds, 3)));
+    PrintWriter out = copy.output().isStandardOutput() ? flags.err() : flags.out();
+    out.println(
+        flags.json()
+            ? result.toString()
+            : "%s on %d ranks in %s s."
+                .formatted(Units.size(bytes), ranks, Figures.round(seconds, 3)));
   }
 }

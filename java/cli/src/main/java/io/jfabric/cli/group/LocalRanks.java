@@ -1,5 +1,6 @@
 package io.jfabric.cli.group;
 
+import io.jfabric.cli.shell.Caught;
 import io.jfabric.cli.shell.Failure;
 import io.jfabric.collectives.GroupOptions;
 import io.jfabric.internal.text.Text;
@@ -30,13 +31,14 @@ public final class LocalRanks {
 
   private static final long STOP_SECONDS = 5;
   private static final long OUTPUT_MILLIS = 2000;
-  private static final int LONGEST_LINE = 1 << 16;
+  private static final long STEP_MILLIS = 10;
 
   private final PrintWriter out;
   private final PrintWriter err;
   private final boolean prefixesResults;
   private final List<Process> ranks = new CopyOnWriteArrayList<>();
-  private final List<Thread> relays = new ArrayList<>();
+  private final List<LineRelay> relays = new ArrayList<>();
+  private final Caught caught = new Caught();
 
   /** Each line of standard error gets its rank in front, and of standard output if asked for. */
   public LocalRanks(PrintWriter out, PrintWriter err, boolean prefixesResults) {
@@ -88,6 +90,7 @@ public final class LocalRanks {
       awaitOutput();
       forget(hook);
     }
+    caught.rethrow();
   }
 
   private Process start(int rank, List<String> command, Map<String, String> options) {
@@ -115,30 +118,7 @@ public final class LocalRanks {
   }
 
   private void relay(BufferedReader from, PrintWriter to, String prefix) {
-    Thread relay = new Thread(() -> copyLines(from, to, prefix), "output of a rank");
-    relay.setDaemon(true);
-    relay.start();
-    relays.add(relay);
-  }
-
-  private static void copyLines(BufferedReader from, PrintWriter to, String prefix) {
-    StringBuilder line = new StringBuilder();
-    try (from) {
-      for (int next = from.read(); next >= 0; next = from.read()) {
-        if (next != '\n') {
-          line.append((char) next);
-        }
-        if (next == '\n' || line.length() >= LONGEST_LINE) {
-          to.println(prefix + line);
-          line.setLength(0);
-        }
-      }
-    } catch (IOException closed) {
-      line.append("(the rest is lost)");
-    }
-    if (!line.isEmpty()) {
-      to.println(prefix + line);
-    }
+    relays.add(LineRelay.start(from, to, prefix, caught));
   }
 
   /** A rank may be a script, so what it has started is stopped too. */
@@ -158,12 +138,17 @@ public final class LocalRanks {
     folder.toFile().delete();
   }
 
-  /** A process that a rank has left behind may keep its output open for ever. */
+  /**
+   * A process that a rank has left behind may keep its output open for ever. The time that a slow
+   * reader of this JVM's output takes does not count, or the last lines would be lost.
+   */
   private void awaitOutput() {
-    long end = System.nanoTime() + TimeUnit.MILLISECONDS.toNanos(OUTPUT_MILLIS);
+    long left = OUTPUT_MILLIS;
     try {
-      for (Thread relay : relays) {
-        TimeUnit.NANOSECONDS.timedJoin(relay, Math.max(1, end - System.nanoTime()));
+      for (LineRelay relay : relays) {
+        while (!relay.awaitEnd(STEP_MILLIS) && (left > 0 || relay.isWriting())) {
+          left -= relay.isWriting() ? 0 : STEP_MILLIS;
+        }
       }
     } catch (InterruptedException interrupted) {
       Thread.currentThread().interrupt();

@@ -2,11 +2,11 @@ package io.jfabric.cli.perf;
 
 import io.jfabric.ActiveMessage;
 import io.jfabric.Request;
+import io.jfabric.cli.shell.Caught;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.ArrayDeque;
 import java.util.Queue;
-import org.jspecify.annotations.Nullable;
 
 /** Active messages. A small one is read in place, and a large one is fetched. */
 final class ActiveMessages extends Messages {
@@ -18,13 +18,11 @@ final class ActiveMessages extends Messages {
   private final Request[] fetches;
   private final long[] numbers;
   private final Queue<ActiveMessage> kept = new ArrayDeque<>();
+  private final Caught caught = new Caught();
   private int oldestFetch;
   private int fetching;
   private long arrived;
   private long taken;
-
-  /** The worker would only log what its handler throws. */
-  private @Nullable RuntimeException failure;
 
   ActiveMessages(Link link, Plan plan) {
     super(link, plan);
@@ -50,14 +48,13 @@ final class ActiveMessages extends Messages {
 
   @Override
   void take() {
-    while (arrived == taken && failure == null) {
+    while (arrived == taken) {
+      caught.rethrow();
       if (!collectFetch()) {
         link.progress();
       }
     }
-    if (failure != null) {
-      throw failure;
-    }
+    caught.rethrow();
     taken++;
   }
 
@@ -81,8 +78,8 @@ final class ActiveMessages extends Messages {
       if (!tryFetch(message)) {
         kept.add(message.keep());
       }
-    } catch (RuntimeException failed) {
-      failure = failed;
+    } catch (RuntimeException | Error thrown) {
+      caught.keep(thrown);
     }
   }
 

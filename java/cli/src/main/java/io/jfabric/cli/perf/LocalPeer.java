@@ -57,8 +57,9 @@ final class LocalPeer implements AutoCloseable {
                 System.in.transferTo(OutputStream.nullOutputStream());
               } catch (IOException broken) {
                 System.err.println(broken.getMessage());
+              } finally {
+                System.exit(1);
               }
-              System.exit(1);
             },
             "parent watcher");
     watcher.setDaemon(true);
@@ -108,7 +109,7 @@ final class LocalPeer implements AutoCloseable {
           err.println("peer: " + line);
         }
       }
-    } catch (IOException closed) {
+    } catch (IOException | RuntimeException | Error closed) {
       address.completeExceptionally(closed);
     }
     address.completeExceptionally(new IOException("Its output ended."));

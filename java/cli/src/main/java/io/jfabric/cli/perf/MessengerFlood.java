@@ -6,6 +6,7 @@ import io.jfabric.Option;
 import io.jfabric.Region;
 import io.jfabric.Request;
 import io.jfabric.Slice;
+import io.jfabric.cli.shell.Caught;
 import io.jfabric.cli.shell.Failure;
 import io.jfabric.cli.shell.Flags;
 import io.jfabric.messaging.Message;
@@ -16,7 +17,6 @@ import io.jfabric.messaging.Peer;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.Arrays;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Messages one way through a messenger, on the link's transport and every rail that the options
@@ -35,13 +35,13 @@ final class MessengerFlood implements Exercise {
   private final Region memory;
   private final Slice[] slots;
   private final ArrayDeque<Operation> inFlight = new ArrayDeque<>();
+  private final Caught caught = new Caught();
   private final boolean eager;
   private final long patience;
   private boolean verify;
   private long taken;
   private long idlePolls;
   private long idleSince;
-  private @Nullable Failure corruption;
 
   MessengerFlood(Link link, Plan plan) {
     this.link = link;
@@ -111,9 +111,7 @@ final class MessengerFlood implements Exercise {
       }
       taken++;
     }
-    if (corruption != null) {
-      throw corruption;
-    }
+    caught.rethrow();
     meet();
   }
 
@@ -140,8 +138,8 @@ final class MessengerFlood implements Exercise {
       if (verify) {
         TestData.check(message.payload(), 0, plan.size(), taken);
       }
-    } catch (Failure wrong) {
-      corruption = corruption == null ? wrong : corruption;
+    } catch (RuntimeException | Error thrown) {
+      caught.keep(thrown);
     }
     taken++;
   }

@@ -73,8 +73,21 @@ public final class Errors {
     return failure instanceof UnsupportedOperationException ? Failure.UNAVAILABLE : Failure.FAILED;
   }
 
+  /** Reports an error, which picocli lets pass. */
+  public static int reportError(Error error, PrintWriter err, boolean verbose) {
+    err.println("jfabric: " + describe(error));
+    if (error instanceof OutOfMemoryError) {
+      err.println("Give the JVM more memory, as with JAVA_OPTS=-Xmx1g.");
+    }
+    if (verbose) {
+      error.printStackTrace(err);
+    }
+    err.flush();
+    return Failure.FAILED;
+  }
+
   /** An exception's message, safe for a terminal. */
-  public static String describe(Exception failure) {
+  public static String describe(Throwable failure) {
     boolean explained =
         failure instanceof Failure
             || failure instanceof FabricException

@@ -4,6 +4,7 @@ import io.jfabric.FabricException;
 import io.jfabric.Option;
 import io.jfabric.PeerLostException;
 import io.jfabric.Region;
+import io.jfabric.cli.shell.Caught;
 import io.jfabric.cli.shell.Errors;
 import io.jfabric.cli.shell.Failure;
 import io.jfabric.internal.text.Units;
@@ -32,6 +33,7 @@ final class Conversation {
   private final String other;
   private final Duration patience;
   private final ArrayDeque<byte[]> notes = new ArrayDeque<>();
+  private final Caught caught = new Caught();
   private @Nullable Note objection;
   private @Nullable PeerLostException loss;
 
@@ -60,8 +62,12 @@ final class Conversation {
     messenger.onMessage(
         NOTE_TYPE,
         message -> {
-          if (message.sender().equals(peer) && notes.size() < MOST_NOTES) {
-            notes.add(message.payload().toByteArray());
+          try {
+            if (message.sender().equals(peer) && notes.size() < MOST_NOTES) {
+              notes.add(message.payload().toByteArray());
+            }
+          } catch (RuntimeException | Error thrown) {
+            caught.keep(thrown);
           }
         });
   }
@@ -146,6 +152,7 @@ final class Conversation {
   }
 
   private void checkNotes() {
+    caught.rethrow();
     for (byte[] bytes : notes) {
       Note note = Note.parse(bytes);
       if (note.step() == Note.Step.FAILED || note.step() == Note.Step.CHANGED) {

@@ -1,5 +1,6 @@
 package io.jfabric.cli.transfer;
 
+import io.jfabric.cli.files.Label;
 import io.jfabric.cli.shell.Failure;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
@@ -11,13 +12,13 @@ import java.util.List;
  */
 record Note(Note.Step step, long first, long second, int third, String text) {
   private static final int MAGIC = 0x464d464a; // "JFMF"
-  private static final int VERSION = 1;
+  private static final int VERSION = 2;
   private static final int HEADER = 28;
   private static final int LONGEST_TEXT = 2048;
 
   /** In the order of their codes. */
   enum Step {
-    /** From the sender: the size, the time of modification and the block size. */
+    /** From the sender: the size, the time of modification, the block size and the label. */
     OFFER,
     /** From the receiver: how many bytes it has, and their checksum. */
     HAVE,
@@ -39,8 +40,8 @@ record Note(Note.Step step, long first, long second, int third, String text) {
     return new Note(step, bytes, 0, checksum, "");
   }
 
-  static Note of(Offer offer) {
-    return new Note(Step.OFFER, offer.size(), offer.modified(), offer.blockBytes(), "");
+  static Note of(Offer offer, Label label) {
+    return new Note(Step.OFFER, offer.size(), offer.modified(), offer.blockBytes(), label.toText());
   }
 
   static Note of(Step step, String text) {

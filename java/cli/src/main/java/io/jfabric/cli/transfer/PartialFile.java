@@ -1,19 +1,16 @@
 package io.jfabric.cli.transfer;
 
-import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
-import static java.nio.file.StandardOpenOption.CREATE;
-import static java.nio.file.StandardOpenOption.READ;
-import static java.nio.file.StandardOpenOption.WRITE;
-
+import io.jfabric.cli.files.Disk;
+import io.jfabric.cli.files.Label;
+import io.jfabric.cli.files.Output;
+import io.jfabric.cli.files.PrivateFile;
 import io.jfabric.cli.shell.Failure;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.channels.FileChannel;
-import java.nio.channels.OverlappingFileLockException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.nio.file.StandardCopyOption;
 import java.util.zip.CRC32C;
 import org.jspecify.annotations.Nullable;
 
@@ -22,12 +19,12 @@ import org.jspecify.annotations.Nullable;
  * Neither is synced as it grows. A resumption reads the bytes again and trusts them as far as the
  * journal agrees, so it survives a crash of the machine too.
  */
-final class PartialFile implements AutoCloseable {
+final class PartialFile implements Store {
   private static final int MAGIC = 0x524d464a; // "JFMR"
   private static final int VERSION = 1;
   private static final int HEADER = 32;
 
-  private final Path output;
+  private final Output output;
   private final Path dataPath;
   private final Path journalPath;
   private final FileChannel journal;
@@ -38,33 +35,47 @@ final class PartialFile implements AutoCloseable {
   private boolean gone;
 
   /** Opens both files, and keeps other receivers from them. */
-  PartialFile(Path output) throws IOException {
+  PartialFile(Output output) throws IOException {
     this.output = output;
-    dataPath = output.resolveSibling(output.getFileName() + ".jfabric-part");
-    journalPath = output.resolveSibling(output.getFileName() + ".jfabric-resume");
-    journal = FileChannel.open(journalPath, CREATE, READ, WRITE, NOFOLLOW_LINKS);
+    dataPath = output.workingFile(".jfabric-part");
+    journalPath = output.workingFile(".jfabric-resume");
+    journal = PrivateFile.open(journalPath);
+    boolean ours = false;
     try {
-      if (!tryLock(journal)) {
+      ours = Disk.tryLock(journal);
+      if (!ours) {
         throw Failure.running(
-            "Another jfabric receive is writing " + Disk.name(output) + ". Let it end first.");
+            "Another jfabric receive is writing %s. Let it end first."
+                .formatted(Disk.name(output.path())));
       }
-      data = FileChannel.open(dataPath, CREATE, READ, WRITE, NOFOLLOW_LINKS);
+      data = PrivateFile.open(dataPath);
     } catch (IOException | RuntimeException failed) {
-      journal.close();
+      try (journal) {
+        if (ours && journal.size() == 0) {
+          Files.delete(journalPath);
+        }
+      }
       throw failed;
     }
   }
 
-  long length() {
+  @Override
+  public Output output() {
+    return output;
+  }
+
+  @Override
+  public long length() {
     return length;
   }
 
-  int checksum() {
+  @Override
+  public int checksum() {
     return (int) checksum.getValue();
   }
 
   /** What an earlier run was receiving; null if there is no sound journal with a block in it. */
-  @Nullable Offer earlier() throws IOException {
+  private @Nullable Offer earlier() throws IOException {
     if (journal.size() < HEADER + Integer.BYTES) {
       return null;
     }
@@ -79,8 +90,17 @@ final class PartialFile implements AutoCloseable {
   }
 
   /** Keeps the blocks that are intact, if they are of this offer, and drops the rest. */
-  void resume(Offer offer, ByteBuffer scratch, Runnable meanwhile) throws IOException {
-    long entries = offer.equals(earlier()) ? (journal.size() - HEADER) / Integer.BYTES : 0;
+  @Override
+  public void resume(Offer offer, ByteBuffer scratch, Runnable meanwhile) throws IOException {
+    Offer earlier = earlier();
+    if (earlier != null
+        && (earlier.size() != offer.size() || earlier.modified() != offer.modified())) {
+      discard();
+      throw Failure.running(
+          "The source has changed since the interrupted transfer, whose bytes are now removed.\n"
+              + "Run both commands again to start over.");
+    }
+    long entries = offer.equals(earlier) ? (journal.size() - HEADER) / Integer.BYTES : 0;
     long intact = scan(offer, entries, scratch, meanwhile);
     if (intact < entries) {
       // A checksum cannot step back over the block that failed.
@@ -89,16 +109,11 @@ final class PartialFile implements AutoCloseable {
     journal.truncate(HEADER + blocks * Integer.BYTES);
     data.truncate(length);
     Disk.write(journal, 0, header(offer));
+    output.checkRoom(dataPath, offer.size() - length, offer.size());
   }
 
-  /** The bytes that the disk can still take. */
-  long room() throws IOException {
-    var store = Files.getFileStore(dataPath);
-    return store.getTotalSpace() == 0 ? Long.MAX_VALUE : store.getUnallocatedSpace();
-  }
-
-  /** Adds the next block, from the buffer's start to its limit. */
-  void append(ByteBuffer block) throws IOException {
+  @Override
+  public void append(ByteBuffer block) throws IOException {
     Disk.write(data, length, block);
     checksum.update(block.rewind());
     Disk.write(journal, HEADER + blocks * Integer.BYTES, little(Integer.BYTES).putInt(checksum()));
@@ -106,17 +121,14 @@ final class PartialFile implements AutoCloseable {
     blocks++;
   }
 
-  /** Makes the bytes durable, then gives them the output's name. */
-  void finish() throws IOException {
-    data.force(true);
-    Files.move(dataPath, output, StandardCopyOption.ATOMIC_MOVE);
+  @Override
+  public void finish(Label source, Runnable meanwhile) throws IOException {
+    output.commit(dataPath, data, source, meanwhile);
     discard();
-    try (FileChannel folder = FileChannel.open(output.toAbsolutePath().resolveSibling("."), READ)) {
-      folder.force(true);
-    }
   }
 
-  void discard() throws IOException {
+  @Override
+  public void discard() throws IOException {
     gone = true;
     Files.deleteIfExists(dataPath);
     Files.deleteIfExists(journalPath);
@@ -164,13 +176,5 @@ final class PartialFile implements AutoCloseable {
 
   private static ByteBuffer little(int bytes) {
     return ByteBuffer.allocate(bytes).order(ByteOrder.LITTLE_ENDIAN);
-  }
-
-  private static boolean tryLock(FileChannel file) throws IOException {
-    try {
-      return file.tryLock() != null;
-    } catch (OverlappingFileLockException inThisProcess) {
-      return false;
-    }
   }
 }

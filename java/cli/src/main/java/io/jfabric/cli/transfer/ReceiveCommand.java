@@ -1,15 +1,17 @@
 package io.jfabric.cli.transfer;
 
 import com.google.gson.JsonObject;
+import io.jfabric.cli.files.Disk;
+import io.jfabric.cli.files.Output;
+import io.jfabric.cli.shell.Caught;
 import io.jfabric.cli.shell.Failure;
 import io.jfabric.cli.shell.Flags;
 import io.jfabric.internal.text.SocketAddresses;
 import io.jfabric.internal.text.Units;
 import io.jfabric.messaging.Messenger;
 import java.io.IOException;
+import java.io.PrintWriter;
 import java.net.InetSocketAddress;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.time.Duration;
 import java.util.HexFormat;
 import java.util.concurrent.Callable;
@@ -36,8 +38,8 @@ public final class ReceiveCommand implements Callable<Integer> {
       names = "--output",
       required = true,
       paramLabel = "PATH",
-      description = "The file to write. One that exists is replaced at the end.")
-  private Path output;
+      description = "The file, folder, device or pipe to write, as cp would.")
+  private String output;
 
   @Mixin private RailFlags rails;
   @Mixin private Flags flags;
@@ -49,39 +51,32 @@ public final class ReceiveCommand implements Callable<Integer> {
 
   @Override
   public Integer call() throws IOException {
-    try (PartialFile partial = openOutput();
+    try (Receiver receiver = new Receiver(Output.parse(output), flags.err());
         Messenger messenger = rails.open(flags)) {
-      Receiver.Outcome outcome =
-          new Receiver(accept(messenger), partial, output, flags.err()).run();
+      Receiver.Outcome outcome = receiver.run(accept(messenger));
       String checksum = HexFormat.of().toHexDigits(outcome.checksum());
       JsonObject result = new JsonObject();
       result.addProperty("bytes", outcome.bytes());
       result.addProperty("bytes_received", outcome.received());
       result.addProperty("crc32c", checksum);
-      String text = "Stored " + outcome.bytes() + " bytes in " + Disk.name(output);
-      flags.out().println(flags.json() ? result : text + "; CRC-32C " + checksum);
+      String text = "Stored " + outcome.bytes() + " bytes in " + Disk.name(outcome.output().path());
+      PrintWriter out = outcome.output().isStandardOutput() ? flags.err() : flags.out();
+      out.println(flags.json() ? result : text + "; CRC-32C " + checksum);
     }
     return 0;
   }
 
-  private PartialFile openOutput() {
-    if (output.getFileName() == null || (Files.exists(output) && !Files.isRegularFile(output))) {
-      throw Failure.usage(
-          "--output " + Disk.name(output) + " is not a regular file. Name the file to write.");
-    }
-    try {
-      return new PartialFile(output);
-    } catch (IOException failed) {
-      throw Failure.running("Cannot write " + Disk.name(output) + ": " + Disk.reason(failed) + ".");
-    }
-  }
-
   /** Takes the first sender, and turns later ones away. */
   private Conversation accept(Messenger messenger) {
+    Caught caught = new Caught();
     messenger.onPeer(
         peer -> {
           if (talk == null) {
-            talk = new Conversation(messenger, peer, "sender");
+            try {
+              talk = new Conversation(messenger, peer, "sender");
+            } catch (RuntimeException | Error thrown) {
+              caught.keep(thrown);
+            }
           } else {
             Note busy = Note.of(Note.Step.FAILED, "It is busy with another sender.");
             peer.sendMessage(Conversation.NOTE_TYPE, busy.toBytes());
@@ -98,6 +93,7 @@ public final class ReceiveCommand implements Callable<Integer> {
             "No sender came within " + Units.duration(limit) + ". Start one, or raise --timeout.");
       }
       messenger.waitForEvent(Duration.ofNanos(end - System.nanoTime()));
+      caught.rethrow();
     }
     return talk;
   }

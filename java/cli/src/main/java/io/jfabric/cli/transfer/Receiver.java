@@ -1,104 +1,120 @@
 package io.jfabric.cli.transfer;
 
+import io.jfabric.cli.files.Disk;
+import io.jfabric.cli.files.Label;
+import io.jfabric.cli.files.Output;
 import io.jfabric.cli.shell.Failure;
 import io.jfabric.cli.transfer.Conversation.Block;
 import io.jfabric.messaging.Operation;
+import java.io.Closeable;
 import java.io.IOException;
 import java.io.PrintWriter;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayDeque;
+import org.jspecify.annotations.Nullable;
 
-/** The receiving side of one transfer. */
-final class Receiver {
-  private final Conversation talk;
-  private final PartialFile partial;
-  private final Path output;
+/** The receiving side of one transfer. It owns the part file. */
+final class Receiver implements Closeable {
   private final PrintWriter err;
+  private Path output;
 
-  /** What was stored, and how much of it came in this run. */
-  record Outcome(long bytes, long received, int checksum) {}
+  /** Null while the output is a folder, in which the offer names the file. */
+  private @Nullable Store opened;
 
-  Receiver(Conversation talk, PartialFile partial, Path output, PrintWriter err) {
-    this.talk = talk;
-    this.partial = partial;
+  /** What was stored where, and how much of it came in this run. */
+  record Outcome(Output output, long bytes, long received, int checksum) {}
+
+  /** Refuses a path that cannot be written, before anything connects. */
+  Receiver(Path output, PrintWriter err) {
     this.output = output;
     this.err = err;
+    opened = Files.isDirectory(output) ? null : open(output);
   }
 
-  Outcome run() throws IOException {
+  @Override
+  public void close() throws IOException {
+    if (opened != null) {
+      opened.close();
+    }
+  }
+
+  Outcome run(Conversation talk) throws IOException {
     try {
-      return receive();
+      return receive(talk);
     } catch (Conversation.Objection objection) {
       talk.peer.abort();
-      if (objection.sourceChanged) {
-        partial.discard();
+      if (objection.sourceChanged && opened != null) {
+        opened.discard();
       }
       throw Failure.running(String.valueOf(objection.getMessage()));
     } catch (IOException failed) {
-      throw tell(Failure.running(cannotWrite(Disk.reason(failed)), failed));
+      throw tell(talk, Failure.running(cannotWrite(Disk.reason(failed)), failed));
     } catch (Failure failed) {
-      throw tell(failed);
+      throw tell(talk, failed);
     }
   }
 
-  private Outcome receive() throws IOException {
-    Offer offer = talk.hear(Note.Step.OFFER).offer();
-    if (!offer.isSound()) {
+  private Outcome receive(Conversation talk) throws IOException {
+    Note note = talk.hear(Note.Step.OFFER);
+    Offer offer = note.offer();
+    Label source = Label.parse(note.text());
+    if (!offer.isSound() || source == null) {
       throw Note.foreign();
     }
-    Offer earlier = partial.earlier();
-    if (earlier != null
-        && (earlier.size() != offer.size() || earlier.modified() != offer.modified())) {
-      partial.discard();
-      throw Failure.running(
-          "The source has changed since the interrupted transfer, whose bytes are now removed.\n"
-              + "Run both commands again to start over.");
+    if (opened == null) {
+      output = Output.resolve(output, source);
+      opened = open(output);
     }
+    Store store = opened;
     Block[] blocks = talk.blocks(offer);
-    partial.resume(offer, blocks[0].bytes(), talk::poll);
-    long from = partial.length();
-    long room = partial.room();
-    if (room < offer.size() - from) {
-      throw Failure.running(
-          cannotWrite(
-              "the disk is too full, with %d bytes free for %d more"
-                  .formatted(room, offer.size() - from)));
-    }
-    talk.say(Note.of(Note.Step.HAVE, from, partial.checksum()));
+    store.resume(offer, blocks[0].bytes(), talk::poll);
+    long from = store.length();
+    talk.say(Note.of(Note.Step.HAVE, from, store.checksum()));
     talk.hear(Note.Step.GO);
-    takeBlocks(offer, blocks);
-    if (talk.hear(Note.Step.SENT).third() != partial.checksum()) {
-      partial.discard();
+    takeBlocks(talk, store, offer, blocks);
+    if (talk.hear(Note.Step.SENT).third() != store.checksum()) {
+      store.discard();
       throw Failure.running(
-          "The checksum differs from the sender's, so the bytes are removed.\n"
+          "The checksum differs from the sender's, so the bytes are worthless.\n"
               + "Run both commands again; if it recurs, suspect the network or the memory.");
     }
-    partial.finish();
+    store.finish(source, talk::poll);
     // The file is in place, whether or not the sender lives to hear it.
     talk.peer.sendMessage(
         Conversation.NOTE_TYPE,
-        Note.of(Note.Step.STORED, offer.size(), partial.checksum()).toBytes());
-    return new Outcome(offer.size(), offer.size() - from, partial.checksum());
+        Note.of(Note.Step.STORED, offer.size(), store.checksum()).toBytes());
+    return new Outcome(store.output(), offer.size(), offer.size() - from, store.checksum());
   }
 
-  private void takeBlocks(Offer offer, Block[] blocks) throws IOException {
+  private void takeBlocks(Conversation talk, Store store, Offer offer, Block[] blocks)
+      throws IOException {
     ArrayDeque<Operation> posted = new ArrayDeque<>();
-    long asked = partial.length();
+    long asked = store.length();
     try (ProgressBar bar = new ProgressBar(err, offer.size(), asked)) {
-      for (long taken = 0; partial.length() < offer.size(); taken++) {
+      for (long taken = 0; store.length() < offer.size(); taken++) {
         while (asked < offer.size() && posted.size() < blocks.length) {
           Block free = blocks[(int) ((taken + posted.size()) % blocks.length)];
           posted.add(talk.peer.receive(free.region(), Conversation.BLOCK_TAG));
           asked += offer.blockAt(asked);
         }
-        int length = offer.blockAt(partial.length());
+        int length = offer.blockAt(store.length());
         if (talk.finish(posted.remove()) != length) {
           throw Note.foreign();
         }
-        partial.append(blocks[(int) (taken % blocks.length)].bytes().clear().limit(length));
-        bar.show(partial.length());
+        store.append(blocks[(int) (taken % blocks.length)].bytes().clear().limit(length));
+        bar.show(store.length());
         talk.poll();
       }
+    }
+  }
+
+  private static Store open(Path file) {
+    try {
+      return Store.open(new Output(file));
+    } catch (IOException failed) {
+      throw Failure.running(
+          "Cannot write " + Disk.name(file) + ": " + Disk.reason(failed) + ".", failed);
     }
   }
 
@@ -107,7 +123,7 @@ final class Receiver {
         .formatted(Disk.name(output), reason);
   }
 
-  private Failure tell(Failure failure) {
+  private static Failure tell(Conversation talk, Failure failure) {
     talk.sayLast(Note.of(Note.Step.FAILED, String.valueOf(failure.getMessage())));
     return failure;
   }

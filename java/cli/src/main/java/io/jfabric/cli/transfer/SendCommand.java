@@ -2,6 +2,7 @@ package io.jfabric.cli.transfer;
 
 import com.google.gson.JsonArray;
 import com.google.gson.JsonObject;
+import io.jfabric.cli.files.Source;
 import io.jfabric.cli.shell.Failure;
 import io.jfabric.cli.shell.Figures;
 import io.jfabric.cli.shell.Flags;

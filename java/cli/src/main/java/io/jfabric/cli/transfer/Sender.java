@@ -1,16 +1,15 @@
 package io.jfabric.cli.transfer;
 
+import io.jfabric.cli.files.Disk;
+import io.jfabric.cli.files.Source;
 import io.jfabric.cli.shell.Failure;
 import io.jfabric.cli.transfer.Conversation.Block;
 import io.jfabric.messaging.Operation;
 import java.io.EOFException;
 import java.io.IOException;
 import java.io.PrintWriter;
-import java.nio.channels.FileChannel;
 import java.nio.file.NoSuchFileException;
-import java.nio.file.Path;
 import java.util.ArrayDeque;
-import java.util.Map;
 import java.util.zip.CRC32C;
 
 /**
@@ -19,12 +18,10 @@ import java.util.zip.CRC32C;
  */
 final class Sender {
   private final Conversation talk;
-  private final FileChannel file;
-  private final Path path;
+  private final Source source;
   private final PrintWriter err;
   private final Offer offer;
   private final CRC32C checksum = new CRC32C();
-  private final Map<String, Object> stamp;
 
   /** What the receiver has stored, and how much of it went in this run. */
   record Outcome(long bytes, long sent, long nanos, int checksum) {}
@@ -37,9 +34,7 @@ final class Sender {
   Sender(Conversation talk, Source source, int blockBytes, PrintWriter err) {
     this.talk = talk;
     this.err = err;
-    file = source.file();
-    path = source.path();
-    stamp = source.stamp();
+    this.source = source;
     offer = new Offer(source.size(), source.modified(), blockBytes);
   }
 
@@ -54,13 +49,14 @@ final class Sender {
           Note.Step.CHANGED,
           Failure.running(
               "The source %s has changed since the transfer began, so its bytes are removed.%n"
-                      .formatted(Disk.name(path))
+                      .formatted(Disk.name(source.path()))
                   + "When nothing writes to it, run both commands again to start over."));
     } catch (IOException failed) {
       throw tell(
           Note.Step.FAILED,
           Failure.running(
-              "Cannot read " + Disk.name(path) + ": " + Disk.reason(failed) + ".", failed));
+              "Cannot read " + Disk.name(source.path()) + ": " + Disk.reason(failed) + ".",
+              failed));
     } catch (Failure failed) {
       throw tell(Note.Step.FAILED, failed);
     }
@@ -68,7 +64,7 @@ final class Sender {
 
   private Outcome send() throws IOException {
     Block[] blocks = talk.blocks(offer);
-    talk.say(Note.of(offer));
+    talk.say(Note.of(offer, source.label()));
     Note have = talk.hear(Note.Step.HAVE);
     long from = have.first();
     if (from < 0
@@ -121,12 +117,12 @@ final class Sender {
 
   private int read(long at, Block block) throws IOException {
     int length = offer.blockAt(at);
-    checksum.update(Disk.read(file, at, block.bytes(), length));
+    checksum.update(Disk.read(source.file(), at, block.bytes(), length));
     return length;
   }
 
   private void checkUnchanged() throws IOException {
-    if (!Source.stampOf(path).equals(stamp)) {
+    if (source.hasChanged()) {
       throw new Changed();
     }
   }

@@ -2,6 +2,8 @@ package io.jfabric.cli.transfer;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.jfabric.cli.files.Label;
+import io.jfabric.cli.files.Output;
 import io.jfabric.cli.shell.Failure;
 import io.jfabric.tests.fuzz.Inputs;
 import io.jfabric.tests.fuzz.Target;
@@ -24,7 +26,9 @@ public final class TransferTargets {
   public static final class Notes implements Target {
     @Override
     public List<byte[]> samples() {
-      return List.of(Note.of(OFFER).toBytes(), Note.of(Note.Step.FAILED, "no room").toBytes());
+      return List.of(
+          Note.of(OFFER, new Label("model", 0644)).toBytes(),
+          Note.of(Note.Step.FAILED, "no room").toBytes());
     }
 
     @Override
@@ -35,10 +39,14 @@ public final class TransferTargets {
         if (offer.isSound()) {
           assertThat(offer.blockAt(0)).isBetween(0, Offer.MOST_BLOCK);
         }
+        Label label = Label.parse(note.text());
+        if (label != null) {
+          assertThat(label.name()).doesNotContain("/", "\0").isNotIn("", ".", "..");
+        }
         assertThat(Note.parse(note.toBytes()).offer()).isEqualTo(offer);
         return true;
       } catch (Failure foreign) {
-        return Inputs.refused(foreign, ".*does not speak version 1.*");
+        return Inputs.refused(foreign, ".*does not speak version 2.*");
       }
     }
   }
@@ -55,7 +63,7 @@ public final class TransferTargets {
 
     /** Receives two blocks. */
     public Journals() throws IOException {
-      try (PartialFile partial = new PartialFile(folder.resolve("out"))) {
+      try (PartialFile partial = new PartialFile(new Output(folder.resolve("out")))) {
         partial.resume(OFFER, ByteBuffer.allocate(BLOCK), () -> {});
         partial.append(ByteBuffer.wrap(blocks).slice(0, BLOCK));
         partial.append(ByteBuffer.wrap(blocks).slice(BLOCK, BLOCK));
@@ -79,7 +87,7 @@ public final class TransferTargets {
       Files.write(journal, input);
       int differs = Arrays.mismatch(input, sound);
       int intact = Math.max(0, (differs < 0 ? sound.length : differs) - HEADER) / Integer.BYTES;
-      try (PartialFile partial = new PartialFile(folder.resolve("out"))) {
+      try (PartialFile partial = new PartialFile(new Output(folder.resolve("out")))) {
         partial.resume(OFFER, ByteBuffer.allocate(BLOCK), () -> {});
         assertThat(partial.length()).isEqualTo((long) intact * BLOCK);
         return intact > 0;

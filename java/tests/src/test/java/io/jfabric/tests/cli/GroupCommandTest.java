@@ -7,6 +7,7 @@ import io.jfabric.cli.Main;
 import io.jfabric.tests.harness.Launch;
 import io.jfabric.tests.harness.OnTransports;
 import io.jfabric.tests.harness.Pattern;
+import io.jfabric.tests.harness.Polling;
 import io.jfabric.tests.harness.Rig;
 import io.jfabric.tests.harness.Suite;
 import java.io.IOException;
@@ -14,8 +15,10 @@ import java.io.PrintWriter;
 import java.io.StringWriter;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 
 /** {@code run}, {@code bcast} and {@code perf bcast}. */
 class GroupCommandTest {
@@ -44,6 +47,77 @@ class GroupCommandTest {
     // Without a parent it may stay a zombie, which has no command.
     long sleeper = Long.parseLong(Files.readString(pid).strip());
     assertThat(ProcessHandle.of(sleeper).flatMap(process -> process.info().command())).isEmpty();
+  }
+
+  @OnTransports(once = true)
+  void runLosesNoLineToASlowReader(Rig rig) {
+    StringWriter slow =
+        new StringWriter() {
+          @Override
+          public void flush() {
+            if (toString().equals("[0] 1\n")) {
+              Polling.during(Duration.ofMillis(2500));
+            }
+          }
+        };
+
+    assertThat(runInto(slow, new StringWriter(), "seq", "100")).isZero();
+
+    assertThat(slow.toString().lines()).hasSize(100);
+  }
+
+  @OnTransports(once = true)
+  void errorInAThreadOfTheCommandFailsIt(Rig rig) {
+    StringWriter full =
+        new StringWriter() {
+          @Override
+          public void write(String text, int offset, int length) {
+            throw new OutOfMemoryError("made up");
+          }
+        };
+    StringWriter err = new StringWriter();
+
+    assertThat(runInto(full, err, "echo", "lost")).isEqualTo(1);
+
+    assertThat(err.toString()).contains("OutOfMemoryError: made up", "-Xmx").hasLineCount(2);
+  }
+
+  @OnTransports(once = true)
+  void ranksMayShareAnOutputEvenIfItIsTheSource(Rig rig) throws IOException {
+    Path folder = rig.newFolder();
+    byte[] bytes = Pattern.bytes((3 << 20) + 5, 1);
+    Path file = Files.write(folder.resolve("model"), bytes);
+    for (String output : List.of("copy", "model")) {
+      String line =
+          ("bcast %s --output %s/%s --transport %s --device %s --set group.size=2"
+                  + " --set group.rendezvous=file:%s/port --set group.rank=")
+              .formatted(file, folder, output, rig.transport(), Suite.device(), rig.newFolder());
+      CompletableFuture<Outcome> other =
+          CompletableFuture.supplyAsync(
+              () -> Outcome.of(line + 1), task -> new Thread(task).start());
+
+      Outcome.of(line + 0).succeeded();
+
+      other.join().succeeded();
+      assertThat(folder.resolve(output)).hasBinaryContent(bytes);
+      assertThat(folder.toFile().list()).containsExactlyInAnyOrder("model", "copy");
+    }
+  }
+
+  @OnTransports(once = true)
+  void bcastRefusesASourceThatChangesMeanwhile(Rig rig) throws IOException {
+    Path folder = rig.newFolder();
+    Path file = Files.write(folder.resolve("model"), new byte[1 << 20]);
+    // The pipe holds the command up until its reader has written to the source.
+    String script = "mkfifo out; echo ready; exec <out; printf x 1<>model; cat >/dev/null";
+    rig.start(new ProcessBuilder("sh", "-ec", script).directory(folder.toFile()))
+        .awaitOutput("ready");
+    String line =
+        "bcast %s --output %s/out --transport %s --device %s --set group.size=1 --set group.rank=0";
+
+    assertThat(
+            Outcome.of(line.formatted(file, folder, rig.transport(), Suite.device())).failedWith(1))
+        .contains("has changed");
   }
 
   @OnTransports(once = true)
@@ -97,6 +171,17 @@ class GroupCommandTest {
     assertThat(results.get(1).get("ranks").getAsInt()).isEqualTo(2);
     assertThat(results.get(1).get("verified").getAsBoolean()).isTrue();
     assertThat(results.get(1).get("mb_per_s").getAsDouble()).isPositive();
+  }
+
+  private static int runInto(StringWriter out, StringWriter err, String program, String argument) {
+    return Main.run(
+        new PrintWriter(out, true),
+        new PrintWriter(err, true),
+        "run",
+        "-n1",
+        "--",
+        program,
+        argument);
   }
 
   private static Outcome run(String... arguments) {

@@ -106,6 +106,30 @@ class TransferCommandTest {
   }
 
   @OnTransports(once = true)
+  void transferOverAFileIsRefusedIfTheDiskHasRoomOnlyForThePart(Rig rig) throws IOException {
+    Transfer transfer = new Transfer(rig, SIZE);
+    String script = "mount -t tmpfs -o size=30m tmpfs '%s'; echo old >'%s'";
+    transfer.receiveIn(
+        Namespaces.withMounts(script.formatted(transfer.output.getParent(), transfer.output)));
+
+    assertThat(Outcome.of(transfer.send("")).failedWith(1)).contains("disk is too full");
+  }
+
+  @OnTransports(once = true)
+  void standardOutputGetsTheFileAndNoResult(Rig rig) throws IOException {
+    Transfer transfer = new Transfer(rig, BLOCK + 5);
+    // The output is a link to the pipe, as /dev/stdout is.
+    String script = "ln -s /proc/self/fd/1 \"$0\"; \"$@\" | cat >\"$0.copy\"";
+    Child receiver =
+        transfer.receiveIn(Launch.java().under("sh", "-ec", script, transfer.output.toString()));
+
+    Outcome.of(transfer.send("")).succeeded();
+
+    assertThat(receiver.awaitSuccess()).contains("Stored");
+    assertThat(Path.of(transfer.output + ".copy")).hasSameBinaryContentAs(transfer.source);
+  }
+
+  @OnTransports(once = true)
   void wrongPathsAreRefusedBeforeAnythingConnects(Rig rig) {
     Path folder = rig.newFolder();
 
@@ -113,8 +137,9 @@ class TransferCommandTest {
         .contains("no such file");
     assertThat(Outcome.of("send " + folder + " --connect 127.0.0.1:0").failedWith(2))
         .contains("not a regular file");
-    assertThat(Outcome.of("receive --listen 127.0.0.1:0 --output " + folder).failedWith(2))
-        .contains("not a regular file");
+    assertThat(
+            Outcome.of("receive --listen 127.0.0.1:0 --output " + folder + "/none/").failedWith(2))
+        .contains("is no folder");
     assertThat(folder).isEmptyDirectory();
   }
 

@@ -1,21 +1,22 @@
-package io.jfabric.cli.transfer;
+package io.jfabric.cli.files;
 
 import io.jfabric.internal.text.Text;
 import java.io.EOFException;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
+import java.nio.channels.OverlappingFileLockException;
 import java.nio.file.AccessDeniedException;
 import java.nio.file.FileSystemException;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 
 /** Whole reads and writes, and words for their failures. */
-final class Disk {
+public final class Disk {
   private Disk() {}
 
   /** Fills the start of a buffer, and leaves it ready to be read. */
-  static ByteBuffer read(FileChannel file, long position, ByteBuffer buffer, int length)
+  public static ByteBuffer read(FileChannel file, long position, ByteBuffer buffer, int length)
       throws IOException {
     buffer.clear().limit(length);
     while (buffer.hasRemaining()) {
@@ -27,18 +28,36 @@ final class Disk {
   }
 
   /** Writes a buffer from its start to its limit. */
-  static void write(FileChannel file, long position, ByteBuffer buffer) throws IOException {
+  public static void write(FileChannel file, long position, ByteBuffer buffer) throws IOException {
     buffer.rewind();
     while (buffer.hasRemaining()) {
       file.write(buffer, position + buffer.position());
     }
   }
 
-  static String name(Path file) {
+  /** A path, for a message. */
+  public static String name(Path file) {
     return Text.quote(file.toString());
   }
 
-  static String reason(IOException failure) {
+  /** Writes what remains of a buffer where the file stands, which a pipe allows too. */
+  public static void append(FileChannel file, ByteBuffer buffer) throws IOException {
+    while (buffer.hasRemaining()) {
+      file.write(buffer);
+    }
+  }
+
+  /** Keeps other processes from a file until it is closed; false if one has it. */
+  public static boolean tryLock(FileChannel file) throws IOException {
+    try {
+      return file.tryLock() != null;
+    } catch (OverlappingFileLockException inThisProcess) {
+      return false;
+    }
+  }
+
+  /** The end of a sentence, without its full stop. */
+  public static String reason(IOException failure) {
     if (failure instanceof NoSuchFileException) {
       return "no such file or folder";
     }

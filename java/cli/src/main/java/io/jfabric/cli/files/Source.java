@@ -1,4 +1,4 @@
-package io.jfabric.cli.transfer;
+package io.jfabric.cli.files;
 
 import io.jfabric.cli.shell.Failure;
 import java.io.IOException;
@@ -16,8 +16,10 @@ import java.util.concurrent.TimeUnit;
  *
  * @param stamp attributes of which any write changes at least one
  */
-record Source(Path path, FileChannel file, Map<String, Object> stamp) implements AutoCloseable {
-  static Source open(Path path) {
+public record Source(Path path, FileChannel file, Map<String, Object> stamp)
+    implements AutoCloseable {
+  /** Opens a regular file, or throws a {@link Failure}. */
+  public static Source open(Path path) {
     try {
       Map<String, Object> stamp = stampOf(path);
       if (!Files.isRegularFile(path)) {
@@ -35,15 +37,28 @@ record Source(Path path, FileChannel file, Map<String, Object> stamp) implements
     }
   }
 
-  static Map<String, Object> stampOf(Path path) throws IOException {
-    return Files.readAttributes(path, "unix:size,lastModifiedTime,ctime,ino");
+  private static Map<String, Object> stampOf(Path path) throws IOException {
+    return Files.readAttributes(path, "unix:size,lastModifiedTime,ctime,ino,mode");
   }
 
-  long size() {
+  /** Whether it has been written or replaced since it was opened. */
+  public boolean hasChanged() throws IOException {
+    return !stampOf(path).equals(stamp);
+  }
+
+  /** What a copy takes from it besides the bytes. */
+  public Label label() {
+    int mode = (Integer) Objects.requireNonNull(stamp.get("mode"));
+    return new Label(String.valueOf(path.getFileName()), mode & Label.PERMISSIONS);
+  }
+
+  /** In bytes. */
+  public long size() {
     return (Long) Objects.requireNonNull(stamp.get("size"));
   }
 
-  long modified() {
+  /** In nanoseconds since 1970. */
+  public long modified() {
     FileTime time = (FileTime) Objects.requireNonNull(stamp.get("lastModifiedTime"));
     return time.to(TimeUnit.NANOSECONDS);
   }
