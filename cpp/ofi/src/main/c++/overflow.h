@@ -1,11 +1,10 @@
 // Addresses that take the part of a message that does not fit its receive, so that the provider
-// never has to truncate. They hold no pages except while such a message arrives. Thread-safe.
+// never has to truncate. Nobody reads them, so the library's copies into them are skipped, and its
+// system calls are given their first pages again and again. Thread-safe.
 #pragma once
 
-#include <sys/mman.h>
 #include <sys/uio.h>
 
-#include <algorithm>
 #include <cstddef>
 
 namespace jfabric::ofi {
@@ -20,28 +19,11 @@ class Overflow {
 
   static size_t largest_size() { return area().iov_len; }
 
-  // Frees the pages that a message has filled. Nobody reads them, so another may be arriving.
-  static void discard(size_t bytes) {
-    madvise(area().iov_base, std::min(bytes, area().iov_len), MADV_DONTNEED);
-  }
+  // Frees the pages that a message has filled. Another may be arriving.
+  static void discard(size_t bytes);
 
  private:
-  static constexpr size_t kLargest = size_t{16} << 30;
-  static constexpr size_t kSmallest = size_t{64} << 20;
-
-  // A limit on the address space, or strict overcommit, may refuse the larger sizes.
-  static iovec reserve() {
-    for (size_t size = kLargest; size >= kSmallest; size /= 4) {
-      void* start = mmap(nullptr, size, PROT_READ | PROT_WRITE,
-                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-      if (start != MAP_FAILED) {
-        madvise(start, size, MADV_DONTDUMP);
-        madvise(start, size, MADV_NOHUGEPAGE);
-        return {start, size};
-      }
-    }
-    return {nullptr, 0};
-  }
+  static iovec reserve();
 };
 
 }  // namespace jfabric::ofi

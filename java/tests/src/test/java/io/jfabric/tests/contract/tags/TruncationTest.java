@@ -17,7 +17,10 @@ import io.jfabric.tests.harness.Pattern;
 import io.jfabric.tests.harness.Peer;
 import io.jfabric.tests.harness.Rig;
 import io.jfabric.tests.harness.Side;
+import java.io.IOException;
 import java.nio.ByteBuffer;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.List;
 
 class TruncationTest {
@@ -68,6 +71,34 @@ class TruncationTest {
     Pattern.assertAll(buffer.slice(8, 24), (byte) 0);
     Pattern.assertAll(buffer.slice(40, 24), (byte) 0);
     pair.assertWorks();
+  }
+
+  @OnTransports(only = {"ofi:tcp", "ofi:sockets", "ofi:shm"})
+  void whatDoesNotFitTakesNoMemory(Rig rig) {
+    // Another JVM, so that no other test's pages count.
+    rig.runIn(rig.sharedJvm(), TruncationTest::truncateAHugeMessage);
+  }
+
+  private static void truncateAHugeMessage(Rig rig) throws IOException {
+    Pair pair = rig.pair();
+    // Never written, so it takes no memory itself.
+    Region huge = pair.a().fabric().allocate(256 << 20);
+    pair.assertWorks();
+    Files.writeString(Path.of("/proc/self/clear_refs"), "5");
+    long before = peakResidentBytes();
+
+    Request receive = pair.b().worker().receive(pair.b().zeros(16), Match.tag(1));
+    pair.await(pair.a().endpoint().send(huge, 1));
+
+    assertThat(pair.finish(receive).failure()).isInstanceOf(TruncatedException.class);
+    assertThat(peakResidentBytes() - before).isLessThan(96 << 20);
+  }
+
+  private static long peakResidentBytes() throws IOException {
+    return Files.readAllLines(Path.of("/proc/self/status")).stream()
+        .filter(line -> line.startsWith("VmHWM:"))
+        .mapToLong(line -> Long.parseLong(line.replaceAll("\\D", "")) << 10)
+        .sum();
   }
 
   private static void truncateEach(Rig rig, boolean receiveFirst) {

@@ -1,0 +1,94 @@
+#include "overflow.h"
+
+#include <rdma/fabric.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <cstring>
+
+#include "jfabric/links.h"
+#include "jfabric/ofi.h"
+
+namespace jfabric::ofi {
+namespace {
+
+constexpr size_t kLargest = size_t{16} << 30;
+constexpr size_t kSmallest = size_t{64} << 20;
+// What one system call may write. The library goes on after a short count.
+constexpr size_t kWindow = size_t{1} << 20;
+constexpr size_t kLongestList = JF_OFI_MAX_PARTS + 1;
+
+// Written before the first call is redirected.
+iovec bounds;
+
+bool is_inside(const void* address) {
+  return reinterpret_cast<uintptr_t>(address) - reinterpret_cast<uintptr_t>(bounds.iov_base) <
+         bounds.iov_len;
+}
+
+iovec window(size_t length) { return {bounds.iov_base, std::min(length, kWindow)}; }
+
+// Copies a list that ends in the area, with the window in its place. False for any other list.
+bool narrow(const iovec* list, size_t count, iovec* narrowed) {
+  if (count == 0 || count > kLongestList || !is_inside(list[count - 1].iov_base)) return false;
+  std::copy_n(list, count, narrowed);
+  narrowed[count - 1] = window(list[count - 1].iov_len);
+  return true;
+}
+
+void* copy_or_skip(void* into, const void* from, size_t length) {
+  return is_inside(into) ? into : memcpy(into, from, length);
+}
+
+ssize_t narrow_recv(int socket, void* into, size_t length, int flags) {
+  iovec piece = is_inside(into) ? window(length) : iovec{into, length};
+  return recv(socket, piece.iov_base, piece.iov_len, flags);
+}
+
+ssize_t narrow_recvmsg(int socket, msghdr* message, int flags) {
+  iovec narrowed[kLongestList];
+  iovec* list = message->msg_iov;
+  if (narrow(list, message->msg_iovlen, narrowed)) message->msg_iov = narrowed;
+  ssize_t result = recvmsg(socket, message, flags);
+  message->msg_iov = list;
+  return result;
+}
+
+// The library reaches process_vm_readv through `syscall`.
+long narrow_syscall(long number, long a, long b, long c, long d, long e, long f) {
+  iovec narrowed[kLongestList];
+  if (number == SYS_process_vm_readv && narrow(reinterpret_cast<iovec*>(b), c, narrowed)) {
+    b = reinterpret_cast<long>(narrowed);
+  }
+  return syscall(number, a, b, c, d, e, f);
+}
+
+}  // namespace
+
+void Overflow::discard(size_t bytes) {
+  madvise(area().iov_base, std::min(bytes, area().iov_len), MADV_DONTNEED);
+}
+
+// A limit on the address space, or strict overcommit, may refuse the larger sizes.
+iovec Overflow::reserve() {
+  for (size_t size = kLargest; size >= kSmallest; size /= 4) {
+    void* start = mmap(nullptr, size, PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (start == MAP_FAILED) continue;
+    madvise(start, size, MADV_DONTDUMP);
+    madvise(start, size, MADV_NOHUGEPAGE);
+    bounds = {start, size};
+    redirect(fi_version, "memcpy", copy_or_skip);
+    redirect(fi_version, "recv", narrow_recv);
+    redirect(fi_version, "recvmsg", narrow_recvmsg);
+    redirect(fi_version, "syscall", narrow_syscall);
+    break;
+  }
+  return bounds;
+}
+
+}  // namespace jfabric::ofi
