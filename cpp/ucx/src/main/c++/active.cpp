@@ -1,10 +1,15 @@
 // Active messages.
 #include "port.h"
 
+// Weak, because it is no part of UCX's stable interface.
+extern "C" [[gnu::weak]] ucs_status_t ucp_am_handler_reply(void* worker, void* message,
+                                                           size_t length, unsigned flags);
+
 namespace jfabric::ucx {
 namespace {
 
 constexpr int64_t kNoPeer = -1;
+constexpr int32_t kLookUpId = JF_UCX_MAX_ACTIVE_ID + 1;
 constexpr int32_t kHighestWireId = 0xffff;
 
 ucs_status_t on_message(void* context, const void* header, size_t header_length, void* data,
@@ -27,7 +32,9 @@ ucs_status_t on_message(void* context, const void* header, size_t header_length,
   return keep ? UCS_INPROGRESS : UCS_OK;
 }
 
-ucs_status_t drop_message(void*, const void*, size_t, void*, size_t, const ucp_am_recv_param_t*) {
+ucs_status_t drop_message(void* port, const void*, size_t, void*, size_t,
+                          const ucp_am_recv_param_t*) {
+  static_cast<Port*>(port)->looked_up = true;
   return UCS_OK;
 }
 
@@ -39,9 +46,10 @@ ucs_status_t Port::expect_active_messages(bool guard_other_ids) {
   param.field_mask = UCP_AM_HANDLER_PARAM_FIELD_ID | UCP_AM_HANDLER_PARAM_FIELD_CB |
                      UCP_AM_HANDLER_PARAM_FIELD_ARG;
   // From the top, so that UCX sizes its table once.
-  for (int32_t id = guard_other_ids ? kHighestWireId : JF_UCX_MAX_ACTIVE_ID; id >= 0; id--) {
+  for (int32_t id = guard_other_ids ? kHighestWireId : kLookUpId; id >= 0; id--) {
     param.id = id;
     param.cb = drop_message;
+    param.arg = this;
     if (id <= JF_UCX_MAX_ACTIVE_ID) {
       active_ids[id] = {this, id};
       param.cb = on_message;
@@ -51,6 +59,21 @@ ucs_status_t Port::expect_active_messages(bool guard_other_ids) {
     if (status != UCS_OK) return status;
   }
   return UCS_OK;
+}
+
+bool Port::can_look_up_endpoints() { return ucp_am_handler_reply != nullptr; }
+
+// UCX has no call for this, but delivers an active message only if its sender's endpoint is open.
+bool Port::is_open_endpoint(uint64_t id) {
+  struct {
+    uint16_t id;
+    uint16_t flags;
+    uint32_t header_length;
+    uint64_t endpoint_id;
+  } empty{kLookUpId, 0, 0, id};
+  looked_up = false;
+  ucp_am_handler_reply(worker, &empty, sizeof(empty), 0);
+  return looked_up;
 }
 
 }  // namespace jfabric::ucx

@@ -78,7 +78,8 @@ int64_t jf_ucx_domain_open(const char* settings) {
   }
   request_size = attributes.request_size;
   bool tcp_alone = std::strstr(settings, "SOCKADDR_TLS_PRIORITY=tcp\n") != nullptr;
-  return handle_of(new Domain{context, attributes.request_size, tcp_alone});
+  bool is_tcp = std::strstr(settings, "\nTLS=tcp") != nullptr;
+  return handle_of(new Domain{context, attributes.request_size, is_tcp, tcp_alone});
 }
 
 void jf_ucx_domain_close(int64_t handle) {

@@ -13,6 +13,7 @@ namespace {
 void on_handshake(void* request, ucs_status_t, void* context) {
   Peer* peer = static_cast<Peer*>(context);
   peer->shaking_hands = false;
+  peer->flushes--;
   peer->port->release(peer);
   ucp_request_free(request);
 }
@@ -26,6 +27,7 @@ void watch_handshake(Peer* peer) {
   if (UCS_PTR_IS_PTR(ucp_ep_flush_nbx(peer->endpoint, &param))) {
     peer->shaking_hands = true;
     peer->handshake_deadline = std::chrono::steady_clock::now() + peer->port->handshake_time;
+    peer->flushes++;
     peer->operations++;
   }
 }
@@ -34,18 +36,28 @@ void on_failed(void* context, ucp_ep_h endpoint, ucs_status_t status) {
   Port& port = *static_cast<Port*>(context);
   auto found = port.peers.find(endpoint);
   if (found == port.peers.end()) return;
-  Peer* peer = found->second;
-  peer->shaking_hands = false;
-  if (peer->status != UCS_OK) return;
-  // In a peer's status, "cancelled" stands for a disconnect by this side.
-  peer->status = status == UCS_ERR_CANCELED ? UCS_ERR_CONNECTION_RESET : status;
-  port.push({RecordKind::peer_failed, error_status(ErrorKind::peer_lost, -status), handle_of(peer),
-             0, 0, 0, 0});
+  found->second->shaking_hands = false;
+  port.unreceived.endpoint_ended();
+  port.fail(found->second, status);
 }
 
 void delete_peer(ucp_worker_h, void* peer) { delete static_cast<Peer*>(peer); }
 
 }  // namespace
+
+void Port::fail(Peer* peer, ucs_status_t status) {
+  if (peer->status != UCS_OK) return;
+  // In a peer's status, "cancelled" stands for a disconnect by this side.
+  peer->status = status == UCS_ERR_CANCELED ? UCS_ERR_CONNECTION_RESET : status;
+  push({RecordKind::peer_failed, error_status(ErrorKind::peer_lost, -status), handle_of(peer), 0, 0,
+        0, 0});
+}
+
+void Port::fail_all(ucs_status_t status) {
+  for (auto& [endpoint, peer] : peers) {
+    if (peer->ours) fail(peer, status);
+  }
+}
 
 Peer* Port::peer_of(ucp_ep_h endpoint) {
   if (latest_peer != nullptr && latest_peer->endpoint == endpoint) return latest_peer;
@@ -61,10 +73,10 @@ int64_t Port::connect(ucp_ep_params_t& params) {
   // An accepted endpoint takes its client's mode, and UCX refuses any other.
   if ((params.field_mask & UCP_EP_PARAM_FIELD_CONN_REQUEST) == 0) {
     params.field_mask |= UCP_EP_PARAM_FIELD_ERR_HANDLING_MODE;
-    params.err_mode = peer_errors ? UCP_ERR_HANDLING_MODE_PEER : UCP_ERR_HANDLING_MODE_NONE;
+    params.err_mode = UCP_ERR_HANDLING_MODE_PEER;
   }
   ucp_ep_h endpoint;
-  may_reuse_number = peer_errors;
+  may_reuse_number = true;
   ucs_status_t status = ucp_ep_create(worker, &params, &endpoint);
   may_reuse_number = false;
   if (status != UCS_OK) return status;
@@ -80,11 +92,12 @@ void Port::disconnect(Peer* peer) {
   peer->ours = false;
   lingering.push_back(peer);
   close_lingering(false);
+  if (unreceived.has_news()) unreceived.review();
 }
 
 bool Port::progress_and_close_lingering() {
   uint64_t before = steps_put_off;
-  bool progressed = ucp_worker_progress(worker) != 0;
+  bool progressed = progress();
   close_lingering(steps_put_off == before);
   return progressed;
 }
@@ -93,7 +106,7 @@ void Port::close_lingering(bool steps_are_taken) {
   auto now = std::chrono::steady_clock::now();
   auto closed = [&](Peer* peer) {
     if (peer->shaking_hands && now < peer->handshake_deadline) return false;
-    if ((peer->shaking_hands || peer->flushes > 0) && !steps_are_taken) return false;
+    if (peer->flushes > 0 && !steps_are_taken) return false;
     close_endpoint(peer);
     return true;
   };
@@ -102,19 +115,37 @@ void Port::close_lingering(bool steps_are_taken) {
 
 void Port::close_endpoint(Peer* peer) {
   Complaints complaints;
-  ucp_ep_h endpoint = peer->endpoint;
+  Scope scope(this);
+  if (peer->sever_token) severed.before_close(peer);
+  ucp_ep_h endpoint = std::exchange(peer->endpoint, nullptr);
+  peers.erase(endpoint);
+  latest_peer = nullptr;
+  // The close may complete its last operation.
+  peer->operations++;
   ucp_request_param_t param{};
   param.op_attr_mask = UCP_OP_ATTR_FIELD_FLAGS;
   param.flags = UCP_EP_CLOSE_FLAG_FORCE;
   ucs_status_ptr_t result = ucp_ep_close_nbx(endpoint, &param);
   if (result == UCS_STATUS_PTR(UCS_ERR_INVALID_PARAM)) {
-    // Without error handling UCX has only the close that waits for the peer.
+    // For a client that came without error handling, UCX has only the close that waits for it.
     param.flags = 0;
     result = ucp_ep_close_nbx(endpoint, &param);
   }
+  severed.after_close();
+  unreceived.endpoint_ended();
   forget_finished_closes();
   if (UCS_PTR_IS_PTR(result)) closes.push_back(result);
-  peers.erase(endpoint);
+  release(peer);
+}
+
+void Port::forget(ucp_ep_h destroyed) {
+  severed.destroyed(destroyed);
+  unreceived.endpoint_ended();
+  // One that UCX made for a sender, and that nobody asked for.
+  auto found = peers.find(destroyed);
+  if (found == peers.end()) return;
+  Peer* peer = found->second;
+  peers.erase(found);
   latest_peer = nullptr;
   peer->endpoint = nullptr;
   if (peer->operations == 0) retire(peer);

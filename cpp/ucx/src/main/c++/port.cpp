@@ -14,6 +14,7 @@ namespace {
 
 constexpr int32_t kBusy = -1;
 constexpr int32_t kNoDescriptor = -2;
+constexpr auto kDeaf = static_cast<ucs_status_t>(-JF_UCX_DEAF);
 constexpr size_t kCacheLine = 64;
 constexpr auto kCloseTime = std::chrono::milliseconds(200);
 
@@ -57,12 +58,14 @@ void destroy(Port* port) {
       key->handle = nullptr;
     }
     port->loans.end_all(port->worker);
+    if (port->shared_queue) port->shared_queue->close();
     ucp_worker_destroy(port->worker);
   }
   for (uint32_t index = 0; index < port->slots_used; index++) {
     Slot* slot = port->slot(index);
     if (slot->stage != Stage::idle) port->vacate(slot);
   }
+  port->severed.complete_all(*port);
   port->loans.end_all(nullptr);
   for (Key* key : port->keys) delete key;
   for (auto& [endpoint, peer] : port->peers) delete peer;
@@ -97,14 +100,15 @@ void wind_down(Port& port) {
 
 }  // namespace
 
-int64_t jf_ucx_port_open(int64_t handle, const char* name, int32_t slots, bool peer_errors,
-                         bool guard_active_ids, int64_t handshake_millis) {
+int64_t jf_ucx_port_open(int64_t handle, const char* name, int32_t slots, bool guard_active_ids,
+                         int64_t handshake_millis, int64_t liveness_millis) {
   Complaints complaints;
   const Domain* domain = pointer<Domain>(handle);
   auto* port = new Port(slots);
-  port->peer_errors = peer_errors;
+  port->is_tcp = domain->is_tcp;
   port->listens_by_tcp_alone = domain->listens_by_tcp_alone;
   port->handshake_time = std::chrono::milliseconds(handshake_millis);
+  port->liveness_time = std::chrono::milliseconds(liveness_millis);
   port->request_size = domain->request_size;
   if (!allocate_slots(*port, slots)) {
     destroy(port);
@@ -164,12 +168,14 @@ int32_t jf_ucx_poll(int64_t handle) {
   int32_t flags = 0;
   // Taking more in while records have spilled would let the spill grow without bound.
   bool has_room = port.pushed - port.read < static_cast<uint64_t>(port.completions.capacity());
-  if (has_room && (port.lingering.empty() ? ucp_worker_progress(port.worker) != 0
-                                          : port.progress_and_close_lingering())) {
+  if (has_room &&
+      (port.lingering.empty() ? port.progress() : port.progress_and_close_lingering())) {
     flags |= JF_UCX_POLL_PROGRESSED;
   }
   if (!port.settling.empty()) port.settle();
-  if (port.shared_queue) port.shared_queue->polled();
+  if (port.severed.has_news()) port.severed.complete(port);
+  if (port.unreceived.needs_review()) port.unreceived.review();
+  if (port.shared_queue && port.shared_queue->polled(port.liveness_time)) port.fail_all(kDeaf);
   if (port.clients_waiting > 0) flags |= JF_UCX_POLL_CLIENTS;
   port.shown = port.completions.show();
   return port.shown | flags;
@@ -177,13 +183,14 @@ int32_t jf_ucx_poll(int64_t handle) {
 
 int32_t jf_ucx_arm(int64_t handle) {
   Port& port = *pointer<Port>(handle);
+  if (port.shared_queue && port.shared_queue->keep_moving(port.liveness_time)) port.fail_all(kDeaf);
   bool closing = std::any_of(port.lingering.begin(), port.lingering.end(),
                              [](const Peer* peer) { return !peer->shaking_hands; });
   if (port.completions.has_news() || !port.settling.empty() || port.clients_waiting > 0 ||
-      closing) {
+      closing || port.severed.has_news() || port.unreceived.has_news()) {
     return kBusy;
   }
-  if (port.shared_queue) port.shared_queue->keep_moving();
+  if (port.shared_queue && port.shared_queue->is_blocked()) return kNoDescriptor;
   ucs_status_t status = ucp_worker_arm(port.worker);
   if (status == UCS_OK) return port.descriptor;
   return status == UCS_ERR_BUSY ? kBusy : kNoDescriptor;

@@ -5,9 +5,11 @@
 
 #include <chrono>
 #include <memory>
+#include <optional>
 #include <string>
 #include <unordered_map>
 #include <unordered_set>
+#include <utility>
 #include <vector>
 
 #include "domain.h"
@@ -16,7 +18,9 @@
 #include "jfabric/submissions.h"
 #include "jfabric/ucx.h"
 #include "loans.h"
+#include "severed.h"
 #include "shared_queue.h"
+#include "unreceived.h"
 
 namespace jfabric::ucx {
 
@@ -38,6 +42,9 @@ struct Peer {
   // behind that. Closed then, it answers from a second endpoint (see second_answers.h).
   bool shaking_hands = false;
   std::chrono::steady_clock::time_point handshake_deadline{};
+  std::optional<int64_t> sever_token{};
+  // Of a severed peer, until it is shut down.
+  int socket = -1;
 
   bool is_ready() const { return status == UCS_OK && !shaking_hands; }
 };
@@ -68,7 +75,25 @@ struct ActiveId {
 };
 
 struct Port {
+  // Names the port for which this thread polls or closes, to the wrappers of UCX's functions.
+  class Scope {
+   public:
+    explicit Scope(Port* port) : outer_(std::exchange(current, port)) {}
+    Scope(const Scope&) = delete;
+    ~Scope() { current = outer_; }
+
+   private:
+    Port* const outer_;
+  };
+
+  static inline thread_local Port* current = nullptr;
+
   explicit Port(int32_t slots) : completions(slots) {}
+
+  bool progress() {
+    Scope scope(this);
+    return ucp_worker_progress(worker) != 0;
+  }
 
   Slot* slot(int64_t token) const {
     return reinterpret_cast<Slot*>(first_slot + static_cast<uint32_t>(token) * slot_stride);
@@ -137,7 +162,10 @@ struct Port {
   Peer* peer_of(ucp_ep_h endpoint);
   int64_t connect(ucp_ep_params_t& params);
   void disconnect(Peer* peer);
+  void fail(Peer* peer, ucs_status_t status);
+  void fail_all(ucs_status_t status);
   void close_endpoint(Peer* peer);
+  void forget(ucp_ep_h destroyed);
   bool progress_and_close_lingering();
   void close_lingering(bool steps_are_taken);
   void forget_finished_closes();
@@ -145,6 +173,9 @@ struct Port {
   void release(Key* key);
   void settle();
   ucs_status_t expect_active_messages(bool guard_other_ids);
+  static bool can_look_up_endpoints();
+  // For the id by which a peer names one of our endpoints.
+  bool is_open_endpoint(uint64_t id);
 
   ucp_worker_h worker = nullptr;
   char* first_slot = nullptr;
@@ -159,14 +190,18 @@ struct Port {
   std::vector<Slot*> settling;
   // Peers that were disconnected during their handshake or a flush.
   std::vector<Peer*> lingering;
+  Severed severed;
+  Unreceived unreceived{*this};
   Loans loans;
   std::optional<SharedQueue> shared_queue;
 
   int descriptor = -1;
-  bool peer_errors = true;
+  bool is_tcp = false;
   bool listens_by_tcp_alone = false;
   bool cancelling = false;
+  bool looked_up = false;
   std::chrono::milliseconds handshake_time{};
+  std::chrono::milliseconds liveness_time{};
   size_t request_size = 0;
   void* slot_memory = nullptr;
   void* request_pool = nullptr;
@@ -211,12 +246,6 @@ inline int32_t outcome(const Slot* slot, ucs_status_t status) {
   return translate(status, is_disconnected(slot));
 }
 
-// The same for a receive. Reading from a process that has ended is an I/O error.
-inline int32_t reception(ucs_status_t status, bool cancelled_here) {
-  return status == UCS_ERR_IO_ERROR ? error_status(ErrorKind::peer_lost, -status)
-                                    : translate(status, cancelled_here);
-}
-
 inline void on_sent(void* request, ucs_status_t status, void* port) {
   Slot* slot = static_cast<Slot*>(request);
   static_cast<Port*>(port)->complete(slot, outcome(slot, status));
@@ -224,8 +253,7 @@ inline void on_sent(void* request, ucs_status_t status, void* port) {
 
 inline void on_received(void* request, ucs_status_t status, size_t length, void* port) {
   Slot* slot = static_cast<Slot*>(request);
-  static_cast<Port*>(port)->complete(slot, reception(status, is_disconnected(slot)),
-                                     status == UCS_OK ? length : 0);
+  static_cast<Port*>(port)->complete(slot, outcome(slot, status), status == UCS_OK ? length : 0);
 }
 
 }  // namespace jfabric::ucx

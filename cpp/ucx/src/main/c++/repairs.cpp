@@ -10,17 +10,17 @@
 #include <uct/api/uct.h>
 
 #include <algorithm>
-#include <cerrno>
 #include <cstring>
 #include <random>
-#include <vector>
 
 #include "jfabric/links.h"
 #include "jfabric/ucx.h"
 #include "numbering.h"
+#include "port.h"
 #include "protocols.h"
 #include "second_answers.h"
 #include "shared_queue.h"
+#include "sockets.h"
 
 // Weak, because they are no part of UCX's stable interface.
 extern "C" {
@@ -31,8 +31,6 @@ extern "C" {
 [[gnu::weak]] void uct_tcp_ep_mod_events(void* socket, uint8_t add, uint8_t remove);
 [[gnu::weak]] ucs_status_t uct_mm_ep_flush(uct_ep_h endpoint, unsigned flags,
                                            uct_completion_t* completion);
-[[gnu::weak]] ssize_t uct_mm_ep_am_bcopy(uct_ep_h endpoint, uint8_t id, uct_pack_callback_t pack,
-                                         void* argument, unsigned flags);
 [[gnu::weak]] ucs_status_t uct_rkey_unpack_v2(uct_component_h component, const void* packed,
                                               const void* parameters, uct_rkey_bundle_t* key);
 [[gnu::weak]] ucs_status_t ucp_wireup_msg_progress(uct_pending_req_t* request);
@@ -136,19 +134,7 @@ ucs_status_t flush_unless_cancelled(uct_ep_h endpoint, unsigned flags,
                                               : uct_mm_ep_flush(endpoint, flags, completion);
 }
 
-// A shared segment goes with its process. If that was to take the reply to a put, get or atomic
-// operation, UCX aborts. So the message is lost instead, like any other to a dead peer.
-ssize_t send_unless_gone(uct_ep_h endpoint, uint8_t id, uct_pack_callback_t pack, void* argument,
-                         unsigned flags) {
-  ssize_t result = uct_mm_ep_am_bcopy(endpoint, id, pack, argument, flags);
-  if (result != UCS_ERR_SHMEM_SEGMENT) return result;
-  bool is_our_shortage = errno == ENOMEM || errno == EMFILE || errno == ENFILE;
-  uct_iface_attr_t limits;
-  if (is_our_shortage || uct_iface_query(endpoint->iface, &limits) != UCS_OK) return result;
-  return static_cast<ssize_t>(pack(std::vector<char>(limits.cap.am.max_bcopy).data(), argument));
-}
-
-// If the part of a key that names such a segment cannot be unpacked,
+// If the part of a key that names a segment cannot be unpacked, since that went with its process,
 // versions before 1.19 release the parts that they never filled. A part that is merely out of reach
 // is left out, and operations go by messages, which find the peer lost.
 ucs_status_t out_of_reach_if_failed(ucs_status_t status) {
@@ -170,19 +156,26 @@ ucs_status_t unpack_key_part_v2(uct_component_h component, const void* packed,
 void destroy_after_purging(ucp_ep_h endpoint) {
   ucp_ep_reqs_purge(endpoint, UCS_ERR_CANCELED);
   jfabric::ucx::note_destroyed(endpoint);
+  if (auto* port = jfabric::ucx::Port::current) port->forget(endpoint);
   ucp_ep_destroy_base(endpoint);
 }
 
 // UCX asserts that no answer to a handshake is queued on a failing endpoint, which is untrue if the
-// peer died just after it called. Passing over such a message leaks its few hundred bytes.
+// peer died just after it called. Sending the answer fails on such an endpoint, and frees it.
 void end_queued(uct_pending_req_t* request, void* status) {
-  if (request->func != ucp_wireup_msg_progress) ucp_ep_err_pending_purge(request, status);
+  if (request->func != ucp_wireup_msg_progress) {
+    ucp_ep_err_pending_purge(request, status);
+  } else if (jfabric::ucx::Port::current != nullptr) {
+    ucp_wireup_msg_progress(request);
+  }
 }
 
 // When a worker closes, UCX overlooks what is queued behind a handshake by socket address, and then
 // aborts on finding it.
 void cancel_overlooked(uct_pending_req_t* request, void*) {
-  end_queued(request, UCS_STATUS_PTR(UCS_ERR_CANCELED));
+  if (request->func != ucp_wireup_msg_progress) {
+    ucp_ep_err_pending_purge(request, UCS_STATUS_PTR(UCS_ERR_CANCELED));
+  }
 }
 
 // If a caller is gone when its handshake is read, its endpoint is left without lanes, and fails
@@ -212,8 +205,10 @@ bool repair() {
   all &= redirect(uct, "ucs_socket_send_nb", send_message);
   all &= redirect(uct, "ucs_socket_sendv_nb", send_parts);
   all &= redirect(uct, "uct_mm_ep_flush", flush_unless_cancelled);
-  all &= redirect(uct, "uct_mm_ep_am_bcopy", send_unless_gone);
-  all &= redirect(ucp, "ucp_ep_destroy_base", destroy_after_purging);
+  jfabric::ucx::sees_endpoints_destroyed =
+      redirect(ucp, "ucp_ep_destroy_base", destroy_after_purging);
+  all &= jfabric::ucx::sees_endpoints_destroyed;
+  all &= jfabric::ucx::repair_sockets() && jfabric::ucx::Unreceived::prepare();
   all &= redirect(ucp, "ucp_ep_err_pending_purge", end_queued);
   all &= redirect(ucp, "ucp_destroyed_ep_pending_purge", cancel_overlooked);
   all &= redirect(ucp, "ucp_ep_do_uct_ep_am_keepalive", keep_alive_if_connected);

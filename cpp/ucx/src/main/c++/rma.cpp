@@ -85,9 +85,7 @@ void Port::settle() {
   for (Slot* ended : settling) {
     // When an endpoint breaks, UCX pretends that its puts were confirmed, and the flush succeeds.
     bool doubtful = ended->is_flush && ended->status == UCS_OK;
-    // That is how a copy to or from a process that has ended fails.
-    bool vague = ended->status == UCS_ERR_IO_ERROR;
-    bool is_lost = (doubtful || vague) && ended->peer->status != UCS_OK;
+    bool is_lost = doubtful && ended->peer->status != UCS_OK;
     complete(ended, is_lost ? lost(ended->peer) : outcome(ended, ended->status));
   }
   settling.clear();

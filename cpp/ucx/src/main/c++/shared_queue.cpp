@@ -4,30 +4,32 @@
 #include <uct/api/uct.h>
 #include <unistd.h>
 
+#include <cerrno>
+#include <csignal>
 #include <utility>
 
 #include "jfabric/links.h"
-#include "neighbours.h"
+#include "strangers.h"
+#include "writers.h"
 
-// Weak, because it is no part of UCX's stable interface.
-extern "C" [[gnu::weak]] void uct_mm_iface_set_fifo_ptrs(void* memory, void** control,
-                                                         void** slots);
+// Weak, because they are no part of UCX's stable interface.
+extern "C" {
+[[gnu::weak]] void uct_mm_iface_set_fifo_ptrs(void* memory, void** control, void** slots);
+[[gnu::weak]] void uct_ep_keepalive_check(uct_ep_h lane, unsigned long* start_time, pid_t process,
+                                          unsigned flags, uct_completion_t* completion);
+[[gnu::weak]] unsigned long ucs_sys_get_proc_create_time(pid_t process);
+}
 
 namespace jfabric::ucx {
 namespace {
 
-constexpr std::chrono::seconds kPatience{1};
+constexpr std::chrono::milliseconds kLookEvery{100};
+// What stands in a slot before an inline message.
+constexpr size_t kSlotHeader = 28;
 constexpr uint8_t kOddLap = 1 << 0;
 constexpr uint8_t kInline = 1 << 1;
 // UCP numbers its messages from 1.
 constexpr uint8_t kFillerId = 0;
-
-struct Control {
-  uint64_t claimed;  // its top bit says that the reader sleeps
-  char signal_address[120];
-  uint64_t released;
-  pid_t owner;
-};
 
 struct Slot {
   uint8_t flags;
@@ -38,7 +40,7 @@ struct Slot {
 }  // namespace
 
 struct SharedQueue::Reader {
-  Control* control;
+  QueueControl* control;
   Slot* first;
   Slot* next;
   uint64_t position;
@@ -71,7 +73,8 @@ thread_local const SharedQueue::Reader* found = nullptr;
 void note_queue(void* memory, void** control, void** slots) {
   uct_mm_iface_set_fifo_ptrs(memory, control, slots);
   if (!opening) {
-    note_neighbour(static_cast<Control*>(*control)->owner);
+    const auto* queue = static_cast<QueueControl*>(*control);
+    if (queue->writers == 0) note_stranger(queue->owner);
   } else if (slots == control + 1) {
     found = reinterpret_cast<SharedQueue::Reader*>(control);
   }
@@ -84,17 +87,45 @@ ucs_status_t open_interface(uct_md_h domain, uct_worker_h worker, const uct_ifac
   ucs_status_t status = uct_iface_open(domain, worker, params, config, interface);
   opening = false;
   uct_am_callback_t ignore = [](void*, void*, size_t, unsigned) { return UCS_OK; };
+  uct_iface_attr_t limits;
   bool usable = status == UCS_OK && found != nullptr && found->is_new() &&
+                uct_iface_query(*interface, &limits) == UCS_OK &&
                 uct_iface_set_am_handler(*interface, kFillerId, ignore, nullptr, 0) == UCS_OK;
-  if (!usable) found = earlier;
+  if (usable) {
+    size_t size = (found->mask + size_t{1}) * (kSlotHeader + limits.cap.am.max_short);
+    Writers::place(*found->control, reinterpret_cast<const char*>(found->first) + size);
+  } else {
+    found = earlier;
+  }
   return status;
+}
+
+thread_local unsigned long known_start_time = 0;
+
+// The keepalive opens a file of /proc. Out of descriptors, it would find every peer dead.
+void check_process(uct_ep_h lane, unsigned long* start_time, pid_t process, unsigned flags,
+                   uct_completion_t* completion) {
+  known_start_time = *start_time;
+  uct_ep_keepalive_check(lane, start_time, process, flags, completion);
+  known_start_time = 0;
+}
+
+unsigned long start_time_of(pid_t process) {
+  errno = 0;
+  unsigned long time = ucs_sys_get_proc_create_time(process);
+  bool unread = time == 0 && (errno == EMFILE || errno == ENFILE);
+  return unread && process > 0 && (kill(process, 0) == 0 || errno != ESRCH) ? known_start_time
+                                                                            : time;
 }
 
 }  // namespace
 
 bool SharedQueue::prepare() {
-  return redirect(ucp_worker_destroy, "uct_iface_open", open_interface) &&
-         redirect(uct_query_components, "uct_mm_iface_set_fifo_ptrs", note_queue);
+  auto* uct = uct_query_components;
+  return Writers::prepare() && redirect(ucp_worker_destroy, "uct_iface_open", open_interface) &&
+         redirect(uct, "uct_mm_iface_set_fifo_ptrs", note_queue) &&
+         redirect(uct, "ucs_sys_get_proc_create_time", start_time_of) &&
+         redirect(uct, "uct_ep_keepalive_check", check_process);
 }
 
 std::optional<SharedQueue> SharedQueue::of_worker_made_by(const std::function<bool()>& make) {
@@ -103,23 +134,36 @@ std::optional<SharedQueue> SharedQueue::of_worker_made_by(const std::function<bo
   return SharedQueue(found);
 }
 
-SharedQueue::SharedQueue(const Reader* reader) : reader_(reader), deaths_(deaths_of_neighbours()) {}
+SharedQueue::SharedQueue(const Reader* reader) : reader_(reader), deaths_(deaths_of_strangers()) {}
 
-// A slot does not name its writer, and a live one would write into it later. So it is skipped only
-// if a neighbour died after it was claimed, none is held up, and it has stayed as it is.
-void SharedQueue::keep_moving() {
+// A living writer would fill its slot later, on top of another's message. Its name stands from
+// before its claim until it is done, so the order of these steps cannot miss it.
+bool SharedQueue::keep_moving(std::chrono::milliseconds patience) {
   auto now = std::chrono::steady_clock::now();
-  if (now < next_look_) return;
-  next_look_ = now + kPatience;
+  if (now < next_look_) return false;
+  next_look_ = now + kLookEvery;
   bool stuck = reader_->is_stuck();
-  bool stayed = stuck && stuck_at_ == reader_->position;
-  stuck_at_ = stuck ? std::optional(reader_->position) : std::nullopt;
-  uint64_t deaths = deaths_of_neighbours();
-  if (std::exchange(deaths_, deaths) != deaths) suspect_below_ = reader_->claimed();
-  if (stayed && reader_->position < suspect_below_ && !any_neighbour_is_held_up() &&
-      reader_->is_stuck()) {
-    *reader_->next = {static_cast<uint8_t>(kInline | reader_->lap()), kFillerId, 0};
+  Writers* writers = Writers::of(*reader_->control);
+  auto census = writers != nullptr ? writers->take_census() : Writers::Census{false, true};
+  uint64_t deaths = deaths_of_strangers();
+  if (std::exchange(deaths_, deaths) != deaths || census.some_died) {
+    suspect_below_ = reader_->claimed();
   }
+  if (stuck && reader_->position < suspect_below_ && !census.some_may_live &&
+      !any_stranger_lives() && reader_->is_stuck()) {
+    *reader_->next = {static_cast<uint8_t>(kInline | reader_->lap()), kFillerId, 0};
+    stuck = false;
+  }
+  stayed_ = stuck && stuck_at_ == reader_->position;
+  if (!stayed_) stuck_since_ = now;
+  stuck_at_ = stuck ? std::optional(reader_->position) : std::nullopt;
+  return stayed_ && now - stuck_since_ >= patience;
 }
+
+bool SharedQueue::is_blocked() const {
+  return stayed_ && stuck_at_ == reader_->position && reader_->is_stuck();
+}
+
+void SharedQueue::close() { __atomic_store_n(&reader_->control->owner, -1, __ATOMIC_RELEASE); }
 
 }  // namespace jfabric::ucx

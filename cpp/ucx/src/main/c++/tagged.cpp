@@ -8,7 +8,7 @@ namespace {
 void on_tagged(void* request, ucs_status_t status, const ucp_tag_recv_info_t* info, void* context) {
   Port& port = *static_cast<Port*>(context);
   bool arrived = status == UCS_OK || status == UCS_ERR_MESSAGE_TRUNCATED;
-  port.complete(static_cast<Slot*>(request), reception(status, port.cancelling),
+  port.complete(static_cast<Slot*>(request), translate(status, port.cancelling),
                 arrived ? info->length : 0, arrived ? info->sender_tag : 0);
 }
 

@@ -14,6 +14,9 @@
 
 #define JF_UCX_MAX_ACTIVE_ID 1023
 
+// An error code of our own, beyond UCX's: the port's queue in shared memory is blocked.
+#define JF_UCX_DEAF 120
+
 // The library.
 
 // The loaded UCX's version: major << 16 | minor << 8 | release.
@@ -48,8 +51,9 @@ void jf_ucx_memory_close(int64_t memory);
 
 // With `guard_active_ids`, every id above JF_UCX_MAX_ACTIVE_ID gets a handler that drops.
 // A disconnect is put off until the handshake is over, or `handshake_millis` old.
-int64_t jf_ucx_port_open(int64_t domain, const char* name, int32_t slots, bool peer_errors,
-                         bool guard_active_ids, int64_t handshake_millis);
+// No wait for a peer that may be lost lasts longer than `liveness_millis`.
+int64_t jf_ucx_port_open(int64_t domain, const char* name, int32_t slots, bool guard_active_ids,
+                         int64_t handshake_millis, int64_t liveness_millis);
 int32_t jf_ucx_port_address(int64_t port, int8_t* out, int32_t capacity);
 int32_t jf_ucx_port_max_active_header(int64_t port);
 int64_t jf_ucx_port_records(int64_t port);
@@ -70,6 +74,7 @@ int64_t jf_ucx_connect_socket(int64_t port, const int8_t* ip, int32_t ip_length,
                               int32_t ip_port);
 int32_t jf_ucx_describe_peer(int64_t peer, int8_t* out, int32_t capacity);
 void jf_ucx_disconnect(int64_t port, int64_t peer);
+int32_t jf_ucx_sever(int64_t port, int64_t token, int64_t peer);
 int64_t jf_ucx_listen(int64_t port, const int8_t* ip, int32_t ip_length, int32_t scope,
                       int32_t ip_port);
 int32_t jf_ucx_listener_ip_port(int64_t listener);

@@ -222,13 +222,13 @@ public final class Option<T> {
           "4G",
           "How many bytes the cached registrations may cover.");
 
-  /** Whether UCX reports failed peers. */
+  /** Accepted, and without effect: UCX always handles failed peers. */
   public static final Option<Boolean> UCX_PEER_ERRORS =
       define(
           "ucx.peer-errors",
           OptionType.flag(),
           "true",
-          "Whether UCX handles failed peers; off, shared memory is faster. Both sides must agree.");
+          "Has no effect: UCX always handles failed peers.");
 
   private final String name;
   private final OptionType<T> type;

@@ -41,17 +41,22 @@ final class Quirks {
     return version >= Library.version(1, 21);
   }
 
-  /** What two sides must have in common. Between 1.13 and 1.22, keys and shared memory fail. */
-  String wireProtocol(Kind kind, boolean peerErrors) {
+  /**
+   * What two sides must have in common. Between 1.13 and 1.22, keys and shared memory fail. The
+   * last number is the version of our own conventions, such as the names of writers on shared
+   * memory.
+   */
+  String wireProtocol(Kind kind) {
     String release = (version >> 16) + "." + (version >> 8 & 0xff);
-    return "ucp-" + release + "/" + kind.ucxName + (peerErrors ? "/peer-errors" : "");
+    return "ucp-" + release + "/" + kind.ucxName + "/2";
   }
 
   /** The value of {@code UCX_TLS} for host memory. */
   static String transports(Kind kind, boolean hasSystemV) {
     // One kind of segment only. Of two, one may go out of reach during the handshake, when its
     // process ends, and UCX then aborts with "endpoint reconfiguration not supported yet".
-    return kind != Kind.SHM ? kind.ucxName : (hasSystemV ? "sysv" : "posix") + ",cma";
+    // No cma, which reads a sender's buffer even after the sender has taken it back.
+    return kind != Kind.SHM ? kind.ucxName : hasSystemV ? "sysv" : "posix";
   }
 
   /** The arguments of {@code ucp_config_modify}. */
@@ -63,14 +68,18 @@ final class Quirks {
       // The new protocols learnt only bit by bit to end a request whose connection breaks.
       set("", "PROTO_ENABLE", "n");
     }
-    if (options.get(Option.UCX_PEER_ERRORS)) {
-      // The handshake starts with the endpoint, so that a disconnect can tell whether it is over.
-      set("", "RESOLVE_REMOTE_EP_ID", "y");
+    // The handshake starts with the endpoint, so that a disconnect can tell whether it is over.
+    set("", "RESOLVE_REMOTE_EP_ID", "y");
+    if (kind != Kind.TCP) {
+      // Larger messages would go in fragments, and only a socket tells whose those are.
+      set("", "RNDV_THRESH", "8193");
     }
     switch (kind) {
       case TCP -> {
         // UCX would wait inside ucp_ep_create for a host that does not answer.
         set("TCP_", "CONN_NB", "y");
+        // Such a put names no endpoint, so it would still land after its sender was severed.
+        set("TCP_", "PUT_ENABLE", "n");
         // rdmacm comes first by default, and takes addresses that it cannot serve over tcp.
         set("", "SOCKADDR_TLS_PRIORITY", "tcp");
         if (UcxBackend.prefersV6(options)) {

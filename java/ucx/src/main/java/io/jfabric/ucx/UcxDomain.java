@@ -45,15 +45,15 @@ final class UcxDomain implements Domain {
   private final Set<MemoryType> memoryTypes = EnumSet.of(MemoryType.HOST);
   private final Kind kind;
   private final String where;
-  private final boolean peerErrors;
   private final long handshakeMillis;
+  private final long livenessMillis;
   private final long handle;
   private final Traits traits;
 
   UcxDomain(Kind kind, String device, Settings settings) {
     this.kind = kind;
     where = kind.transport() + " on " + Text.printable(device);
-    peerErrors = settings.get(Option.UCX_PEER_ERRORS);
+    livenessMillis = Math.min(settings.get(Option.LIVENESS_TIMEOUT).toMillis(), Integer.MAX_VALUE);
     handshakeMillis = Math.min(settings.get(Option.CONNECT_TIMEOUT).toMillis(), Integer.MAX_VALUE);
     if (!quirks.repair() && !WARNED.getAndSet(true)) {
       System.getLogger("io.jfabric")
@@ -69,7 +69,7 @@ final class UcxDomain implements Domain {
       throw unavailable("Cannot open " + where, "ucp_init", handle);
     }
     try {
-      String wireProtocol = quirks.wireProtocol(kind, peerErrors);
+      String wireProtocol = quirks.wireProtocol(kind);
       traits =
           new Traits(
               wireProtocol, Long.MAX_VALUE, -1L, MAX_VECTOR_PARTS, true, maxActiveHeader(), true);
@@ -173,7 +173,8 @@ final class UcxDomain implements Domain {
     if (kind == Kind.RDMA) {
       checkRoomForWorker();
     }
-    long port = jf_ucx_port_open(handle, name, slots, peerErrors, guardActiveIds, handshakeMillis);
+    long port =
+        jf_ucx_port_open(handle, name, slots, guardActiveIds, handshakeMillis, livenessMillis);
     if (port < 0) {
       throw unavailable("Cannot make a worker for " + where, "ucp_worker_create", port);
     }

@@ -34,6 +34,10 @@ final class UcxPort implements Port {
   /** Finds {@code tcp/lo} in UCX's {@code lane[0]: 1:tcp/lo.0 md[1] -> ...}. */
   private static final Pattern LANE = Pattern.compile("lane\\[\\d+]:\\h*\\d+:(\\S+)\\.\\d+\\h");
 
+  private static final String DEAF =
+      "this worker hears no peer, because a process has stopped in the middle of a write to its queue"
+          + " in shared memory. Resume or kill that process; if that does not help, use a new worker";
+
   private final Host host;
   private final long port;
   private final byte[] address;
@@ -68,9 +72,7 @@ final class UcxPort implements Port {
     if (peer < 0) {
       throw new UnavailableException(
           Library.explain("Cannot reach the peer", "ucp_ep_create", peer)
-              + (Library.code(peer) == Library.EXCEEDS_LIMIT
-                  ? " These two workers have had 65,535 connections. Use a new worker, or set ucx.peer-errors=true."
-                  : " Check that it is running, and that both sides use the same transport and network."),
+              + " Check that it is running, and that both sides use the same transport and network.",
           "ucp_ep_create",
           Library.code(peer),
           null);
@@ -91,6 +93,11 @@ final class UcxPort implements Port {
   @Override
   public void disconnect(long peer) {
     UcxDatapath.jf_ucx_disconnect(port, peer);
+  }
+
+  @Override
+  public int sever(long token, long peer) {
+    return UcxDatapath.jf_ucx_sever(port, token, peer);
   }
 
   @Override
@@ -304,7 +311,7 @@ final class UcxPort implements Port {
 
   @Override
   public String errorText(int code) {
-    return Library.statusText(code);
+    return code == UcxDatapath.JF_UCX_DEAF ? DEAF : Library.statusText(code);
   }
 
   @Override

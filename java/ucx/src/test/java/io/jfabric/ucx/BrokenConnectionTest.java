@@ -14,14 +14,13 @@ import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /**
  * UCX answers many a broken connection with {@code abort()}. This breaks one under random traffic,
@@ -36,18 +35,18 @@ class BrokenConnectionTest {
     0, 8, 100, 2000, 8000, 9000, 40_000, 100_000, 300_000, 2 << 20
   };
 
-  @ParameterizedTest(name = "{0}, peer errors {1}")
-  @CsvSource({"tcp, true", "tcp, false", "shm, true", "shm, false"})
-  void everyOperationEndsAtMostOnceAndTheProcessLives(String kind, boolean peerErrors) {
+  @ParameterizedTest
+  @ValueSource(strings = {"tcp", "shm"})
+  void everyOperationEndsExactlyOnceAndTheProcessLives(String kind) {
     String chosen = System.getProperty("jfabric.test.seeds");
     String usual = Boolean.getBoolean("jfabric.test.soak") ? "1-300" : QUICK_SEEDS;
     int done = 0;
     int failed = 0;
     for (int seed : seeds(chosen == null ? usual : chosen)) {
       if (chosen != null) {
-        System.err.println(kind + ", peer errors " + peerErrors + ", seed " + seed);
+        System.err.println(kind + ", seed " + seed);
       }
-      for (Station.Ending ending : play(kind, peerErrors, new Random(seed))) {
+      for (Station.Ending ending : play(kind, new Random(seed))) {
         done += ending.status() == Status.DONE ? 1 : 0;
         failed += ending.status() < 0 ? 1 : 0;
       }
@@ -103,9 +102,13 @@ class BrokenConnectionTest {
         .toArray();
   }
 
-  private static List<Station.Ending> play(String kind, boolean peerErrors, Random random) {
+  private static List<Station.Ending> play(String kind, Random random) {
     Map<Option<?>, Object> options =
-        Map.of(Option.UCX_PEER_ERRORS, peerErrors, Option.CONNECT_TIMEOUT, Duration.ofMillis(200));
+        Map.of(
+            Option.CONNECT_TIMEOUT,
+            Duration.ofMillis(200),
+            Option.LIVENESS_TIMEOUT,
+            Duration.ofMillis(400));
     try (Station first = new Station(kind, options, random.nextBoolean());
         Station second = new Station(kind, options, random.nextBoolean())) {
       Player leaver = new Player(first, second, random);
@@ -117,7 +120,7 @@ class BrokenConnectionTest {
       }
       boolean disconnects = random.nextBoolean();
       if (disconnects) {
-        leaver.disconnect();
+        leaver.sever();
       }
       if (!disconnects || random.nextBoolean()) {
         first.closePort();
@@ -126,10 +129,10 @@ class BrokenConnectionTest {
         survivor.step();
         first.poll();
       }
-      survivor.disconnect();
-      if (peerErrors) {
-        Station.pollUntil(() -> Collections.disjoint(survivor.mustEnd, second.pending), second);
-      }
+      survivor.sever();
+      // A receive that has matched cannot be cancelled, and must end all the same.
+      survivor.receives.forEach(survivor.port::cancel);
+      Station.pollUntil(second.pending::isEmpty, first, second);
       return List.copyOf(second.ended.values());
     }
   }
@@ -155,9 +158,6 @@ class BrokenConnectionTest {
   }
 
   private static final class Player {
-    private static final int ATOMIC = 7;
-
-    final List<Long> mustEnd = new ArrayList<>();
     final List<Long> receives = new ArrayList<>();
     final Station station;
     final Station other;
@@ -204,6 +204,15 @@ class BrokenConnectionTest {
       describe();
     }
 
+    void sever() {
+      if (peer != Events.NO_PEER) {
+        port.releaseKey(key);
+        station.submit(token -> port.sever(token, peer));
+        peer = Events.NO_PEER;
+      }
+      describe();
+    }
+
     void step() {
       int size = SIZES[random.nextInt(SIZES.length)];
       switch (random.nextInt(8)) {
@@ -217,11 +226,7 @@ class BrokenConnectionTest {
 
     private void send(int kind, int size) {
       if (peer != Events.NO_PEER) {
-        long token = station.submit(next -> send(next, kind, size));
-        // UCX forgets an atomic operation that it had queued.
-        if (kind != ATOMIC) {
-          mustEnd.add(token);
-        }
+        station.submit(next -> send(next, kind, size));
       }
     }
 
@@ -234,7 +239,7 @@ class BrokenConnectionTest {
         case 3 -> port.sendActive(token, peer, 5, at, 16, at, size, memory, size > 8192);
         case 4, 5 -> port.put(token, peer, at, some, memory, remote, key);
         case 6 -> port.get(token, peer, at, some, memory, remote, key);
-        case ATOMIC ->
+        case 7 ->
             port.atomic(
                 token, peer, AtomicKind.ADD, 8, random.nextBoolean(), at, memory, remote, key);
         case 8 -> port.flush(token, peer);

@@ -27,8 +27,8 @@ class QuirksTest {
   void wireProtocolNamesTheVersionButNotItsPatchLevel() {
     Quirks patched = new Quirks(Library.version(1, 13) + 1, Set.of());
 
-    assertThat(patched.wireProtocol(Kind.TCP, true)).isEqualTo("ucp-1.13/tcp/peer-errors");
-    assertThat(patched.wireProtocol(Kind.SHM, false)).isEqualTo("ucp-1.13/sm");
+    assertThat(patched.wireProtocol(Kind.TCP)).isEqualTo("ucp-1.13/tcp/2");
+    assertThat(patched.wireProtocol(Kind.SHM)).isEqualTo("ucp-1.13/sm/2");
   }
 
   @Test

@@ -122,11 +122,11 @@ final class Pairing implements Station {
   }
 
   private long make(WorkerAddress peer, History history) {
-    long handle = engine.port.connect(peer.nativeAddress());
+    // Beforehand, since UCX also counts an endpoint that it fails to make.
     synchronized (this) {
       history.made++;
     }
-    return handle;
+    return engine.port.connect(peer.nativeAddress());
   }
 
   private boolean isOrdered(long peerWorkerId) {

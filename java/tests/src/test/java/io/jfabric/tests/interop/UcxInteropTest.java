@@ -55,12 +55,6 @@ class UcxInteropTest {
     tryEverything(byAddress(rig, inC(rig)));
   }
 
-  @OnTransports(only = "ucx")
-  void everythingWorksWithoutErrorHandlingOnEitherSide(Rig rig) throws IOException {
-    rig.set(Option.UCX_PEER_ERRORS, false);
-    tryEverything(byAddress(rig, withoutErrorHandling(inC(rig))));
-  }
-
   @OnTransports(needs = NATIVE_LISTENER)
   void everythingWorksWithAClientInC(Rig rig) throws IOException {
     tryEverything(asClient(rig, inC(rig)));

@@ -85,15 +85,6 @@ class LossTest {
 
   @OnTransports
   void largeMessagesThatAreReceivedJustAfterTheirSenderDiedArriveWholeOrFail(Rig rig) {
-    receiveFromTheDead(rig);
-  }
-
-  @OnTransports(only = "ucx")
-  void largeMessagesOfADeadSenderEndWithoutUcxsHandlingOfErrorsToo(Rig rig) {
-    receiveFromTheDead(rig.set(Option.UCX_PEER_ERRORS, false));
-  }
-
-  private static void receiveFromTheDead(Rig rig) {
     int size = 1 << 20;
     List<ActiveMessage> kept = new ArrayList<>();
     rig.worker().onActiveMessage(1, message -> kept.add(message.keep()));

@@ -2,7 +2,6 @@ package io.jfabric.tests.contract.peers;
 
 import static io.jfabric.Request.State.DONE;
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.jfabric.Access;
 import io.jfabric.Endpoint;
@@ -11,8 +10,8 @@ import io.jfabric.Option;
 import io.jfabric.Region;
 import io.jfabric.RemoteRegion;
 import io.jfabric.Request;
-import io.jfabric.UnavailableException;
 import io.jfabric.Worker;
+import io.jfabric.tests.harness.Launch;
 import io.jfabric.tests.harness.OnTransports;
 import io.jfabric.tests.harness.Pair;
 import io.jfabric.tests.harness.Polling;
@@ -82,7 +81,12 @@ class ManyConnectionsTest {
   /** Without a handshake at the start, the target makes its endpoint only when it connects back. */
   @OnTransports(only = "ucx:tcp")
   void flushIsAnsweredThoughItsTargetIsJustTakingOverTheSocket(Rig rig) {
-    Worker client = rig.set(Option.UCX_PEER_ERRORS, false).worker();
+    Launch launch = Launch.java().env("UCX_RESOLVE_REMOTE_EP_ID", "n");
+    rig.runIn(rig.newJvm(launch), ManyConnectionsTest::flushWhileTheTargetConnectsBack);
+  }
+
+  private static void flushWhileTheTargetConnectsBack(Rig rig) {
+    Worker client = rig.worker();
     Region memory = client.fabric().allocate(8);
     for (int round = 0; round < 16; round++) {
       Worker server = client.fabric().newWorker();
@@ -132,20 +136,6 @@ class ManyConnectionsTest {
       Polling.until(flush::isFinished, client, server);
       assertThat(flush.state()).isEqualTo(DONE);
     }
-  }
-
-  @OnTransports(only = "ucx:shm", seconds = 300)
-  void withoutUcxsHandlingOfErrorsTheEndOfItsNumbersIsExplained(Rig rig) {
-    Worker client = rig.set(Option.UCX_PEER_ERRORS, false).worker();
-    Worker server = client.fabric().newWorker();
-    for (int made = 0; made < UCX_NUMBERS; made++) {
-      client.connect(server.address()).abort();
-      client.poll();
-    }
-
-    assertThatThrownBy(() -> client.connect(server.address()))
-        .isInstanceOf(UnavailableException.class)
-        .hasMessageContaining("65,535 connections");
   }
 
   /** Polls in a random order, so that the handshakes overtake each other. */

@@ -134,10 +134,10 @@ class RefusalTest {
   }
 
   @OnTransports(only = "ucx")
-  void peersMustAgreeOnErrorHandling(Rig rig) {
+  void peersNeedNotAgreeOnErrorHandling(Rig rig) {
     Fabric theirs = rig.own(rig.setup().with(Option.UCX_PEER_ERRORS, false).open());
 
-    assertRefused(rig.worker(), serve(theirs), UnavailableException.class, "peer-errors");
+    rig.pair(rig.worker(), theirs.newWorker()).assertWorks();
   }
 
   @OnTransports(once = true)

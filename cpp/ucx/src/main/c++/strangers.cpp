@@ -1,8 +1,7 @@
-#include "neighbours.h"
+#include "strangers.h"
 
 #include <unistd.h>
 
-#include <algorithm>
 #include <chrono>
 #include <mutex>
 #include <set>
@@ -27,12 +26,12 @@ Known& known() {
 
 }  // namespace
 
-void note_neighbour(pid_t process) {
+void note_stranger(pid_t process) {
   std::lock_guard lock(known().mutex);
   if (process > 0 && process != getpid()) known().living.insert(process);
 }
 
-uint64_t deaths_of_neighbours() {
+uint64_t deaths_of_strangers() {
   Known& all = known();
   std::lock_guard lock(all.mutex);
   auto now = std::chrono::steady_clock::now();
@@ -46,9 +45,9 @@ uint64_t deaths_of_neighbours() {
   return all.deaths;
 }
 
-bool any_neighbour_is_held_up() {
+bool any_stranger_lives() {
   std::lock_guard lock(known().mutex);
-  return std::any_of(known().living.begin(), known().living.end(), is_held_up);
+  return !known().living.empty();
 }
 
 }  // namespace jfabric::ucx

@@ -1,0 +1,120 @@
+#include "sockets.h"
+
+#include <fcntl.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cerrno>
+
+#include "jfabric/links.h"
+#include "lanes.h"
+#include "port.h"
+
+// Weak, because they are no part of UCX's stable interface.
+extern "C" {
+// Three arguments in 1.13, and four in 1.22.
+[[gnu::weak]] ucs_status_t ucs_socket_recv_nb(int descriptor, void*, void*, void*);
+[[gnu::weak]] void ucs_close_fd(int* descriptor);
+[[gnu::weak]] ucs_status_t uct_tcp_ep_flush(uct_ep_h lane, unsigned flags, uct_completion_t* done);
+[[gnu::weak]] ucs_status_t uct_tcp_ep_create(const uct_ep_params_t* params, uct_ep_h* lane);
+[[gnu::weak]] ucs_status_t uct_tcp_ep_init(void* interface, int descriptor, const sockaddr* peer,
+                                           uct_ep_h* lane);
+[[gnu::weak]] void uct_tcp_ep_destroy_internal(uct_ep_h lane);
+}
+
+namespace jfabric::ucx {
+namespace {
+
+// The start of a uct_tcp_ep_t's own fields, in 1.13 to 1.22.
+struct TcpLane {
+  uint8_t retries;
+  uint8_t state;
+  uint8_t events;
+  uint16_t flags;
+  int descriptor;
+};
+
+ucs_status_t read_socket(int descriptor, void* second, void* third, void* fourth) {
+  Port* port = Port::current;
+  if (port != nullptr && port->is_tcp) port->unreceived.reading(descriptor);
+  return ucs_socket_recv_nb(descriptor, second, third, fourth);
+}
+
+void close_socket(int* descriptor) {
+  if (Port* port = Port::current; port != nullptr && *descriptor >= 0) {
+    port->unreceived.socket_closed(*descriptor);
+    port->severed.socket_closed(*descriptor);
+  }
+  ucs_close_fd(descriptor);
+}
+
+// Every close of an endpoint starts with a flush of its lanes, which nothing else leads to.
+ucs_status_t flush_lane(uct_ep_h lane, unsigned flags, uct_completion_t* done) {
+  if (Port* port = Port::current) port->severed.flushing(fields_of<TcpLane>(lane).descriptor);
+  return uct_tcp_ep_flush(lane, flags, done);
+}
+
+// Given up for a moment, so that a caller can be turned away when no other is free.
+std::atomic<int> spare_descriptor = -1;
+
+void keep_spare_descriptor() {
+  if (spare_descriptor >= 0) return;
+  int replaced = spare_descriptor.exchange(open("/dev/null", O_RDONLY | O_CLOEXEC));
+  if (replaced >= 0) close(replaced);
+}
+
+// A caller that stayed in the backlog would keep UCX's thread spinning.
+void turn_away(int listener) {
+  int spare = spare_descriptor.exchange(-1);
+  if (spare >= 0) close(spare);
+  int caller = accept4(listener, nullptr, nullptr, SOCK_CLOEXEC);
+  if (caller >= 0) close(caller);
+  keep_spare_descriptor();
+  if (caller < 0) usleep(1000);
+}
+
+// After one failed accept, UCX closes a worker's listening socket for good, or aborts.
+ucs_status_t accept_socket(int listener, sockaddr* peer, socklen_t* length, int* accepted) {
+  keep_spare_descriptor();
+  *accepted = accept(listener, peer, length);
+  if (*accepted >= 0) return UCS_OK;
+  if (errno == EMFILE || errno == ENFILE || errno == ENOMEM || errno == ENOBUFS) {
+    turn_away(listener);
+  }
+  return UCS_ERR_NO_PROGRESS;
+}
+
+thread_local uct_ep_h newest_lane = nullptr;
+
+ucs_status_t note_lane(void* interface, int descriptor, const sockaddr* peer, uct_ep_h* lane) {
+  ucs_status_t status = uct_tcp_ep_init(interface, descriptor, peer, lane);
+  if (status == UCS_OK) newest_lane = *lane;
+  return status;
+}
+
+// UCX forgets a lane that cannot get or connect its socket, and with it the socket.
+ucs_status_t create_lane(const uct_ep_params_t* params, uct_ep_h* lane) {
+  newest_lane = nullptr;
+  ucs_status_t status = uct_tcp_ep_create(params, lane);
+  // After more than one try, UCX has destroyed the lane itself or is about to.
+  if (status != UCS_OK && newest_lane != nullptr && fields_of<TcpLane>(newest_lane).retries <= 1) {
+    uct_tcp_ep_destroy_internal(newest_lane);
+  }
+  return status;
+}
+
+}  // namespace
+
+bool repair_sockets() {
+  auto* uct = uct_query_components;
+  keep_spare_descriptor();
+  return knows_lanes() && redirect(uct, "ucs_socket_accept", accept_socket) &&
+         redirect(uct, "ucs_close_fd", close_socket) &&
+         redirect(uct, "ucs_socket_recv_nb", read_socket) &&
+         redirect(uct, "uct_tcp_ep_flush", flush_lane) &&
+         redirect(uct, "uct_tcp_ep_init", note_lane) &&
+         redirect(uct, "uct_tcp_ep_create", create_lane);
+}
+
+}  // namespace jfabric::ucx

@@ -1,0 +1,9 @@
+// What jfabric needs to know of the sockets of UCX's tcp transport.
+#pragma once
+
+namespace jfabric::ucx {
+
+// Whether UCX has the functions for all of it. Call it once.
+bool repair_sockets();
+
+}  // namespace jfabric::ucx

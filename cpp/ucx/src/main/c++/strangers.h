@@ -1,0 +1,18 @@
+// The processes that this one has met on shared memory, and whose writes do not name them: programs
+// other than jfabric. Any thread may call these.
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+
+namespace jfabric::ucx {
+
+void note_stranger(pid_t process);
+
+// How many have died since this process began, as of at most half a second ago.
+uint64_t deaths_of_strangers();
+
+bool any_stranger_lives();
+
+}  // namespace jfabric::ucx

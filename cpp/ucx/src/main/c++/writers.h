@@ -1,0 +1,59 @@
+// A slot of a shared queue does not say who has claimed it. So each of our threads leaves its
+// process's name beside the queue for as long as it writes, in the rest of the queue's last page.
+#pragma once
+
+#include <sys/types.h>
+#include <uct/api/uct.h>
+
+#include <cstddef>
+#include <cstdint>
+
+namespace jfabric::ucx {
+
+// The start of a queue, as UCX 1.13 to 1.22 lay it out.
+struct QueueControl {
+  uint64_t claimed;  // its top bit says that the reader sleeps
+  char signal_address[120];
+  uint64_t released;
+  pid_t owner;
+  // In UCX's padding: where the Writers are, from here. 0 in the queue of a program without them.
+  uint32_t writers;
+};
+
+// Lies in shared memory, which starts as zeros.
+class Writers {
+ public:
+  struct Census {
+    bool some_died = false;
+    bool some_may_live = false;
+  };
+
+  // Makes this process's writes name themselves. Whether UCX has the functions for that.
+  static bool prepare();
+
+  // Gives a new queue its writers if there is room after its slots, which end at `end`.
+  static void place(QueueControl& queue, const void* end);
+
+  static Writers* of(QueueControl& queue) {
+    if (queue.writers == 0) return nullptr;
+    return reinterpret_cast<Writers*>(reinterpret_cast<char*>(&queue) + queue.writers);
+  }
+
+  // Who is in a write at this moment. It tells of each death once.
+  Census take_census();
+
+ private:
+  friend class Write;
+
+  static constexpr size_t kPlaces = 48;
+
+  struct alignas(64) Line {
+    uint64_t value;
+  };
+
+  Line names_[kPlaces];
+  // How many found no place.
+  Line nameless_;
+};
+
+}  // namespace jfabric::ucx
