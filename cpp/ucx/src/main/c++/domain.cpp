@@ -77,9 +77,8 @@ int64_t jf_ucx_domain_open(const char* settings) {
     return status;
   }
   request_size = attributes.request_size;
-  bool tcp_alone = std::strstr(settings, "SOCKADDR_TLS_PRIORITY=tcp\n") != nullptr;
   bool is_tcp = std::strstr(settings, "\nTLS=tcp") != nullptr;
-  return handle_of(new Domain{context, attributes.request_size, is_tcp, tcp_alone});
+  return handle_of(new Domain{context, attributes.request_size, is_tcp});
 }
 
 void jf_ucx_domain_close(int64_t handle) {

@@ -8,7 +8,6 @@ struct Domain {
   ucp_context_h context;
   size_t request_size;
   bool is_tcp;
-  bool listens_by_tcp_alone;
 };
 
 struct Memory {

@@ -20,8 +20,8 @@ inline bool knows_lanes() { return &uct_base_ep_t_class != nullptr; }
 
 // A transport's own fields follow the common ones, whose size depends on how UCX was built.
 template <typename Fields>
-const Fields& fields_of(uct_ep_h lane) {
-  return *reinterpret_cast<const Fields*>(reinterpret_cast<char*>(lane) + uct_base_ep_t_class.size);
+Fields& fields_of(uct_ep_h lane) {
+  return *reinterpret_cast<Fields*>(reinterpret_cast<char*>(lane) + uct_base_ep_t_class.size);
 }
 
 }  // namespace jfabric::ucx

@@ -1,12 +1,9 @@
 // Connections by socket address.
-#include <dirent.h>
 #include <netinet/in.h>
-#include <ucs/async/async_fwd.h>
-#include <unistd.h>
 
-#include <cstdlib>
 #include <list>
 
+#include "callers.h"
 #include "complaints.h"
 #include "port.h"
 
@@ -19,7 +16,7 @@ struct Listener {
   Port* port;
   ucp_listener_h handle = nullptr;
   std::list<ucp_conn_request_h> clients{};
-  bool closed = false;
+  ClosedFlag closed = std::make_shared<std::atomic<bool>>(false);
 };
 
 class SocketAddress {
@@ -49,40 +46,8 @@ class SocketAddress {
 
 void on_client(ucp_conn_request_h client, void* context) {
   auto* listener = static_cast<Listener*>(context);
-  if (listener->closed) {
-    Complaints complaints;
-    ucp_listener_reject(listener->handle, client);
-    return;
-  }
   listener->clients.push_back(client);
   listener->port->clients_waiting++;
-}
-
-bool listens_at(int descriptor, const sockaddr_storage& address) {
-  int listening = 0;
-  socklen_t flag_size = sizeof(listening);
-  sockaddr_storage local{};
-  socklen_t size = sizeof(local);
-  return getsockopt(descriptor, SOL_SOCKET, SO_ACCEPTCONN, &listening, &flag_size) == 0 &&
-         listening != 0 &&
-         getsockname(descriptor, reinterpret_cast<sockaddr*>(&local), &size) == 0 &&
-         std::memcmp(&local, &address, size) == 0;
-}
-
-// UCX's socket for a listener, or -1.
-int socket_of(ucp_listener_h listener) {
-  ucp_listener_attr_t attributes{};
-  attributes.field_mask = UCP_LISTENER_ATTR_FIELD_SOCKADDR;
-  if (ucp_listener_query(listener, &attributes) != UCS_OK) return -1;
-  DIR* descriptors = opendir("/proc/self/fd");
-  if (descriptors == nullptr) return -1;
-  int found = -1;
-  for (dirent* entry; found < 0 && (entry = readdir(descriptors)) != nullptr;) {
-    int descriptor = std::atoi(entry->d_name);
-    if (listens_at(descriptor, attributes.sockaddr)) found = descriptor;
-  }
-  closedir(descriptors);
-  return found;
 }
 
 }  // namespace
@@ -106,7 +71,9 @@ int64_t jf_ucx_listen(int64_t port, const int8_t* ip, int32_t ip_length, int32_t
   params.field_mask = UCP_LISTENER_PARAM_FIELD_SOCK_ADDR | UCP_LISTENER_PARAM_FIELD_CONN_HANDLER;
   params.sockaddr = address.get();
   params.conn_handler = {on_client, listener.get()};
+  listener_being_made = &listener->closed;
   ucs_status_t status = ucp_listener_create(listener->port->worker, &params, &listener->handle);
+  listener_being_made = nullptr;
   return status == UCS_OK ? handle_of(listener.release()) : int64_t{status};
 }
 
@@ -146,14 +113,7 @@ void jf_ucx_listener_close(int64_t handle) {
   Complaints complaints;
   while (int64_t client = jf_ucx_listener_next(handle)) jf_ucx_reject(handle, client);
   Listener* listener = pointer<Listener>(handle);
-  int descriptor = listener->port->listens_by_tcp_alone ? socket_of(listener->handle) : -1;
-  if (descriptor >= 0 && ucs_async_remove_handler(descriptor, /*sync=*/1) == UCS_OK) {
-    // UCX calls through a destroyed listener when a client that had connected sends its request. So
-    // only the socket goes, and the listener's few hundred bytes stay to turn such clients away.
-    close(descriptor);
-    listener->closed = true;
-    return;
-  }
+  *listener->closed = true;
   ucp_listener_destroy(listener->handle);
   delete listener;
 }

@@ -106,7 +106,6 @@ int64_t jf_ucx_port_open(int64_t handle, const char* name, int32_t slots, bool g
   const Domain* domain = pointer<Domain>(handle);
   auto* port = new Port(slots);
   port->is_tcp = domain->is_tcp;
-  port->listens_by_tcp_alone = domain->listens_by_tcp_alone;
   port->handshake_time = std::chrono::milliseconds(handshake_millis);
   port->liveness_time = std::chrono::milliseconds(liveness_millis);
   port->request_size = domain->request_size;

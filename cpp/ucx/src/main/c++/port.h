@@ -197,7 +197,6 @@ struct Port {
 
   int descriptor = -1;
   bool is_tcp = false;
-  bool listens_by_tcp_alone = false;
   bool cancelling = false;
   bool looked_up = false;
   std::chrono::milliseconds handshake_time{};

@@ -46,10 +46,10 @@ struct SharedQueue::Reader {
   uint64_t position;
   uint8_t lap_shift;
   unsigned mask;
+  // Slots are released when the position has none of these bits.
+  uint64_t release_mask;
 
-  uint64_t claimed() const {
-    return __atomic_load_n(&control->claimed, __ATOMIC_ACQUIRE) & (UINT64_MAX >> 1);
-  }
+  uint64_t claimed() const { return control->claimed_slots(); }
 
   uint8_t lap() const { return (position >> lap_shift) & kOddLap; }
 
@@ -94,6 +94,8 @@ ucs_status_t open_interface(uct_md_h domain, uct_worker_h worker, const uct_ifac
   if (usable) {
     size_t size = (found->mask + size_t{1}) * (kSlotHeader + limits.cap.am.max_short);
     Writers::place(*found->control, reinterpret_cast<const char*>(found->first) + size);
+    // Otherwise slots that were read, and not yet released, could reach into the reserve.
+    if (found->release_mask <= found->mask / 2) found->control->capacity = found->mask + 1;
   } else {
     found = earlier;
   }

@@ -7,6 +7,7 @@
 #include <atomic>
 #include <cerrno>
 
+#include "callers.h"
 #include "jfabric/links.h"
 #include "lanes.h"
 #include "port.h"
@@ -46,6 +47,7 @@ void close_socket(int* descriptor) {
     port->unreceived.socket_closed(*descriptor);
     port->severed.socket_closed(*descriptor);
   }
+  note_closed(*descriptor);
   ucs_close_fd(descriptor);
 }
 
@@ -78,7 +80,10 @@ void turn_away(int listener) {
 ucs_status_t accept_socket(int listener, sockaddr* peer, socklen_t* length, int* accepted) {
   keep_spare_descriptor();
   *accepted = accept(listener, peer, length);
-  if (*accepted >= 0) return UCS_OK;
+  if (*accepted >= 0) {
+    note_accepted(listener, *accepted);
+    return UCS_OK;
+  }
   if (errno == EMFILE || errno == ENFILE || errno == ENOMEM || errno == ENOBUFS) {
     turn_away(listener);
   }
@@ -114,7 +119,7 @@ bool repair_sockets() {
          redirect(uct, "ucs_socket_recv_nb", read_socket) &&
          redirect(uct, "uct_tcp_ep_flush", flush_lane) &&
          redirect(uct, "uct_tcp_ep_init", note_lane) &&
-         redirect(uct, "uct_tcp_ep_create", create_lane);
+         redirect(uct, "uct_tcp_ep_create", create_lane) && repair_callers();
 }
 
 }  // namespace jfabric::ucx

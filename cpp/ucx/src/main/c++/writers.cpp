@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <iterator>
 #include <vector>
 
 #include "jfabric/links.h"
@@ -34,12 +35,49 @@ bool is_dead(uint64_t name) {
   return name == kGaveUp || (can_tell && has_died(static_cast<pid_t>(name)));
 }
 
+// The start of a uct_mm_ep_t's own fields, in 1.13 to 1.22.
+struct SharedLane {
+  QueueControl* queue;
+  void* slots;
+  uint64_t known_released;
+};
+
+// Of the last eighth of a queue, a lane gets one slot at a time.
+[[gnu::noinline]] bool may_use_reserve(uct_ep_h lane, uint64_t claimed, uint64_t released) {
+  struct Use {
+    uct_ep_h lane;
+    uint64_t slot;
+  };
+  // A lane that another pushes out of here merely gets a second slot.
+  thread_local Use uses[61];
+  Use& use = uses[reinterpret_cast<uintptr_t>(lane) % std::size(uses)];
+  if (use.lane == lane && use.slot >= released && use.slot < claimed) return false;
+  use = {lane, claimed};
+  return true;
+}
+
+// UCX gives each free slot to whoever asks first, which is always the same flooding peer.
+bool has_turn(uct_ep_h lane) {
+  SharedLane& fields = fields_of<SharedLane>(lane);
+  const QueueControl& queue = *fields.queue;
+  uint64_t released = __atomic_load_n(&queue.released, __ATOMIC_ACQUIRE);
+  uint64_t claimed = queue.claimed_slots();
+  uint64_t used = claimed - released;
+  if (used < queue.capacity - queue.capacity / 8 || used >= queue.capacity ||
+      may_use_reserve(lane, claimed, released)) {
+    return true;
+  }
+  // To UCX the queue now looks full, so it keeps the lane's messages in order until the next try.
+  fields.known_released = claimed - queue.capacity;
+  return false;
+}
+
 }  // namespace
 
 // Names this process to the reader of a lane's queue while it exists.
 class Write {
  public:
-  explicit Write(uct_ep_h lane) : writers_(Writers::of(*fields_of<QueueControl*>(lane))) {
+  explicit Write(uct_ep_h lane) : writers_(Writers::of(*fields_of<SharedLane>(lane).queue)) {
     if (writers_ == nullptr) return;
     // A lane starts at the same place each time, which keeps that in its processor's cache.
     uint64_t hash = (reinterpret_cast<uintptr_t>(lane) ^ own_name) * 0x9e3779b97f4a7c15;
@@ -77,11 +115,13 @@ namespace {
 
 ucs_status_t write_short(uct_ep_h lane, uint8_t id, uint64_t header, const void* payload,
                          unsigned length) {
+  if (!has_turn(lane)) return UCS_ERR_NO_RESOURCE;
   Write write(lane);
   return uct_mm_ep_am_short(lane, id, header, payload, length);
 }
 
 ucs_status_t write_parts(uct_ep_h lane, uint8_t id, const uct_iov_t* parts, size_t count) {
+  if (!has_turn(lane)) return UCS_ERR_NO_RESOURCE;
   Write write(lane);
   return uct_mm_ep_am_short_iov(lane, id, parts, count);
 }
@@ -90,6 +130,8 @@ ucs_status_t write_parts(uct_ep_h lane, uint8_t id, const uct_iov_t* parts, size
 // operation, UCX aborts. So the message is lost instead, like any other to a dead peer.
 ssize_t write_packed(uct_ep_h lane, uint8_t id, uct_pack_callback_t pack, void* argument,
                      unsigned flags) {
+  // The keepalive must get to its check of the peer.
+  if ((flags & UCT_SEND_FLAG_PEER_CHECK) == 0 && !has_turn(lane)) return UCS_ERR_NO_RESOURCE;
   Write write(lane);
   ssize_t result = uct_mm_ep_am_bcopy(lane, id, pack, argument, flags);
   if (result >= 0 || result == UCS_ERR_NO_RESOURCE) return result;

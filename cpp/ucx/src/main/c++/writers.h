@@ -1,5 +1,6 @@
 // A slot of a shared queue does not say who has claimed it. So each of our threads leaves its
 // process's name beside the queue for as long as it writes, in the rest of the queue's last page.
+// Our writers also leave the last slots to each other.
 #pragma once
 
 #include <sys/types.h>
@@ -18,6 +19,12 @@ struct QueueControl {
   pid_t owner;
   // In UCX's padding: where the Writers are, from here. 0 in the queue of a program without them.
   uint32_t writers;
+  // How many slots it has, or 0 if none of them may be kept in reserve.
+  uint32_t capacity;
+
+  uint64_t claimed_slots() const {
+    return __atomic_load_n(&claimed, __ATOMIC_ACQUIRE) & (UINT64_MAX >> 1);
+  }
 };
 
 // Lies in shared memory, which starts as zeros.

@@ -25,13 +25,14 @@ import io.jfabric.tests.harness.Polling;
 import io.jfabric.tests.harness.Rig;
 import io.jfabric.tests.harness.Suite;
 import java.io.IOException;
-import java.io.InputStream;
-import java.io.UncheckedIOException;
 import java.net.ConnectException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.ServerSocket;
 import java.net.Socket;
+import java.net.SocketTimeoutException;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
 import java.util.ArrayList;
 import java.util.List;
 
@@ -140,12 +141,28 @@ class NativeListenerTest {
     connected(server, listener); // So UCX has taken the earlier socket too.
 
     listener.close();
-    late.getOutputStream().write(new byte[16]); // UCX's header for a request without content.
+    late.getOutputStream().write(request(40, 40));
 
-    InputStream answer = late.getInputStream();
-    Polling.until(() -> hasBytes(answer), server);
+    Polling.until(() -> isEnded(late), server);
     assertThatThrownBy(() -> new Socket(address.getAddress(), address.getPort()).close())
         .isInstanceOf(ConnectException.class);
+  }
+
+  @OnTransports(only = "ucx:tcp")
+  void clientsThatAreNotUcxAreTurnedAway(Rig rig) throws IOException {
+    Worker server = rig.worker();
+    Listener listener = listen(rig, server);
+    InetSocketAddress address = listener.address();
+    byte[] web = "GET / HTTP/1.1\r\nHost: localhost\r\n\r\n".getBytes(UTF_8);
+
+    for (byte[] bytes : List.of(request(0, 0), request(0, 48), request(20, 48), web)) {
+      Socket stranger = rig.own(new Socket(address.getAddress(), address.getPort()));
+      stranger.getOutputStream().write(bytes);
+      Polling.until(() -> isEnded(stranger), server);
+    }
+
+    assertThat(listener.tryAccept()).isNull();
+    connected(server, listener);
   }
 
   @OnTransports(needs = NATIVE_LISTENER)
@@ -191,11 +208,19 @@ class NativeListenerTest {
         .isInstanceOf(UnsupportedOperationException.class);
   }
 
-  private static boolean hasBytes(InputStream in) {
+  /** UCX's header, which states a length, and zeros. */
+  private static byte[] request(long stated, int length) {
+    return ByteBuffer.allocate(16 + length).order(ByteOrder.nativeOrder()).putLong(stated).array();
+  }
+
+  private static boolean isEnded(Socket socket) {
     try {
-      return in.available() > 0;
-    } catch (IOException failed) {
-      throw new UncheckedIOException(failed);
+      socket.setSoTimeout(1);
+      return socket.getInputStream().read() < 0;
+    } catch (SocketTimeoutException stillOpen) {
+      return false;
+    } catch (IOException reset) {
+      return true;
     }
   }
 

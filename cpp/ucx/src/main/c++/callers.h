@@ -1,0 +1,22 @@
+// The clients that have connected to a listener by tcp, and whose request UCX has not read yet.
+#pragma once
+
+#include <atomic>
+#include <memory>
+
+namespace jfabric::ucx {
+
+// Whether UCX has the functions for all of it. Call it once.
+bool repair_callers();
+
+// Set before a listener is destroyed.
+using ClosedFlag = std::shared_ptr<std::atomic<bool>>;
+
+// Set while this thread makes a listener.
+inline thread_local const ClosedFlag* listener_being_made = nullptr;
+
+// For each of UCX's sockets. Any thread may call these.
+void note_accepted(int listener, int socket);
+void note_closed(int socket);
+
+}  // namespace jfabric::ucx
