@@ -157,6 +157,14 @@ public final class Option<T> {
           "8K",
           "The largest payload that is sent with an active message; a larger one is fetched.");
 
+  /** The bound on the tagged messages that wait in a worker for a receive. */
+  public static final Option<Long> WORKER_MAX_UNRECEIVED =
+      define(
+          "worker.max-unreceived",
+          OptionType.size(1 << 20, 1L << 40),
+          "128M",
+          "How much memory a worker's unreceived tagged messages may take before senders wait.");
+
   /** The bound on a stream's unread bytes. */
   public static final Option<Long> STREAM_WINDOW =
       define(

@@ -11,6 +11,11 @@ public interface Domain {
   /** Sizes and habits of the transport. */
   Traits traits();
 
+  /** Whether peers can be in other processes, and so outlive this one. */
+  default boolean leavesProcess() {
+    return true;
+  }
+
   /**
    * Opens a port.
    *

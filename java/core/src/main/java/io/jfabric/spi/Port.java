@@ -32,7 +32,7 @@ public interface Port {
 
   /**
    * Lets go of a peer without waiting for it, after its keys were released. Data on its way still
-   * arrives. Either no operation towards the peer is pending, or the handle has another user.
+   * arrives. Unless the handle has another user, nothing but small frames is pending towards it.
    */
   void disconnect(long peer);
 

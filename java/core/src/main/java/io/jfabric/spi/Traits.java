@@ -11,6 +11,7 @@ package io.jfabric.spi;
  *     from untagged messages and reads
  * @param maxActiveMessageHeader the library's limit, if it has active messages
  * @param pairsByOrder whether the n-th connection from A to B is joined to the n-th from B to A
+ * @param buffering what unreceived messages cost
  */
 public record Traits(
     String wireProtocol,
@@ -19,4 +20,5 @@ public record Traits(
     int maxVectorParts,
     boolean nativeActiveMessages,
     int maxActiveMessageHeader,
-    boolean pairsByOrder) {}
+    boolean pairsByOrder,
+    Buffering buffering) {}

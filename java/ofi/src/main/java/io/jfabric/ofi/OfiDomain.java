@@ -8,6 +8,7 @@ import io.jfabric.bindings.libfabric.datapath.OfiDatapath;
 import io.jfabric.host.NativeHost;
 import io.jfabric.internal.text.Text;
 import io.jfabric.internal.text.Units;
+import io.jfabric.spi.Buffering;
 import io.jfabric.spi.Domain;
 import io.jfabric.spi.Host;
 import io.jfabric.spi.Offer;
@@ -125,7 +126,8 @@ final class OfiDomain implements Domain {
             : OfiDatapath.jf_ofi_domain_max_parts(domain),
         false,
         0,
-        false);
+        false,
+        new Buffering(17 << 10, 0, Long.MAX_VALUE));
   }
 
   private long openNativePort(int slots) {

@@ -132,12 +132,14 @@ public final class MemoryNetwork implements AutoCloseable {
   }
 
   /**
-   * Withdraws the transport's name. Close the fabrics first. Idempotent.
+   * Withdraws the transport's name. Close the fabrics first. Connections that still linger are cut.
+   * Idempotent.
    *
    * @throws AssertionError with the seed, if there are {@link #violations} or a fabric is open
    */
   @Override
   public void close() {
+    wire.endLingering();
     synchronized (wire) {
       if (wire.close() && !wire.violations().isEmpty()) {
         throw new AssertionError(this + " saw:\n  " + String.join("\n  ", wire.violations()));

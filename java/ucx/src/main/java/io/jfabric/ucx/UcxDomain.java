@@ -17,6 +17,7 @@ import io.jfabric.UnavailableException;
 import io.jfabric.host.NativeHost;
 import io.jfabric.internal.text.Text;
 import io.jfabric.internal.text.Units;
+import io.jfabric.spi.Buffering;
 import io.jfabric.spi.Domain;
 import io.jfabric.spi.Host;
 import io.jfabric.spi.Port;
@@ -72,7 +73,14 @@ final class UcxDomain implements Domain {
       String wireProtocol = quirks.wireProtocol(kind);
       traits =
           new Traits(
-              wireProtocol, Long.MAX_VALUE, -1L, MAX_VECTOR_PARTS, true, maxActiveHeader(), true);
+              wireProtocol,
+              Long.MAX_VALUE,
+              -1L,
+              MAX_VECTOR_PARTS,
+              true,
+              maxActiveHeader(),
+              true,
+              new Buffering(256, 1 << 20, Long.MAX_VALUE));
     } catch (FabricException failure) {
       jf_ucx_domain_close(handle);
       throw failure;

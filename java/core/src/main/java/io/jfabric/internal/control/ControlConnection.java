@@ -46,6 +46,8 @@ public abstract class ControlConnection implements ControlPlane.Served {
   private long beatNanos;
   private volatile @Nullable InetSocketAddress local;
   private volatile boolean established;
+  private volatile boolean peerHasStopped;
+  private volatile boolean patient;
   private boolean peerReady;
   private boolean ended;
 
@@ -77,6 +79,16 @@ public abstract class ControlConnection implements ControlPlane.Served {
   /** This side's socket address, once the socket is connected. */
   public @Nullable InetSocketAddress localAddress() {
     return local;
+  }
+
+  /** Whether the peer's process has died, or its worker has ended the connection. */
+  public boolean peerHasStopped() {
+    return peerHasStopped;
+  }
+
+  /** Outlasts a pause of the whole timeout, which starts up to one beat after the last. */
+  public void bePatient() {
+    patient = true;
   }
 
   /** Tells the peer that this side's library knows of it. */
@@ -135,8 +147,8 @@ public abstract class ControlConnection implements ControlPlane.Served {
       if (age(now) > plane.handshakeNanos) {
         tooSlow();
       }
-    } else if (now - lastHeard > plane.livenessNanos) {
-      lose(
+    } else if (now - lastHeard > plane.livenessNanos + (patient ? 2 * beatNanos : 0)) {
+      giveUp(
           "it sent no heartbeat for %s. If it was only paused, raise the option liveness.timeout."
               .formatted(Units.duration(Duration.ofNanos(plane.livenessNanos))));
     } else if (now - nextBeat >= 0) {
@@ -147,7 +159,7 @@ public abstract class ControlConnection implements ControlPlane.Served {
 
   @Override
   public final void drop() {
-    lose("this side dropped the control connection.");
+    giveUp("this side dropped the control connection.");
   }
 
   final long age(long now) {
@@ -294,6 +306,9 @@ public abstract class ControlConnection implements ControlPlane.Served {
       lastHeard = System.nanoTime();
       if (kind == Frame.BYE) {
         fail(new PeerLostException("The peer " + peerName() + " closed its end.", true));
+      } else if (kind == Frame.GIVE_UP) {
+        lose(
+            "it gave this side up. If this process was paused, raise the option liveness.timeout.");
       } else if (kind == Frame.READY && observer != null && !peerReady) {
         peerReady = true;
         observer.peerReady();
@@ -309,14 +324,20 @@ public abstract class ControlConnection implements ControlPlane.Served {
     if (!established) {
       broken(failure);
     } else if (failure == null) {
-      lose("it sent a damaged control frame.");
-    } else if (failure instanceof EOFException) {
-      lose("it died or aborted the connection.");
+      giveUp("it sent a damaged control frame.");
     } else {
+      peerHasStopped = true;
+      String how = " (" + Text.printable(String.valueOf(failure.getMessage())) + ")";
       lose(
-          "it died or aborted the connection (%s)."
-              .formatted(Text.printable(String.valueOf(failure.getMessage()))));
+          "it died or aborted the connection" + (failure instanceof EOFException ? "" : how) + ".");
     }
+  }
+
+  private void giveUp(String why) {
+    if (established) {
+      sendOrWaitForRead(Frame.GIVE_UP.with(new byte[0]));
+    }
+    lose(why);
   }
 
   private void lose(String why) {

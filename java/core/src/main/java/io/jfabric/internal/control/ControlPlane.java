@@ -205,7 +205,7 @@ public final class ControlPlane {
         for (Runnable task; !stopping && (task = tasks.poll()) != null; ) {
           task.run();
         }
-      } catch (IOException | RuntimeException | OutOfMemoryError failure) {
+      } catch (IOException | RuntimeException | Error failure) {
         logFailure(failure);
       }
     }
@@ -217,9 +217,9 @@ public final class ControlPlane {
       if (selected.isValid()) {
         socket.ready(selected);
       }
-    } catch (RuntimeException failure) {
-      logFailure(failure);
+    } catch (RuntimeException | Error failure) {
       socket.drop();
+      logFailure(failure);
     }
   }
 

@@ -14,9 +14,11 @@ enum Frame {
   HEARTBEAT(7),
   BYE(8),
   /** From a shared listener, for a WELCOME. A second CHALLENGE follows when a worker accepts. */
-  HOLD(9);
+  HOLD(9),
+  /** The sender's control thread closes the socket, and its worker may not know yet. */
+  GIVE_UP(10);
 
-  static final int VERSION = 1;
+  static final int VERSION = 2;
   static final int MAGIC = 'J' | 'F' << 8;
   static final int HEAD = 8;
 

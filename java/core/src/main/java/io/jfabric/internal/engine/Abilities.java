@@ -3,12 +3,14 @@ package io.jfabric.internal.engine;
 import io.jfabric.Capability;
 import io.jfabric.Match;
 import io.jfabric.Transport;
+import io.jfabric.spi.Buffering;
 import io.jfabric.spi.Traits;
 import java.util.EnumSet;
 
 /** Refuses what a transport cannot do. Immutable. */
 final class Abilities {
   final Traits traits;
+  final Buffering buffering;
   final long maxMessageBytes;
 
   private final String transport;
@@ -20,6 +22,7 @@ final class Abilities {
   Abilities(Transport transport, Traits traits) {
     this.transport = transport.name();
     this.traits = traits;
+    buffering = traits.buffering();
     maxMessageBytes = traits.maxMessageBytes();
     tagBits = traits.tagBits();
     capabilities.addAll(transport.capabilities());

@@ -19,7 +19,7 @@ final class Callbacks {
 
   /** Runs those that wait now. What they add waits for the next poll, so that this one ends. */
   int run() {
-    if (waiting.isEmpty()) {
+    if (waiting.isEmpty() || engine.guard.isBorrowed()) {
       return 0;
     }
     int count = waiting.size();
@@ -31,6 +31,10 @@ final class Callbacks {
 
   /** Runs a callback; the caller is inside a poll. */
   void now(Runnable callback) {
+    if (engine.guard.isBorrowed()) {
+      later(callback);
+      return;
+    }
     try {
       callback.run();
     } catch (Throwable thrown) {

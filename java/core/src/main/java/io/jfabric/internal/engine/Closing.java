@@ -9,20 +9,26 @@ import org.jspecify.annotations.Nullable;
 /**
  * The graceful close of a connection: operations finish, grants come back, writes are flushed, and
  * the peer confirms a last frame, which follows all else.
+ *
+ * <p>When its time is up, the application's operations are cancelled. If the peer has yet to
+ * confirm some that were reported done, the connection lingers for it, as a socket does.
  */
 final class Closing extends Driver {
-  private final EndpointImpl endpoint;
+  final EndpointImpl endpoint;
   private Stage stage = Stage.DRAINING;
   private @Nullable RequestImpl request;
   private @Nullable Op op;
   private @Nullable FabricException outcome;
+  private @Nullable Linger linger;
   private boolean peerAsked;
   private boolean confirmed;
 
   private enum Stage {
     DRAINING,
     FLUSHING,
-    CONFIRMING
+    CONFIRMING,
+    /** Operations or grants were given up, so the peer will see a loss. */
+    BROKEN_OFF
   }
 
   Closing(Engine engine, EndpointImpl endpoint) {
@@ -44,6 +50,7 @@ final class Closing extends Driver {
       op = close;
       engine.timers.schedule(close, nanos);
       engine.endpoints.closingBegan(this);
+      endpoint.life.bePatient();
       endpoint.grants.revokeAll();
       advance();
     }
@@ -79,8 +86,21 @@ final class Closing extends Driver {
 
   /** Takes the steps that are possible now, and counts them. */
   int advance() {
+    Life life = endpoint.life;
+    Confirmation confirmation = endpoint.confirmation;
+    if (stage == Stage.BROKEN_OFF) {
+      if (confirmation.isPending()) {
+        return 0;
+      }
+      life.tearDown(life.cancellation("closed"), false);
+      return 1;
+    }
+    if (stage == Stage.DRAINING && !isQuiet() && !life.isDoomed()) {
+      // The close may time out, and then need not linger for what is confirmed by then.
+      confirmation.askUnlessPending();
+    }
     int steps = 0;
-    while (op != null && isQuiet() && (stage != Stage.CONFIRMING || confirmed)) {
+    while (!life.isReleased() && isQuiet() && (stage != Stage.CONFIRMING || confirmed)) {
       steps++;
       if (stage == Stage.DRAINING) {
         stage = Stage.FLUSHING;
@@ -91,7 +111,7 @@ final class Closing extends Driver {
         stage = Stage.CONFIRMING;
         askPeer();
       } else {
-        endpoint.life.tearDown(endpoint.life.cancellation("closed"), true);
+        life.tearDown(life.cancellation("closed"), true);
       }
     }
     return steps;
@@ -101,10 +121,10 @@ final class Closing extends Driver {
   void peerCloses() {
     peerAsked = true;
     // If both sides close, this one first finishes its own operations, and answers then.
-    if (op == null || stage == Stage.CONFIRMING) {
+    if (request == null || stage == Stage.CONFIRMING || stage == Stage.BROKEN_OFF) {
       endpoint.link.sendUrgent(Link.CLOSED, 0);
     }
-    if (op == null) {
+    if (request == null) {
       endpoint.life.doom(
           new PeerLostException("The peer " + endpoint.name + " closed its end.", true),
           Life.GOODBYE_LINGER);
@@ -121,11 +141,35 @@ final class Closing extends Driver {
     if (outcome == null && !orderly && !bothDone) {
       outcome = cause;
     }
-    Op close = op;
-    op = null;
-    if (close != null) {
+    if (linger != null) {
+      engine.timers.cancel(linger);
+    }
+    if (op != null || linger != null) {
       engine.endpoints.closingEnded(this);
-      engine.operations.end(close, outcome);
+    }
+    endRequest();
+  }
+
+  /** Ends the application's part now, and the connection once the peer has what was done. */
+  void stop(FabricException cause) {
+    Life life = endpoint.life;
+    life.closeHere();
+    if (op == null || life.isDoomed() || !endpoint.confirmation.isNeeded()) {
+      life.tearDown(cause, life.peerClosed());
+      return;
+    }
+    boolean whole = !hasUnfinished();
+    outcome = outcome == null ? cause : outcome;
+    life.endForApplication(cause, false);
+    endRequest();
+    linger = new Linger(endpoint, () -> life.tearDown(cause, false));
+    // Now, since it needs the pool, which closes with the fabric.
+    endpoint.link.introduceIfUnknown();
+    if (!whole) {
+      stage = Stage.BROKEN_OFF;
+      endpoint.confirmation.ask();
+      // With this the peer sees the loss, even if this worker is not polled again.
+      endpoint.oneSided.flushQuietly(false, (flush, failure) -> endpoint.link.announceEnd());
     }
   }
 
@@ -136,15 +180,38 @@ final class Closing extends Driver {
 
   private void force() {
     Life life = endpoint.life;
+    if (life.isDown()) {
+      return;
+    }
     if (life.isDoomed()) {
       life.expire();
-    } else if (!life.isDown()) {
+    } else {
       outcome =
           new TimedOutException(
               "Closing the endpoint to %s timed out with %d operations unfinished, and was forced. The peer's worker must poll for a graceful close."
                   .formatted(endpoint.name, endpoint.outgoing));
-      life.tearDown(life.cancellation("closed"), false);
+      stop(life.cancellation("closed"));
     }
+  }
+
+  private void endRequest() {
+    Op close = op;
+    op = null;
+    if (close != null) {
+      engine.operations.end(close, outcome);
+    }
+  }
+
+  /** Whether the application has an operation or a grant that the peer would miss. */
+  private boolean hasUnfinished() {
+    boolean[] found = {!endpoint.grants.isEmpty()};
+    engine.operations.forEach(
+        other ->
+            found[0] |=
+                other.endpoint == endpoint
+                    && other.kind.role == Kind.Role.OUTGOING
+                    && !other.isOwn());
+    return found[0];
   }
 
   private boolean isQuiet() {
@@ -156,10 +223,12 @@ final class Closing extends Driver {
     // Without a control connection, this frame is the only way to say goodbye.
     boolean needed =
         endpoint.used
+            || endpoint.confirmation.isPending()
             || peerAsked
             || (endpoint.origin == EndpointImpl.Origin.ADDRESS && link.isKnown());
     confirmed = !needed || !link.exists() || link.isLoop();
     if (!confirmed) {
+      endpoint.credit.report();
       link.sendUrgent(Link.CLOSE, 0);
       if (peerAsked) {
         link.sendUrgent(Link.CLOSED, 0);

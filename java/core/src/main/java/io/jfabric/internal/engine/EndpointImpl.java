@@ -40,6 +40,8 @@ final class EndpointImpl implements Endpoint, GrantTarget {
   final Lane lane;
   final Life life;
   final Closing closing;
+  final Confirmation confirmation = new Confirmation(this);
+  final SendCredit credit;
   final Link link;
   final OneSided oneSided;
   final Grants grants;
@@ -50,7 +52,7 @@ final class EndpointImpl implements Endpoint, GrantTarget {
 
   long peerWorkerId;
 
-  /** Whether anything was sent that a graceful close must have confirmed. */
+  /** Whether anything was submitted or has completed since the last {@link Confirmation}. */
   boolean used;
 
   /** Requests and own frames that have not ended, by their role. */
@@ -59,6 +61,7 @@ final class EndpointImpl implements Endpoint, GrantTarget {
   int waiting;
 
   @Nullable RingLink ring;
+  ReceiveCredits.@Nullable Sender sender;
 
   private final @Nullable InetSocketAddress remoteAddress;
   private @Nullable StreamImpl stream;
@@ -82,6 +85,7 @@ final class EndpointImpl implements Endpoint, GrantTarget {
     remoteAddress = remote;
     lane = new Lane(engine, false);
     link = new Link(engine, this);
+    credit = new SendCredit(engine, this);
     oneSided = new OneSided(engine, this);
     grants = new Grants(engine, this);
     regions = new RemoteRegions(engine, this);

@@ -15,15 +15,21 @@ import io.jfabric.internal.format.WorkerAddress;
 import io.jfabric.internal.text.SocketAddresses;
 import java.net.InetSocketAddress;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ThreadLocalRandom;
+import java.util.concurrent.TimeUnit;
 import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
 
 /** Makes a worker's endpoints, and finds those that are not down. */
 final class Endpoints {
+  private static final long IDLE_BEFORE_ASKING = TimeUnit.MILLISECONDS.toNanos(5);
+  private static final long BETWEEN_ASKING = TimeUnit.MILLISECONDS.toNanos(250);
+
   final Pairing pairing;
 
   /** What the next flush of the worker reports: writes that a lost peer never confirmed. */
@@ -34,8 +40,11 @@ final class Endpoints {
   private final Set<EndpointImpl> all = new LinkedHashSet<>();
   private final LongMap<EndpointImpl> byLink = new LongMap<>();
   private final LongMap<EndpointImpl> byHandle = new LongMap<>();
+  private final Map<Long, Set<EndpointImpl>> sharing = new HashMap<>();
   private final ArrayList<Closing> closing = new ArrayList<>();
   private volatile int count;
+  private int lingering;
+  private long lastAsked = System.nanoTime();
 
   Endpoints(Engine engine) {
     this.engine = engine;
@@ -63,6 +72,11 @@ final class Endpoints {
 
   @Nullable EndpointImpl byHandle(long handle) {
     return byHandle.get(handle);
+  }
+
+  /** The endpoints that use a handle. Only libfabric gives several the same. */
+  Set<EndpointImpl> sharing(long handle) {
+    return sharing.getOrDefault(handle, Set.of());
   }
 
   EndpointImpl startConnect(InetSocketAddress address, @Nullable InetSocketAddress from) {
@@ -167,24 +181,37 @@ final class Endpoints {
     if (pairing.dropSpare(handle)) {
       return;
     }
-    for (EndpointImpl endpoint : all) {
-      if (endpoint.handle == handle) {
-        endpoint.life.libraryFailed(Failures.connectionFailed(engine.port, endpoint, status));
-      }
+    for (EndpointImpl endpoint : sharing(handle)) {
+      endpoint.life.libraryFailed(Failures.connectionFailed(engine.port, endpoint, status));
     }
   }
 
-  void remove(EndpointImpl endpoint) {
+  /** The application's part of a connection has ended. */
+  void hide(EndpointImpl endpoint) {
     all.remove(endpoint);
     count = all.size();
+    lingering++;
+    if (endpoint.origin == Origin.ADDRESS) {
+      pairing.taken(endpoint.peerWorkerId, endpoint.link.ordinal);
+    }
+  }
+
+  /** Whether a connection is hidden, and not yet removed. */
+  boolean isLingering() {
+    return lingering > 0;
+  }
+
+  void remove(EndpointImpl endpoint) {
+    lingering--;
     if (byLink.get(endpoint.link.localId) == endpoint) {
       byLink.remove(endpoint.link.localId);
     }
     if (byHandle.get(endpoint.handle) == endpoint) {
       byHandle.remove(endpoint.handle);
     }
-    if (endpoint.origin == Origin.ADDRESS) {
-      pairing.taken(endpoint.peerWorkerId, endpoint.link.ordinal);
+    Set<EndpointImpl> others = sharing.get(endpoint.handle);
+    if (others != null && others.remove(endpoint) && others.isEmpty()) {
+      sharing.remove(endpoint.handle);
     }
   }
 
@@ -209,11 +236,33 @@ final class Endpoints {
     all().forEach(endpoint -> endpoint.closing.start(nanos));
   }
 
+  /** Forces the closes that have not finished. */
+  void stopAll(FabricException cause) {
+    all().forEach(endpoint -> endpoint.closing.stop(cause));
+  }
+
+  /** Gives up the connections that linger. */
   void dropAll(FabricException cause) {
-    for (EndpointImpl endpoint : all()) {
-      endpoint.life.closeHere();
-      endpoint.life.tearDown(cause, endpoint.life.peerClosed());
+    stopAll(cause);
+    List.copyOf(closing).forEach(close -> close.endpoint.life.tearDown(cause, false));
+  }
+
+  /**
+   * Has an idle worker's peers confirm what they were sent, now and then, so that a later close or
+   * exit need not wait for them. Returns whether any was asked.
+   */
+  boolean confirmWhenIdle(long now, long idle) {
+    if (idle < IDLE_BEFORE_ASKING || now - lastAsked < BETWEEN_ASKING) {
+      return false;
     }
+    lastAsked = now;
+    boolean asked = false;
+    for (EndpointImpl endpoint : all) {
+      if (endpoint.used && endpoint.outgoing == 0 && endpoint.life.control != null) {
+        asked |= endpoint.confirmation.askUnlessPending();
+      }
+    }
+    return asked;
   }
 
   private EndpointImpl direct(
@@ -237,6 +286,7 @@ final class Endpoints {
   private void attach(EndpointImpl endpoint, long handle) {
     endpoint.handle = handle;
     byHandle.put(handle, endpoint);
+    sharing.computeIfAbsent(handle, none -> new LinkedHashSet<>(2)).add(endpoint);
   }
 
   private void name(EndpointImpl endpoint, long localId, long remoteId, boolean known) {

@@ -27,6 +27,7 @@ final class Engine {
 
   final long timeoutNanos;
   final long closeNanos;
+  final long livenessNanos;
   final long slowNanos;
   final Port port;
   final boolean bitwiseAtomics;
@@ -55,7 +56,8 @@ final class Engine {
   final Waiting waiting;
   final Shutdown shutdown = new Shutdown(this);
   final Endpoints endpoints;
-  final Quarantine quarantine = new Quarantine(this);
+  final Quarantine quarantine;
+  final ReceiveCredits credits;
   final Listeners listeners = new Listeners(this);
   final Driver parked = new Driver(this);
   final Sends sends = new Sends(this);
@@ -86,6 +88,7 @@ final class Engine {
     label = Text.quote(name);
     timeoutNanos = Units.nanos(fabric.option(Option.TIMEOUT));
     closeNanos = Units.nanos(fabric.option(Option.CLOSE_TIMEOUT));
+    livenessNanos = Units.nanos(fabric.option(Option.LIVENESS_TIMEOUT));
     slowNanos = Units.nanos(fabric.option(Option.SLOW_OPERATION));
     address = fabric.addressOf(port);
     bitwiseAtomics = port.hasBitwiseAtomics();
@@ -106,6 +109,8 @@ final class Engine {
     shortcut = new Shortcut(this);
     waiting = new Waiting(this, fabric, sleep);
     endpoints = new Endpoints(this);
+    quarantine = new Quarantine(this);
+    credits = new ReceiveCredits(this);
     messages = new Messages(this);
     carrier =
         abilities.traits.nativeActiveMessages() ? new NativeCarrier(this) : new RingCarrier(this);
@@ -151,9 +156,9 @@ final class Engine {
 
   /** After the port has closed. */
   void releaseMemory() {
+    quarantine.close();
     List.copyOf(heldUntilClose).forEach(Runnable::run);
     heldUntilClose.clear();
-    quarantinedGrants = 0;
     smallCells.close();
     sleep.free();
   }

@@ -18,6 +18,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.function.Consumer;
 import java.util.function.Function;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** A thread that runs tasks and polls its worker in turn. Thread-safe. */
@@ -67,7 +68,8 @@ final class EventLoopImpl implements EventLoop {
           }
           request.observe(
               ended ->
-                  complete(future, ended, new Result(ended.length(), ended.tag(), ended.value())));
+                  complete(
+                      future, ended, () -> new Result(ended.length(), ended.tag(), ended.value())));
           // The request may have ended, and been reused, by the time that the loop hears of it.
           boolean[] over = {false};
           request.observe(ended -> over[0] = true);
@@ -112,7 +114,7 @@ final class EventLoopImpl implements EventLoop {
         future,
         () -> {
           EndpointImpl endpoint = EndpointImpl.of(worker.startConnect(address));
-          endpoint.life.connected.observe(ended -> complete(future, ended, endpoint));
+          endpoint.life.connected.observe(ended -> complete(future, ended, () -> endpoint));
           onCancel(future, endpoint::abort);
         });
   }
@@ -167,12 +169,16 @@ final class EventLoopImpl implements EventLoop {
             });
   }
 
-  private static <T> void complete(CompletableFuture<T> future, Request ended, T result) {
+  private static <T> void complete(CompletableFuture<T> future, Request ended, Supplier<T> result) {
     FabricException failure = ended.failure();
-    if (failure == null) {
-      future.complete(result);
-    } else {
+    if (failure != null) {
       future.completeExceptionally(failure);
+      return;
+    }
+    try {
+      future.complete(result.get());
+    } catch (OutOfMemoryError noRoom) {
+      future.completeExceptionally(noRoom);
     }
   }
 

@@ -45,6 +45,10 @@ public final class FabricImpl implements Fabric {
   private final Object lock = new Object();
   private final Set<Engine> engines = new LinkedHashSet<>();
   private final Counters ofClosedWorkers = new Counters();
+
+  /** Those of open workers, and of closed ones whose connections linger. */
+  private int openPorts;
+
   private boolean closing;
   private boolean released;
 
@@ -187,6 +191,13 @@ public final class FabricImpl implements Fabric {
     }
   }
 
+  void portClosed() {
+    synchronized (lock) {
+      openPorts--;
+      releaseIfLast();
+    }
+  }
+
   private Engine newEngine(String name) {
     synchronized (lock) {
       if (closing) {
@@ -194,6 +205,10 @@ public final class FabricImpl implements Fabric {
       }
       Engine engine = Engine.open(this, name);
       engines.add(engine);
+      openPorts++;
+      if (domain.leavesProcess()) {
+        ExitHook.watch(engine);
+      }
       return engine;
     }
   }
@@ -211,10 +226,13 @@ public final class FabricImpl implements Fabric {
     }
   }
 
-  /** A worker that is stuck in a callback may close later than the fabric; then it does this. */
+  /** A worker that lingers, or is stuck in a callback, does this later than the fabric's close. */
   private void releaseIfLast() {
     synchronized (lock) {
-      if (closing && engines.isEmpty() && !released) {
+      if (closing && engines.isEmpty()) {
+        memory.closeRegions();
+      }
+      if (closing && openPorts == 0 && !released) {
         released = true;
         control.close();
         memory.close();

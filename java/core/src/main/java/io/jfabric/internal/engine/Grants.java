@@ -141,7 +141,7 @@ final class Grants {
       if (safe) {
         lease.unpin();
       } else {
-        quarantine(engine, lease);
+        quarantine(lease);
       }
       if (op != null) {
         engine.operations.end(op, failure);
@@ -162,15 +162,17 @@ final class Grants {
     }
   }
 
-  /**
-   * Keeps a pin until the worker closes, which is when a lost holder's writes can no longer land.
-   */
-  private static void quarantine(Engine engine, Lease lease) {
-    engine.quarantinedGrants++;
-    // Over shared memory they need no worker of this side, so they can land even then.
-    if (engine.fabric.transport().isSharedMemory()) {
-      lease.neverReuse();
+  private void quarantine(Lease lease) {
+    // Over shared memory a holder that goes on needs no connection, so no cut stops it.
+    if (!holder.life.peerHasStopped()) {
+      lease.retireIfShared();
     }
-    engine.heldUntilClose.add(lease::unpin);
+    engine.quarantinedGrants++;
+    engine.quarantine.hold(
+        holder,
+        () -> {
+          engine.quarantinedGrants--;
+          lease.unpin();
+        });
   }
 }

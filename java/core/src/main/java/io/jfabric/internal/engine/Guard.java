@@ -12,7 +12,8 @@ import org.jspecify.annotations.Nullable;
 /**
  * Keeps all threads but one out of a worker: its owner, or the thread that closes it. Until a close
  * is requested, the owner enters with a plain store, and a closer pays for a fence of all threads
- * to see it. From then on they take turns by compare-and-set. Thread-safe.
+ * to see it. From then on they take turns by compare-and-set. At the JVM's exit, a thread borrows
+ * the worker in the same way, and the owner waits for its turn. Thread-safe.
  */
 final class Guard implements Pinner.Holder {
   /** From {@link #tryEnter}: this call entered, and must {@link #exit}. */
@@ -28,6 +29,7 @@ final class Guard implements Pinner.Holder {
   private static final int OWNER = 1;
   private static final int CLOSER = 2;
   private static final int CLOSED = 3;
+  private static final int BORROWED = 4;
   private static final long NAP_NANOS = 200_000;
   private static final VarHandle STATE;
   private static final VarHandle INSIDE;
@@ -58,6 +60,11 @@ final class Guard implements Pinner.Holder {
   private volatile @Nullable Thread owner = Thread.currentThread();
   private volatile @Nullable Thread closer;
   private volatile boolean closeRequested;
+
+  /** Whether another thread may want to enter. */
+  private volatile boolean contended;
+
+  private volatile boolean released;
 
   Guard(String workerName, Host host, Runnable beforeNested) {
     this.beforeNested = beforeNested;
@@ -121,7 +128,7 @@ final class Guard implements Pinner.Holder {
     if (!closerFences) {
       VarHandle.fullFence();
     }
-    if (closeRequested) {
+    if (contended) {
       INSIDE.setRelease(this, false);
       return false;
     }
@@ -132,8 +139,11 @@ final class Guard implements Pinner.Holder {
     if (holdsAsOwner()) {
       return NESTED;
     }
-    if (isOwner() && STATE.compareAndSet(this, FREE, OWNER)) {
-      return OUTER;
+    for (int seen = state; isOwner() && (seen == FREE || seen == BORROWED); seen = state) {
+      if (STATE.compareAndSet(this, FREE, OWNER)) {
+        return OUTER;
+      }
+      LockSupport.parkNanos(NAP_NANOS);
     }
     if (Thread.currentThread() == closer) {
       return NESTED;
@@ -222,6 +232,7 @@ final class Guard implements Pinner.Holder {
 
   void requestClose() {
     closeRequested = true;
+    contended = true;
   }
 
   boolean isCloseRequested() {
@@ -250,9 +261,44 @@ final class Guard implements Pinner.Holder {
     closer = null;
   }
 
-  @Override
-  public boolean isClosed() {
+  /** Whether it is closed for the application. Its port may still linger. */
+  boolean isClosed() {
     return state == CLOSED;
+  }
+
+  void markReleased() {
+    released = true;
+  }
+
+  @Override
+  public boolean isReleased() {
+    return released;
+  }
+
+  /** Enters for a moment, unless another thread is inside. {@link #giveBack} follows. */
+  boolean tryBorrow() {
+    contended = true;
+    if (isOwnerInside() || !STATE.compareAndSet(this, FREE, BORROWED)) {
+      return false;
+    }
+    closer = Thread.currentThread();
+    return true;
+  }
+
+  boolean isBorrowed() {
+    return state == BORROWED;
+  }
+
+  void giveBack() {
+    closer = null;
+    state = FREE;
+  }
+
+  /** For an owner that will never come back from its call. */
+  void evictOwner() {
+    contended = true;
+    INSIDE.setVolatile(this, false);
+    STATE.compareAndSet(this, OWNER, FREE);
   }
 
   @Override
@@ -263,7 +309,7 @@ final class Guard implements Pinner.Holder {
   @Override
   public void showStores() {
     // The owner has nobody else's stores to see, unless a closer may have taken over.
-    if (state != CLOSED && (!isOwner() || closeRequested)) {
+    if (!released && (!isOwner() || contended)) {
       host.fenceAllThreads();
     }
   }

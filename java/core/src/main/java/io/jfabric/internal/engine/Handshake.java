@@ -59,7 +59,7 @@ class Handshake implements ControlConnection.Observer {
             asked = true;
             endpoint = source.get();
           }
-          if (endpoint != null && !endpoint.life.isDown()) {
+          if (endpoint != null && !endpoint.life.isReleased()) {
             news.accept(endpoint);
           }
         });

@@ -14,7 +14,7 @@ final class Inbox {
   }
 
   void post(Runnable task) {
-    if (!engine.guard.isClosed()) {
+    if (!engine.guard.isReleased()) {
       tasks.add(task);
       flagged = true;
       engine.waiting.rouse();

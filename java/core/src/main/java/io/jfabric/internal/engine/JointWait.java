@@ -81,6 +81,9 @@ public final class JointWait extends WaitLoop {
     try {
       for (int index = 0; index < count; index++) {
         Engine engine = engines[index];
+        if (engine.endpoints.confirmWhenIdle(now, idle)) {
+          return;
+        }
         descriptors[index] = engine.port.arm();
         if (descriptors[index] == Port.BUSY || !engine.waiting.share(sleep)) {
           return;

@@ -25,6 +25,8 @@ enum Kind {
   LINK_FRAME(Role.OUTGOING),
   /** One of the engine's own posted buffers. */
   RING_RECEIVE(Role.WAITING),
+  /** Cuts the library's connection to a lost peer. */
+  SEVER(Role.WAITING),
   CONNECT(Role.MILESTONE),
   CLOSE(Role.MILESTONE),
   REVOKE(Role.MILESTONE);
@@ -42,6 +44,15 @@ enum Kind {
 
   Kind(Role role) {
     this.role = role;
+  }
+
+  /** Whether its success promises the peer something, which may still be on its way. */
+  boolean isDelivered() {
+    return role == Role.OUTGOING
+        && this != GET
+        && this != ACTIVE_MESSAGE_RECEIVE
+        && this != FLUSH
+        && this != FENCE;
   }
 
   String words() {

@@ -70,6 +70,14 @@ final class Lane {
     everPassed = true;
   }
 
+  boolean isStalled() {
+    return stalled;
+  }
+
+  boolean hasPassed() {
+    return everPassed;
+  }
+
   void open() {
     open = true;
     drain();

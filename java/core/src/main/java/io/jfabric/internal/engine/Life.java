@@ -10,11 +10,11 @@ import io.jfabric.internal.events.ConnectEvent;
 import io.jfabric.internal.events.PeerLostEvent;
 import io.jfabric.internal.events.Recorder;
 import io.jfabric.internal.text.Units;
-import io.jfabric.spi.Events;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -23,7 +23,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class Life extends Timer {
   /** For data that is a little behind the bad news. */
-  private static final long DATA_LINGER = TimeUnit.MILLISECONDS.toNanos(20);
+  static final long DATA_LINGER = TimeUnit.MILLISECONDS.toNanos(20);
 
   /** For a goodbye, which the control thread may bring late on a busy machine. */
   static final long GOODBYE_LINGER = TimeUnit.MILLISECONDS.toNanos(250);
@@ -41,6 +41,7 @@ final class Life extends Timer {
   private boolean admitted;
   private boolean closedHere;
   private boolean lostFirst;
+  private boolean released;
   private long refusals;
   private long complainAt;
   private boolean complained;
@@ -81,6 +82,16 @@ final class Life extends Timer {
     return endCause != null;
   }
 
+  /** Whether it is down for the application, while what was reported done is still on its way. */
+  boolean isLingering() {
+    return endCause != null && !released;
+  }
+
+  /** Whether the library's connection is given up too. */
+  boolean isReleased() {
+    return released;
+  }
+
   /** What operations fail with, once the connection is down. */
   @Nullable FabricException endCause() {
     return endCause;
@@ -89,6 +100,18 @@ final class Life extends Timer {
   /** Whether the peer closed in order, and so has flushed and sent all that it will. */
   boolean peerClosed() {
     return loss != null && loss.isGraceful();
+  }
+
+  /** Whether the peer's process or worker has ended the connection, and so starts nothing more. */
+  boolean peerHasStopped() {
+    return control != null && control.peerHasStopped();
+  }
+
+  /** Lets the peer pause for the whole liveness timeout from now, whenever it last was heard. */
+  void bePatient() {
+    if (control != null) {
+      control.bePatient();
+    }
   }
 
   void onAdmitted(Runnable callback) {
@@ -148,6 +171,8 @@ final class Life extends Timer {
   void controlEnded(FabricException cause) {
     if (isConnecting()) {
       connectFailed(cause);
+    } else if (endCause != null) {
+      tearDown(endCause, cause instanceof PeerLostException lost && lost.isGraceful());
     } else if (cause instanceof PeerLostException lost) {
       // After a goodbye, only confirmations of this side's own operations can be on their way.
       boolean awaited = endpoint.outgoing > 0;
@@ -158,6 +183,9 @@ final class Life extends Timer {
   /** The library reports a loss; returns what the operation that met it fails with. */
   FabricException libraryFailed(PeerLostException cause) {
     if (endCause != null) {
+      if (!released) {
+        engine.timers.scheduleByLatest(this, 0);
+      }
       return endCause;
     }
     doom(cause, control == null ? DATA_LINGER : GOODBYE_LINGER);
@@ -204,6 +232,10 @@ final class Life extends Timer {
   @Override
   void expire() {
     PeerLostException cause = loss;
+    if (endCause != null) {
+      tearDown(endCause, false);
+      return;
+    }
     if (cause == null) {
       return;
     }
@@ -229,38 +261,46 @@ final class Life extends Timer {
    * @param orderly whether both sides are done with each other's memory
    */
   void tearDown(FabricException cause, boolean orderly) {
-    if (isDown()) {
+    if (released) {
       return;
     }
-    endCause = cause;
+    if (!orderly && !isDown() && endpoint.origin == EndpointImpl.Origin.ADDRESS) {
+      endpoint.link.announceEnd();
+    }
+    released = true;
     engine.timers.cancel(this);
     endpoint.lane.fail(cause);
+    if (!isDown()) {
+      endForApplication(cause, orderly);
+    }
+    interrupt(Op::isOwn, cause);
+    endpoint.regions.connectionEnded();
+    engine.carrier.connectionEnded(endpoint, orderly);
+    engine.credits.connectionEnded(endpoint);
+    engine.endpoints.remove(endpoint);
+    // The goodbye goes first, so that it is there when the peer's library notices.
+    if (control != null) {
+      control.close(orderly);
+    }
+    engine.quarantine.letGo(endpoint, orderly);
+    endpoint.closing.connectionEnded(cause, orderly);
+    onLost.forEach(this::report);
+    onLost.clear();
+  }
+
+  /** Ends the application's operations, and leaves the connection to the engine's own frames. */
+  void endForApplication(FabricException cause, boolean orderly) {
+    endCause = cause;
+    endpoint.lane.suspend();
     endConnecting(cause);
     StreamImpl stream = endpoint.streamIfUsed();
     if (stream != null) {
       stream.receiver.connectionEnded();
     }
     endpoint.grants.connectionEnded(cause, orderly);
-    engine.operations.forEach(
-        op -> {
-          if (op.endpoint == endpoint && op.kind.role != Kind.Role.MILESTONE) {
-            op.driver.interrupt(op, cause);
-          }
-        });
+    interrupt(op -> !op.isOwn(), cause);
     endpoint.oneSided.connectionEnded(cause);
-    endpoint.regions.connectionEnded();
-    engine.carrier.connectionEnded(endpoint, orderly);
-    engine.endpoints.remove(endpoint);
-    // The goodbye goes first, so that it is there when the peer's library notices.
-    if (control != null) {
-      control.close(orderly);
-    }
-    if (endpoint.handle != Events.NO_PEER) {
-      engine.quarantine.letGo(endpoint, orderly);
-    }
-    endpoint.closing.connectionEnded(cause, orderly);
-    onLost.forEach(this::report);
-    onLost.clear();
+    engine.endpoints.hide(endpoint);
   }
 
   String words() {
@@ -271,6 +311,15 @@ final class Life extends Timer {
       return isDown() ? "closed" : "closing";
     }
     return isConnecting() ? "connecting" : "open";
+  }
+
+  private void interrupt(Predicate<Op> chosen, FabricException cause) {
+    engine.operations.forEach(
+        op -> {
+          if (op.endpoint == endpoint && op.kind.role != Kind.Role.MILESTONE && chosen.test(op)) {
+            op.driver.interrupt(op, cause);
+          }
+        });
   }
 
   private void countLoss(PeerLostException cause) {

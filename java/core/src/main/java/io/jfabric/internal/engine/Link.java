@@ -29,12 +29,24 @@ final class Link {
   static final int STREAM_DATA = 7;
   static final int STREAM_CREDIT = 8;
   static final int STREAM_END = 9;
+  static final int ASK_FINISHED = 10;
+  static final int FINISHED = 11;
+  static final int CONFIRM = 12;
+  static final int CONFIRMED = 13;
+  static final int TAG_REQUEST = 14;
+  static final int TAG_REPORT = 15;
+  static final int TAG_CREDIT = 16;
+  static final int TAG_CREDIT_BOUND = 17;
 
   static final int HEADER = 24;
 
-  private static final int VERSION = 1;
+  private static final int VERSION = 2;
   private static final int LINK_AT = 8;
   private static final int VALUE_AT = 16;
+
+  /** A report of spent credit has three more values. */
+  private static final int REPORT_HEADER = HEADER + 3 * Long.BYTES;
+
   private static final VarHandle LONGS =
       MethodHandles.byteArrayViewVarHandle(long[].class, ByteOrder.LITTLE_ENDIAN);
 
@@ -128,7 +140,7 @@ final class Link {
 
   /** Whether a message may go out. If the peer may lack its end, it is first introduced. */
   boolean allows(Op message) {
-    if (known || (message.id == ID && message.header()[1] == INTRODUCE)) {
+    if (known || (message.id == ID && message.header()[1] <= INTRODUCED)) {
       return true;
     }
     introduce();
@@ -149,14 +161,20 @@ final class Link {
   }
 
   void sendUrgent(int type, long value) {
-    if (endpoint.life.isDown()) {
-      return;
+    if (!endpoint.life.isReleased()) {
+      submit(frame(type, value));
     }
-    if (known) {
-      endpoint.lane.submitUrgent(frame(type, value));
-    } else {
-      untilKnown.add(frame(type, value));
-      introduce();
+  }
+
+  /** Sends a report of spent credit. */
+  void sendUrgent(int type, long tag, long spentOpen, long spentBound, long unfinished) {
+    if (!endpoint.life.isReleased()) {
+      Op op = frame(type, tag);
+      op.headerLength = REPORT_HEADER;
+      LONGS.set(op.header(), HEADER, spentOpen);
+      LONGS.set(op.header(), HEADER + Long.BYTES, spentBound);
+      LONGS.set(op.header(), HEADER + 2 * Long.BYTES, unfinished);
+      submit(op);
     }
   }
 
@@ -165,7 +183,8 @@ final class Link {
     int type = engine.pinned.getByte(frame.header + 1);
     long value = engine.pinned.getLong(frame.header + VALUE_AT);
     becomeKnown();
-    if (type == STREAM_DATA) {
+    boolean lingering = endpoint.life.isDown();
+    if (type == STREAM_DATA && !lingering) {
       endpoint.ownStream().receiver.data(frame, value);
       return;
     }
@@ -174,11 +193,72 @@ final class Link {
       case INTRODUCE -> sendUrgent(INTRODUCED, 0);
       case CLOSE -> endpoint.closing.peerCloses();
       case CLOSED -> endpoint.closing.peerConfirmed();
+      case CONFIRM -> sendUrgent(CONFIRMED, 0);
+      case CONFIRMED -> endpoint.confirmation.answered();
+      default -> {
+        if (!lingering) {
+          serve(frame, type, value);
+        }
+      }
+    }
+  }
+
+  /** Where no heartbeat tells of the peer's death, a frame that cannot be sent does. */
+  void ping() {
+    if (endpoint.origin == EndpointImpl.Origin.ADDRESS && exists() && !endpoint.lane.isStalled()) {
+      endpoint.lane.submitUrgent(frame(INTRODUCED, 0));
+    }
+  }
+
+  /** Tells the peer that this side has ended the connection, which the peer then does too. */
+  void announceEnd() {
+    if (exists() && known && !isLoop()) {
+      sendUrgent(ASK_FINISHED, remoteId);
+    }
+  }
+
+  /** Makes the peer its end of a connection by address, unless that is done or under way. */
+  void introduceIfUnknown() {
+    if (!known) {
+      introduce();
+    }
+  }
+
+  private void serve(Arrival frame, int type, long value) {
+    switch (type) {
       case REVOKE -> endpoint.regions.revoked(value);
       case RELEASED -> endpoint.grants.released(value);
       case STREAM_CREDIT -> endpoint.ownStream().sender.credit(value);
       case STREAM_END -> endpoint.ownStream().receiver.end(value);
+      case ASK_FINISHED -> engine.quarantine.asked(endpoint, value);
+      case FINISHED -> engine.quarantine.answered(endpoint, value);
+      case TAG_REQUEST, TAG_REPORT -> reported(frame, type == TAG_REQUEST, value);
+      case TAG_CREDIT, TAG_CREDIT_BOUND -> endpoint.credit.granted(value, type == TAG_CREDIT);
       default -> {}
+    }
+  }
+
+  private void reported(Arrival frame, boolean wantsMore, long tag) {
+    if (frame.headerLength >= REPORT_HEADER) {
+      long at = frame.header + HEADER;
+      PinnedMemory pinned = engine.pinned;
+      engine.credits.reported(
+          endpoint,
+          pinned.getLong(at),
+          pinned.getLong(at + Long.BYTES),
+          pinned.getLong(at + 2 * Long.BYTES));
+      if (wantsMore) {
+        engine.credits.requested(endpoint, tag);
+      }
+    }
+  }
+
+  private void submit(Op frame) {
+    if (known) {
+      endpoint.lane.submitUrgent(frame);
+    } else {
+      untilKnown.add(frame);
+      introduce();
     }
   }
 

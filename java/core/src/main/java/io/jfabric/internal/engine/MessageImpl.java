@@ -34,6 +34,10 @@ final class MessageImpl implements ActiveMessage {
     valid = true;
   }
 
+  Arrival arrival() {
+    return own;
+  }
+
   void release() {
     if (!valid) {
       return;
@@ -149,7 +153,7 @@ final class MessageImpl implements ActiveMessage {
     return this;
   }
 
-  private ActiveMessage moveToPool() {
+  MessageImpl moveToPool() {
     Arrival arrival = checked();
     int payloadAt = (arrival.headerLength + 7) & -8;
     long payloadBytes = inline ? arrival.length : 0;

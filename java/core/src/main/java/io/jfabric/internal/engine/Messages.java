@@ -7,6 +7,7 @@ import io.jfabric.Option;
 import io.jfabric.Request;
 import io.jfabric.Slice;
 import io.jfabric.internal.memory.MemorySlice;
+import java.util.ArrayDeque;
 import java.util.BitSet;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -24,6 +25,7 @@ final class Messages {
       new ActiveMessage.Handler[ActiveMessage.MAX_ID + 1];
   private final BitSet reportedIds = new BitSet();
   private final MessageImpl lent;
+  private final ArrayDeque<MessageImpl> deferred = new ArrayDeque<>(0);
 
   Messages(Engine engine) {
     this.engine = engine;
@@ -98,13 +100,33 @@ final class Messages {
       if (arrival.sender != null) {
         arrival.sender.link.receive(arrival);
       }
-    } else if (!engine.shutdown.hasBegun()) {
-      handle(arrival);
+    } else if (!engine.shutdown.hasBegun()
+        && (arrival.sender == null || !arrival.sender.life.isDown())) {
+      if (engine.guard.isBorrowed()) {
+        lent.lend(arrival);
+        deferred.add(lent.moveToPool());
+      } else {
+        handle(arrival);
+      }
     }
     engine.carrier.decline(arrival);
   }
 
+  /** Runs the handlers of the messages that came while another thread polled. */
+  void handleDeferred() {
+    while (!engine.guard.isBorrowed() && !deferred.isEmpty()) {
+      MessageImpl message = deferred.remove();
+      handle(message.arrival());
+      message.release();
+    }
+  }
+
+  boolean hasDeferred() {
+    return !deferred.isEmpty();
+  }
+
   void releaseKept() {
+    deferred.clear();
     List.copyOf(kept).forEach(MessageImpl::release);
   }
 

@@ -216,8 +216,13 @@ final class OneSided extends Driver {
     }
     if (op.call == Call.SEND_TAGGED) {
       Cells.Cell nothing = engine.nothing;
-      return port.sendTagged(
-          token, endpoint.handle, nothing.address(), 0, nothing.registration(), op.tag);
+      int status =
+          port.sendTagged(
+              token, endpoint.handle, nothing.address(), 0, nothing.registration(), op.tag);
+      if (status != Status.AGAIN) {
+        endpoint.credit.spend(op.tag, 0);
+      }
+      return status;
     }
     if (op.call == Call.FLUSH) {
       if (op.writeFailure != null) {
@@ -228,6 +233,10 @@ final class OneSided extends Driver {
     }
     if (!op.tracked) {
       op.context(RemoteRegionImpl.class).checkNotRevoked();
+      // Now, since the notification is urgent and cannot wait.
+      if (op.kind == Kind.PUT_AND_NOTIFY && !endpoint.credit.allows(op.tag)) {
+        return BLOCKED;
+      }
     }
     int status = op.call == Call.ATOMIC ? startAtomic(op, token) : startPiece(op, token);
     called(op, status);
@@ -532,7 +541,7 @@ final class OneSided extends Driver {
       op.writeFailure = unreported;
       unreported = null;
     }
-    if (inFlight == 0 || endpoint.life.isDown()) {
+    if (inFlight == 0 || endpoint.life.isReleased()) {
       endpoint.lane.submitUrgent(op);
     } else {
       barriers.add(op);

@@ -144,6 +144,13 @@ final class Op extends Timer {
     return cell;
   }
 
+  /** Whether it is the engine's own talk with the peer, and serves no request. */
+  boolean isOwn() {
+    return kind == Kind.LINK_FRAME
+        ? context == null
+        : kind == Kind.FLUSH && request == null && !reports;
+  }
+
   boolean inLibrary() {
     return token != NO_TOKEN;
   }

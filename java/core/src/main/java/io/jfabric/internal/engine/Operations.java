@@ -204,6 +204,9 @@ final class Operations {
       return;
     }
     vacate(op);
+    if (op.kind == Kind.RECEIVE) {
+      engine.receives.countIfMatched(op, status, length, tag);
+    }
     if (status == Status.DONE) {
       op.driver.succeeded(op, length, tag);
     } else {
@@ -339,6 +342,7 @@ final class Operations {
   private void finishRequest(Op op, @Nullable FabricException failure) {
     if (op.endpoint != null) {
       op.endpoint.count(op.kind, -1);
+      op.endpoint.used |= failure == null && op.request != null && op.kind.isDelivered();
     }
     if (op.request != null) {
       op.request.finish(op, failure);

@@ -25,7 +25,11 @@ final class Probes extends Driver {
       return null;
     }
     Probed found = engine.port.probe(match.tag(), engine.abilities.mask(match));
-    return found == null ? null : new Message(found);
+    if (found == null) {
+      return null;
+    }
+    engine.credits.received(found.tag(), found.length());
+    return new Message(found);
   }
 
   @Override

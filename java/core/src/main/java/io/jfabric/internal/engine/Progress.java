@@ -50,6 +50,15 @@ final class Progress implements Events {
   }
 
   int turn() {
+    try {
+      return turnOnce();
+    } catch (RuntimeException | Error thrown) {
+      engine.shutdown.abandon(thrown);
+      throw thrown;
+    }
+  }
+
+  private int turnOnce() {
     polling = true;
     polledSinceTick = true;
     try {

@@ -33,7 +33,7 @@ public final class RawAccess {
   public static long addressOf(Slice slice) {
     MemorySlice own = MemorySlice.of(slice);
     own.checkRange(0, 0);
-    return own.address();
+    return own.lastingAddress();
   }
 
   /** See {@link io.jfabric.unsafe.ProcessMemory}. */

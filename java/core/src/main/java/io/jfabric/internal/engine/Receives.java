@@ -111,6 +111,15 @@ final class Receives extends Driver {
     return match.watched() == null ? null : EndpointImpl.of(engine, match.watched());
   }
 
+  /** Counts the message that a completed receive took from the library, if it took one. */
+  void countIfMatched(Op op, int status, long length, long tag) {
+    if (status == Status.DONE || Status.kind(status) == Status.TRUNCATED) {
+      long matched = (op.tag & op.mask) | (tag & ~op.mask);
+      boolean known = status == Status.DONE || length > op.length;
+      engine.credits.received(matched, known ? length : engine.abilities.buffering.eagerLimit());
+    }
+  }
+
   @Override
   int start(Op op, long token) {
     Port port = engine.port;

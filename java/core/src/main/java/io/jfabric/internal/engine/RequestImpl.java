@@ -9,6 +9,7 @@ import io.jfabric.internal.events.Recorder;
 import io.jfabric.internal.events.SlowOperationEvent;
 import io.jfabric.internal.text.Units;
 import io.jfabric.spi.Buffers;
+import java.lang.invoke.VarHandle;
 import java.time.Duration;
 import java.util.Locale;
 import java.util.Objects;
@@ -137,6 +138,8 @@ final class RequestImpl extends Bare implements Request, Runnable, BooleanSuppli
 
   void bufferReleased(Op released) {
     if (released.equals(holder)) {
+      // After the worker's close, a thread that lingers does this.
+      VarHandle.releaseFence();
       holder = null;
     }
   }
@@ -311,7 +314,9 @@ final class RequestImpl extends Bare implements Request, Runnable, BooleanSuppli
   @Override
   public boolean isBufferHeld() {
     guard.checkThread();
-    return holder != null && !pending;
+    boolean held = holder != null && !pending;
+    VarHandle.acquireFence();
+    return held;
   }
 
   @Override

@@ -1,14 +1,10 @@
 package io.jfabric.internal.engine;
 
 import io.jfabric.FabricException;
-import io.jfabric.Option;
-import io.jfabric.internal.text.Units;
 import io.jfabric.spi.Call;
 import io.jfabric.spi.Registration;
 import io.jfabric.spi.RemoteKey;
 import io.jfabric.spi.Status;
-import java.util.ArrayList;
-import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -20,7 +16,7 @@ final class RingCarrier extends Carrier {
 
   private final Cells frames;
   private final Ring ring;
-  private final Driver fetcher;
+  private final Fetcher fetcher;
 
   /** The last key that was given out, since most offers come from the same memory. */
   private @Nullable Registration exported;
@@ -129,26 +125,19 @@ final class RingCarrier extends Carrier {
       return;
     }
     link.dropEarly();
-    List<Op> offered = new ArrayList<>();
     engine.operations.forEach(
         op -> {
-          if (op.endpoint == endpoint && op.driver == this && op.borrowers > 0) {
-            offered.add(op);
+          if (op.endpoint == endpoint && op.driver == fetcher) {
+            fetcher.releaseKey(op);
+          } else if (op.endpoint == endpoint && op.driver == this && op.borrowers > 0) {
+            if (orderly) {
+              takeBack(op);
+            } else {
+              // A peer that still lives may be in mid-read.
+              engine.quarantine.hold(endpoint, () -> takeBack(op));
+            }
           }
         });
-    Timer release =
-        new Timer() {
-          @Override
-          void expire() {
-            offered.forEach(RingCarrier.this::takeBack);
-          }
-        };
-    // A peer that still lives may be in mid-read. By then it has given this side up too.
-    if (orderly) {
-      release.expire();
-    } else if (!offered.isEmpty()) {
-      engine.timers.schedule(release, Units.nanos(engine.fabric.option(Option.LIVENESS_TIMEOUT)));
-    }
   }
 
   @Override
@@ -283,20 +272,12 @@ final class RingCarrier extends Carrier {
     }
 
     @Override
-    void interrupt(Op op, FabricException cause) {
-      if (op.peer().life.isDown()) {
-        releaseKey(op);
-      }
-      super.interrupt(op, cause);
-    }
-
-    @Override
     void ending(Op op, @Nullable FabricException failure) {
       releaseKey(op);
       RingCarrier.this.notify(op.peer(), RingFrame.FETCHED, op.handle);
     }
 
-    private void releaseKey(Op op) {
+    void releaseKey(Op op) {
       if (op.tracked) {
         op.tracked = false;
         engine.port.releaseKey(op.key);

@@ -1,7 +1,5 @@
 package io.jfabric.internal.engine;
 
-import io.jfabric.Option;
-import io.jfabric.internal.text.Units;
 import java.util.HashMap;
 import java.util.Map;
 
@@ -52,7 +50,7 @@ final class RingLink extends Timer {
   void watchGap() {
     if (!isScheduled()) {
       Engine engine = endpoint.engine;
-      engine.timers.schedule(this, Units.nanos(engine.fabric.option(Option.LIVENESS_TIMEOUT)) / 2);
+      engine.timers.schedule(this, engine.livenessNanos / 2);
     }
   }
 

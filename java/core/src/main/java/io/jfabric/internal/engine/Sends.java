@@ -1,5 +1,6 @@
 package io.jfabric.internal.engine;
 
+import io.jfabric.FabricException;
 import io.jfabric.Request;
 import io.jfabric.Slice;
 import io.jfabric.internal.memory.Lease;
@@ -10,8 +11,9 @@ import io.jfabric.spi.Call;
 import io.jfabric.spi.Port;
 import io.jfabric.spi.Status;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
-/** Tagged sends. */
+/** Tagged sends. One is tracked if it took its credit before it was queued. */
 final class Sends extends Driver {
   Sends(Engine engine) {
     super(engine);
@@ -24,8 +26,11 @@ final class Sends extends Driver {
     engine.abilities.checkMessage(length, tag);
     Operations operations = engine.operations;
     boolean plain = kind == Kind.SEND && !memory.isTransient();
+    long cost = engine.abilities.buffering.cost(length);
+    plain &= to.credit.covers(cost);
     if (engine.batch.takes(plain, to.lane)) {
       engine.shortcut.begin(kind, request, to, memory, offset, length, tag);
+      to.credit.take(cost);
       engine.batch.addSend(request, Call.SEND_TAGGED, to.handle, memory.lease(), tag, 0);
       to.used = true;
       return true;
@@ -41,6 +46,7 @@ final class Sends extends Driver {
     // As the shortcut goes, but the native call comes first, for the sake of latency.
     Lease lease = memory.lease();
     boolean standing = engine.pinner.pin(lease);
+    to.credit.take(cost);
     long address = memory.address() + offset;
     long token = operations.nextToken();
     int status =
@@ -53,6 +59,7 @@ final class Sends extends Driver {
       Op op = operations.adopt(kind, this, request, to, lease, standing, address, length);
       op.tag = tag;
       op.call = Call.SEND_TAGGED;
+      op.tracked = true;
       to.lane.attempted(op, status);
     }
     return true;
@@ -88,6 +95,25 @@ final class Sends extends Driver {
 
   @Override
   int start(Op op, long token) {
+    SendCredit credit = op.peer().credit;
+    if (!op.tracked && !credit.allows(op.tag)) {
+      return BLOCKED;
+    }
+    int status = call(op, token);
+    if (!op.tracked && status != Status.AGAIN) {
+      credit.spend(op.tag, op.length);
+    }
+    return status;
+  }
+
+  @Override
+  void ending(Op op, @Nullable FabricException failure) {
+    if (op.tracked && !op.begun) {
+      op.peer().credit.take(-engine.abilities.buffering.cost(op.length));
+    }
+  }
+
+  private int call(Op op, long token) {
     Port port = engine.port;
     long peer = op.peer().handle;
     if (op.context instanceof Buffers parts) {

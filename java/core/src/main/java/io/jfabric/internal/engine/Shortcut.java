@@ -96,6 +96,7 @@ final class Shortcut {
     }
     vacate(request);
     operations.free(token);
+    engine.credits.received(tag, length);
     finish(request, Math.min(length, request.room), tag);
     return true;
   }
@@ -142,6 +143,7 @@ final class Shortcut {
     op.tag = request.tag;
     op.mask = request.mask;
     op.call = kind == Kind.SEND ? Call.SEND_TAGGED : Call.RECEIVE_TAGGED;
+    op.tracked = kind == Kind.SEND;
     if (kind == Kind.PUT) {
       op.peer().oneSided.aimWhole(op, Objects.requireNonNull(request.target), request.targetOffset);
     } else if (kind == Kind.ACTIVE_MESSAGE_SEND) {

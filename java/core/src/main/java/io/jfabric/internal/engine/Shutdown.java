@@ -6,10 +6,15 @@ import java.util.Collection;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
+import org.jspecify.annotations.Nullable;
 
-/** Closes a worker, on whichever thread gets hold of it first. Any thread may call it. */
+/**
+ * Closes a worker, on whichever thread gets hold of it first. If connections linger, a thread of
+ * its own keeps the port open for them. Any thread may call it.
+ */
 final class Shutdown {
   private static final long NAP_NANOS = TimeUnit.MICROSECONDS.toNanos(100);
+  private static final long LINGER_NAP_NANOS = TimeUnit.MILLISECONDS.toNanos(1);
 
   /**
    * How long, beyond the close timeout, a closer waits for an owner that is stuck in a callback.
@@ -19,6 +24,8 @@ final class Shutdown {
   private final Engine engine;
   private boolean begun;
   private long deadline;
+  private volatile @Nullable Thread lingerer;
+  private @Nullable Throwable broken;
   private Deferred deferred = Deferred.NOTHING;
 
   /** What a callback has asked to close once the poll returns. */
@@ -69,6 +76,10 @@ final class Shutdown {
         LockSupport.parkNanos(NAP_NANOS);
       }
     }
+    if (ExitHook.isUnderWay()) {
+      // Only a shutdown hook keeps the JVM alive now.
+      engines.forEach(engine -> engine.shutdown.awaitLinger());
+    }
     if (interrupted) {
       Thread.currentThread().interrupt();
     }
@@ -104,6 +115,19 @@ final class Shutdown {
     }
   }
 
+  /**
+   * The engine's own code has thrown, perhaps for want of memory, so its books cannot be trusted.
+   * Closing the worker ends every operation, here and at the peers.
+   */
+  void abandon(Throwable thrown) {
+    if (broken == null && !engine.guard.isClosed()) {
+      broken = thrown;
+      if (!begun && !engine.guard.isBorrowed()) {
+        closeAll(List.of(engine));
+      }
+    }
+  }
+
   private void deferWorker() {
     deferred = deferred == Deferred.FABRIC ? deferred : Deferred.WORKER;
   }
@@ -113,22 +137,113 @@ final class Shutdown {
       begun = true;
       deadline = System.nanoTime() + engine.closeNanos;
       engine.listeners.closeAll();
-      engine.endpoints.startClosingAll(engine.closeNanos);
+      if (broken == null) {
+        engine.endpoints.startClosingAll(engine.closeNanos);
+      }
     }
-    int work = engine.progress.turn();
-    if (forced || engine.endpoints.count() == 0 || System.nanoTime() - deadline >= 0) {
+    int work = 0;
+    try {
+      work = broken == null ? engine.progress.turn() : 0;
+    } catch (RuntimeException | Error thrown) {
+      Log.warn("Worker " + engine.label + " failed while it closed.", thrown);
+    }
+    if (forced
+        || broken != null
+        || engine.endpoints.count() == 0
+        || System.nanoTime() - deadline >= 0) {
       finish();
     }
     return work;
   }
 
   private void finish() {
+    String why = broken == null ? "was closed." : "failed with " + broken + ", and was closed.";
     CancelledException cause =
-        new CancelledException("Cancelled, because worker " + engine.label + " was closed.");
+        new CancelledException(
+            "Cancelled, because worker " + engine.label + " " + why, "", 0, broken);
+    boolean lingers = false;
     try {
       engine.messages.releaseKept();
-      engine.endpoints.dropAll(cause);
+      engine.endpoints.stopAll(cause);
       engine.receives.lane.fail(cause);
+      lingers = broken == null && engine.endpoints.isLingering() && endRequests(cause);
+    } finally {
+      try {
+        if (!lingers) {
+          closePort(cause);
+        }
+        engine.progress.runLastCallbacks();
+      } finally {
+        engine.fabric.workerClosed(engine);
+        if (lingers) {
+          startLingering(cause);
+        } else {
+          released();
+          engine.guard.markClosed();
+        }
+      }
+    }
+    if (deferred == Deferred.FABRIC) {
+      afterPoll();
+    }
+  }
+
+  /** Ends the requests while the port stays open. Returns whether a connection still lingers. */
+  private boolean endRequests(CancelledException cause) {
+    engine.operations.forEach(
+        op -> {
+          if (op.request != null && !op.abandoned) {
+            op.driver.interrupt(op, cause);
+          }
+        });
+    // The library gets a limited time to answer the cancel of a receive.
+    while (engine.counters.pending > 0) {
+      if (engine.progress.turn() == 0) {
+        LockSupport.parkNanos(NAP_NANOS);
+      }
+    }
+    return engine.endpoints.isLingering();
+  }
+
+  private void startLingering(CancelledException cause) {
+    Thread thread = new Thread(() -> linger(cause), "jfabric-linger");
+    thread.setDaemon(true);
+    lingerer = thread;
+    try {
+      thread.start();
+      engine.guard.markClosed();
+    } catch (OutOfMemoryError noThread) {
+      engine.guard.markClosed();
+      linger(cause);
+    }
+  }
+
+  private void linger(CancelledException cause) {
+    try {
+      while (engine.endpoints.isLingering()) {
+        if (!engine.guard.isClosed() || engine.progress.turn() == 0) {
+          LockSupport.parkNanos(LINGER_NAP_NANOS);
+        }
+      }
+    } finally {
+      try {
+        closePort(cause);
+      } finally {
+        released();
+      }
+    }
+  }
+
+  private void awaitLinger() {
+    Thread thread = lingerer;
+    while (thread != null && thread.isAlive()) {
+      LockSupport.parkNanos(LINGER_NAP_NANOS);
+    }
+  }
+
+  private void closePort(CancelledException cause) {
+    try {
+      engine.endpoints.dropAll(cause);
       engine.claims.fail(cause);
       engine.carrier.close(cause);
       engine.operations.forEach(
@@ -137,16 +252,16 @@ final class Shutdown {
               engine.operations.stop(op, cause);
             }
           });
+    } finally {
       engine.port.close();
       engine.operations.endAll(cause);
       engine.releaseMemory();
-      engine.progress.runLastCallbacks();
-    } finally {
-      engine.fabric.workerClosed(engine);
-      engine.guard.markClosed();
     }
-    if (deferred == Deferred.FABRIC) {
-      afterPoll();
-    }
+  }
+
+  private void released() {
+    engine.guard.markReleased();
+    engine.fabric.portClosed();
+    ExitHook.forget(engine);
   }
 }

@@ -121,6 +121,9 @@ final class Waiting extends WaitLoop {
 
   @Override
   void rest(BooleanSupplier condition, long now, long idle, long untilDeadline) {
+    if (engine.endpoints.confirmWhenIdle(now, idle)) {
+      return;
+    }
     long atMost = Math.min(untilDeadline, engine.timers.nanosToNext(now));
     int descriptor = engine.port.arm();
     if (descriptor == Port.BUSY || atMost <= 0) {

@@ -357,6 +357,9 @@ final class WorkerImpl implements Worker {
         .limit(DESCRIBED_AT_MOST)
         .forEach(endpoint -> text.append("\n    ").append(endpoint.describe()));
     text.append("\n  pending requests: ").append(engine.counters.pending);
+    if (engine.guard.isClosed()) {
+      return text.toString(); // A thread that lingers may have the operations.
+    }
     int[] shown = {0};
     engine.operations.forEach(
         op -> {

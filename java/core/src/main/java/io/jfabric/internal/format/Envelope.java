@@ -14,7 +14,7 @@ enum Envelope {
   ADDRESS('A', "a worker's address", "Worker.address()"),
   GRANT('G', "a grant", "Grant.toBytes()");
 
-  private static final int VERSION = 1;
+  private static final int VERSION = 2;
   private static final int HEAD = 4;
   private static final int CHECKSUM = 4;
 
@@ -48,7 +48,7 @@ enum Envelope {
     }
     if (bytes[3] != VERSION) {
       throw new IllegalArgumentException(
-          "These bytes are %s of format version %d, and this jfabric reads version %d. Upgrade it."
+          "These bytes are %s of format version %d, and this jfabric reads version %d. Use the same release on both sides."
               .formatted(what, bytes[3] & 0xff, VERSION));
     }
     try {

@@ -25,4 +25,9 @@ abstract class Backing<T extends Backing<T>> extends Chain.Link<T> {
 
   /** Takes back the lease at a position. It may come after the fabric has closed. */
   abstract void release(long position);
+
+  /** As {@link #release}, for memory that must not be given out again. */
+  void retire(long position) {
+    release(position);
+  }
 }

@@ -47,6 +47,9 @@ public final class Lease {
   /** The number of pins, and the two flags. */
   private volatile int state;
 
+  /** Written under a pin, and read when the last has gone. */
+  private boolean retired;
+
   /** Guarded by this. */
   private @Nullable Set<Runnable> listeners;
 
@@ -106,7 +109,7 @@ public final class Lease {
       throw new IllegalStateException("A region was unpinned more often than it was pinned.");
     }
     if ((before & ~LISTENED_TO) == (CLOSED | 1)) {
-      backing.release(position);
+      release();
       if (counted) {
         owner.heldBytes.add(-length);
       }
@@ -119,7 +122,7 @@ public final class Lease {
       if (counted) {
         owner.openRegions.decrement();
       }
-      backing.release(position);
+      release();
     } else {
       closeInUse();
     }
@@ -154,12 +157,29 @@ public final class Lease {
   }
 
   /**
-   * Keeps the memory registered and out of use until the manager closes, since a lost peer may
-   * still write to it. Call it before dropping the pin that the peer had.
+   * Keeps the memory's addresses from ever serving something else, since a process that was told
+   * them may still write there. The pool's pages go back with the last region of their slab. Memory
+   * that the application owns stays pinned until the manager closes.
    */
   public void neverReuse() {
-    if (pinUnlessReleased()) {
-      backing.storage.keepAddresses();
+    if (pinUnlessReleased() && backing.storage.keepAddresses()) {
+      retired = true;
+      unpin();
+    }
+  }
+
+  /**
+   * If peers on this host map the memory, keeps it from serving again. Its slab is unmapped once it
+   * holds no other region, and a late access then meets only the peer's own mapping. The caller
+   * holds a pin.
+   */
+  public void retireIfShared() {
+    if (backing.storage.isShared()) {
+      retired = true;
+    }
+    Lease lender = backing.storage.lender();
+    if (lender != null) {
+      lender.retireIfShared();
     }
   }
 
@@ -175,6 +195,14 @@ public final class Lease {
 
   static IllegalStateException closed() {
     return new IllegalStateException("The region is closed, or its fabric is.");
+  }
+
+  private void release() {
+    if (retired) {
+      backing.retire(position);
+    } else {
+      backing.release(position);
+    }
   }
 
   private boolean pinUnlessReleased() {

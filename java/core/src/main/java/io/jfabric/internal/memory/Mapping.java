@@ -10,28 +10,41 @@ import java.util.concurrent.atomic.AtomicInteger;
  */
 final class Mapping extends Storage {
   private final Addresses addresses;
-  private final boolean file;
+  private final Kind kind;
 
-  private Mapping(Addresses addresses, Windows windows, boolean file) {
+  enum Kind {
+    PRIVATE,
+    /** A second mapping of the library's shared memory. */
+    SHARED,
+    FILE
+  }
+
+  private Mapping(Addresses addresses, Windows windows, Kind kind) {
     super(windows, true, () -> addresses.retire(windows));
     this.addresses = addresses;
-    this.file = file;
+    this.kind = kind;
   }
 
   /** Takes over a mapping that the host made. */
-  static Mapping adopt(Host host, long address, long length, boolean file) {
+  static Mapping adopt(Host host, long address, long length, Kind kind) {
     return new Mapping(
-        new Addresses(host, address, length), Windows.over(host, address, length), file);
+        new Addresses(host, address, length), Windows.over(host, address, length), kind);
   }
 
   @Override
-  void keepAddresses() {
+  boolean keepAddresses() {
     addresses.kept = true;
+    return true;
+  }
+
+  @Override
+  boolean isShared() {
+    return kind == Kind.SHARED;
   }
 
   @Override
   long cost(long bytes) {
-    return file ? Garbage.costOfAddresses(addresses.length) : bytes;
+    return kind == Kind.FILE ? Garbage.costOfAddresses(addresses.length) : bytes;
   }
 
   /** What the cleaner needs. It must not refer to the windows. */

@@ -46,6 +46,7 @@ public final class MemoryManager {
   private final LeakDetector leaks;
   private volatile boolean refusing;
   private volatile boolean closed;
+  private volatile boolean released;
 
   /** Maps and registers nothing yet. The device's name is for messages. */
   public MemoryManager(Domain domain, Settings settings, String deviceName) {
@@ -71,7 +72,7 @@ public final class MemoryManager {
    * be had until {@link #close}.
    */
   public MemorySlice allocateInternal(long length) {
-    if (closed) {
+    if (released) {
       throw closed();
     }
     return new MemorySlice(pool.take(checkLength(length), false), false);
@@ -140,13 +141,19 @@ public final class MemoryManager {
     refusing = true;
   }
 
+  /** Ends the use of every region, and frees nothing: a worker that lingers may need it. */
+  public void closeRegions() {
+    refusing = true;
+    closed = true;
+  }
+
   /**
    * Closes every region and registration, pinned or not. Call it after all workers have closed, and
    * before the domain does. Idempotent.
    */
   public void close() {
-    refusing = true;
-    closed = true;
+    closeRegions();
+    released = true;
     OPEN.remove(this);
     registrar.close();
     foreign.close();

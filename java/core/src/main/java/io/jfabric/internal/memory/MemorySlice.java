@@ -77,6 +77,14 @@ public class MemorySlice implements Slice {
     return address;
   }
 
+  /**
+   * The address at which Java reaches byte 0. It differs from {@link #address} where the library
+   * made the mapping, and is the one that {@link Lease#neverReuse} keeps reserved.
+   */
+  public final long lastingAddress() {
+    return windows.address + position;
+  }
+
   @Override
   public final long length() {
     return length;

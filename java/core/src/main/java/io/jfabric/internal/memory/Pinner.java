@@ -26,7 +26,7 @@ public final class Pinner {
     void showStores();
 
     /** Whether it will never pin again, and holds no pins. */
-    boolean isClosed();
+    boolean isReleased();
   }
 
   /** Makes one for a worker. */
@@ -67,7 +67,7 @@ public final class Pinner {
   private void stand(Lease lease) {
     synchronized (lease) {
       Standing earlier = lease.standing;
-      if (!holder.canShowStores() || (earlier != null && !earlier.holder.isClosed())) {
+      if (!holder.canShowStores() || (earlier != null && !earlier.holder.isReleased())) {
         return;
       }
       Standing standing = new Standing(lease, holder);

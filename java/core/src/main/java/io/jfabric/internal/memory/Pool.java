@@ -99,7 +99,12 @@ final class Pool {
 
     @Override
     void release(long position) {
-      slabs.giveBack(extent);
+      slabs.giveBack(extent, false);
+    }
+
+    @Override
+    void retire(long position) {
+      slabs.giveBack(extent, true);
     }
   }
 }

@@ -89,7 +89,7 @@ final class SizeClass {
       }
       unused.forEach(available::remove);
     }
-    unused.forEach(run -> slabs.giveBack(run.extent));
+    unused.forEach(run -> slabs.giveBack(run.extent, false));
   }
 
   private int takeFrom(Run run) {
@@ -109,13 +109,27 @@ final class SizeClass {
     }
     run.free[run.freeCount++] = position;
     if (!run.isIdle()) {
-      return false;
+      return run.retiredCount > 0 && leavesRetired(run);
     }
     if (idleRuns < mostIdleRuns) {
       idleRuns++;
       return false;
     }
     return available.remove(run);
+  }
+
+  /** Returns whether the run has left this class. */
+  private synchronized boolean retire(Run run) {
+    run.retiredCount++;
+    return leavesRetired(run);
+  }
+
+  private boolean leavesRetired(Run run) {
+    boolean unused = run.freeCount + run.retiredCount == run.free.length;
+    if (unused) {
+      available.remove(run);
+    }
+    return unused;
   }
 
   /** A piece of a slab, cut into blocks. */
@@ -126,6 +140,7 @@ final class SizeClass {
     final int[] free;
 
     int freeCount;
+    int retiredCount;
 
     Run(Slabs.Extent extent) {
       super(extent.slab());
@@ -143,7 +158,14 @@ final class SizeClass {
     @Override
     void release(long position) {
       if (giveBack(this, (int) position)) {
-        slabs.giveBack(extent);
+        slabs.giveBack(extent, retiredCount > 0);
+      }
+    }
+
+    @Override
+    void retire(long position) {
+      if (SizeClass.this.retire(this)) {
+        slabs.giveBack(extent, true);
       }
     }
   }

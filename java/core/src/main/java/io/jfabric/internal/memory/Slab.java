@@ -13,6 +13,9 @@ final class Slab extends Chain.Link<Slab> {
   final long address;
   final long size;
 
+  /** What a lost peer may still reach, and is never given out again. */
+  long retiredBytes;
+
   private final BitSet usedUnits = new BitSet(0);
   private long freeBytes;
 

@@ -122,7 +122,8 @@ final class Slabs {
     throw MemoryManager.closed();
   }
 
-  void giveBack(Extent extent) {
+  /** Takes back an extent. One that is {@code retired} serves no more, and goes with its slab. */
+  void giveBack(Extent extent, boolean retired) {
     Slab slab = extent.slab();
     List<Slab> surplus;
     synchronized (this) {
@@ -130,13 +131,19 @@ final class Slabs {
         return;
       }
       partial.remove(slab);
-      slab.giveBack(extent.position(), extent.bytes());
-      if (slab.freeBytes() < slab.size) {
-        partial.addFirst(slab);
+      if (retired) {
+        slab.retiredBytes += extent.bytes();
+      } else {
+        slab.giveBack(extent.position(), extent.bytes());
+      }
+      if (slab.freeBytes() + slab.retiredBytes < slab.size) {
+        if (slab.freeBytes() > 0) {
+          partial.addFirst(slab);
+        }
         return;
       }
       long allowed = Math.max(IDLE_BYTES, slabBytes);
-      if (slab.size > allowed) {
+      if (slab.size > allowed || slab.retiredBytes > 0) {
         all.remove(slab);
         surplus = List.of(slab);
       } else {
@@ -211,7 +218,7 @@ final class Slabs {
   private Slab map(long size) {
     Registrar.Aliased shared = registrar.allocateShared(size);
     if (shared != null) {
-      Mapping alias = Mapping.adopt(host, shared.alias(), size, false);
+      Mapping alias = Mapping.adopt(host, shared.alias(), size, Mapping.Kind.SHARED);
       return new Slab(alias, shared.registration(), shared.registration().address(), size);
     }
     long address = host.map(size, hugePages);
@@ -222,7 +229,8 @@ final class Slabs {
       host.unmap(address, size);
       throw failure;
     }
-    return new Slab(Mapping.adopt(host, address, size, false), registration, address, size);
+    return new Slab(
+        Mapping.adopt(host, address, size, Mapping.Kind.PRIVATE), registration, address, size);
   }
 
   private void free(Slab slab) {

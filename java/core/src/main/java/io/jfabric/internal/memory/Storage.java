@@ -1,6 +1,7 @@
 package io.jfabric.internal.memory;
 
 import java.util.concurrent.atomic.AtomicInteger;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Bytes, apart from any registration. They are freed when their last holder lets go, which may be
@@ -32,8 +33,20 @@ class Storage {
     }
   }
 
-  /** Says that a lost peer may write to these addresses at any time. */
-  void keepAddresses() {}
+  /** Reserves its addresses for good, also once it is freed; false if that is not possible. */
+  boolean keepAddresses() {
+    return false;
+  }
+
+  /** Whether peers on this host map it. */
+  boolean isShared() {
+    return false;
+  }
+
+  /** The lease whose memory this is, if it is borrowed. */
+  @Nullable Lease lender() {
+    return null;
+  }
 
   /** What it costs to keep so many of its bytes until the collector runs. */
   long cost(long bytes) {

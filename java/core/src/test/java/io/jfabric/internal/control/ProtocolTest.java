@@ -68,7 +68,7 @@ class ProtocolTest {
       assertIntroduces(server, Golden.CLIENT_LINK, CLIENT);
       String link = HexFormat.of().toHexDigits(Long.reverseBytes(server.link));
       line.hear(WELCOME.replace("2200000000000000", link));
-      line.say(HEARTBEAT + "4a46 01 63 02000000 ffff" + READY + BYE);
+      line.say(HEARTBEAT + "4a46 02 63 02000000 ffff" + READY + BYE);
       assertThat(server.next(String.class)).isEqualTo("ready");
       assertThat(server.next(PeerLostException.class).isGraceful()).isTrue();
     }
@@ -124,7 +124,7 @@ class ProtocolTest {
       client.plane.connect(address, null, Golden.CLIENT_LINK, client, client);
       try (Line first = new Line(server.accept())) {
         first.hear(HELLO);
-        first.say("4a46 01");
+        first.say("4a46 02");
         TimeUnit.NANOSECONDS.sleep(ControlListener.SQUATTER_NANOS);
       }
 
@@ -142,7 +142,7 @@ class ProtocolTest {
   void listenerSaysWhyItRefuses() throws IOException {
     try (Party open = new Party(SERVER, "");
         Party locked = new Party(SERVER, KEY)) {
-      assertRefuses(open, refusal(1), "4a46 02 01 00000000");
+      assertRefuses(open, refusal(1), "4a46 01 01 00000000");
       assertRefuses(open, Golden.OTHER_DIALECT, HELLO.replace("6f6669", "756378"));
       assertRefuses(locked, refusal(3), KEYED_HELLO, JOIN);
       assertRefuses(locked, refusal(4), HELLO);
@@ -156,8 +156,8 @@ class ProtocolTest {
   void clientPutsEachRefusalIntoWords() throws Exception {
     Map<String, String> words =
         Map.of(
-            "4a46 02 05 01000000 01",
-            "protocol version 2, and this side 1",
+            "4a46 01 05 01000000 01",
+            "protocol version 1, and this side 2",
             "4a464d41 01 01 0000",
             "a messenger listens there",
             Golden.OTHER_DIALECT.replace("6f6669", "756378"),
@@ -189,13 +189,13 @@ class ProtocolTest {
     try (Party server = new Party(SERVER, "")) {
       InetSocketAddress address = server.listen();
       try (Line line = Party.call(address)) {
-        line.say("4a46 01 01 00040000" + HELLO.substring(19) + "00".repeat(1024 - 0x23));
+        line.say("4a46 02 01 00040000" + HELLO.substring(19) + "00".repeat(1024 - 0x23));
         line.hear(CHALLENGE);
-        line.say("4a46 01 03 01800000");
+        line.say("4a46 02 03 01800000");
         assertDroppedAtOnce(server, line);
       }
       try (Line line = Party.call(address)) {
-        line.say("4a46 01 01 01040000");
+        line.say("4a46 02 01 01040000");
         assertDroppedAtOnce(server, line);
       }
     }
@@ -205,7 +205,7 @@ class ProtocolTest {
   void proofIsTheKeyedHashOfTheFrameWithTheNoncesInItsPlace() throws Exception {
     String counting = "000102030405060708090a0b0c0d0e0f101112131415161718191a1b1c1d1e1f";
     assertThat(signed(JOIN, counting))
-        .contains("3eded60584f8e1cf0f9ec1b9614bd14c170dcaa64a9ea51475de7669cb6f30ba");
+        .contains("702dc57568750101dc978023e73c86fd979519766f7df64c998a7bd07feacd0a");
 
     try (Party client = new Party(CLIENT, KEY);
         Line line = client.callBack()) {
@@ -226,7 +226,7 @@ class ProtocolTest {
       line.hear();
       line.say(CHALLENGE);
 
-      line.say(line.hear().replaceFirst("^4a460103", "4a460104"));
+      line.say(line.hear().replaceFirst("^4a460203", "4a460204"));
 
       assertThat(client.next(AccessDeniedException.class)).hasMessageContaining("could not prove");
     }

@@ -14,15 +14,15 @@ import org.junit.jupiter.api.Test;
 class GrantTicketTest {
   private static final byte[] GOLDEN =
       hex(
-          "4a464701 0807060504030201 0500000000000000 03 02"
-              + " 0210000000007f00 0000000001000000 0300 aabbcc 621e6565");
+          "4a464702 0807060504030201 0500000000000000 03 02"
+              + " 0210000000007f00 0000000001000000 0300 aabbcc ee57c906");
 
   private static final GrantTicket TICKET =
       new GrantTicket(
           0x0102030405060708L, 5, Access.READ_WRITE, 2, 0x7f000000001002L, 1L << 32, hex("aabbcc"));
 
   @Test
-  void versionOneIsWrittenAndReadAsItAlwaysWas() {
+  void bytesAreAsDocumented() {
     assertThat(TICKET.toBytes()).isEqualTo(GOLDEN);
     assertThat(GrantTicket.parse(GOLDEN)).usingRecursiveComparison().isEqualTo(TICKET);
     assertThat(GrantTicket.parse(withByte(20, 1)).access()).isEqualTo(Access.READ);
@@ -30,10 +30,10 @@ class GrantTicketTest {
   }
 
   @Test
-  void laterVersionIsRefusedByItsNumber() {
+  void otherVersionIsRefusedByItsNumber() {
     assertThatIllegalArgumentException()
-        .isThrownBy(() -> GrantTicket.parse(withByte(3, 2)))
-        .withMessageContaining("version 2");
+        .isThrownBy(() -> GrantTicket.parse(withByte(3, 1)))
+        .withMessageContaining("version 1");
   }
 
   private static byte[] withByte(int at, int value) {

@@ -13,10 +13,10 @@ class WorkerAddressTest {
   private static final Dialect DIALECT = new Dialect("ofi:tcp", "rxm");
   private static final byte[] NATIVE = hex("aabbcc");
   private static final String BODY = "0807060504030201 0700 6f66693a746370 0300 72786d 0300 aabbcc";
-  private static final byte[] GOLDEN = hex("4a46 41 01" + BODY + "c5ef5be9");
+  private static final byte[] GOLDEN = hex("4a46 41 02" + BODY + "6804890a");
 
   @Test
-  void versionOneIsWrittenAndReadAsItAlwaysWas() {
+  void bytesAreAsDocumented() {
     assertThat(new WorkerAddress(0x0102030405060708L, DIALECT, NATIVE).toBytes()).isEqualTo(GOLDEN);
 
     WorkerAddress read = WorkerAddress.parse(GOLDEN);
@@ -28,17 +28,17 @@ class WorkerAddressTest {
 
   @Test
   void fieldsThatALaterReleaseAppendsArePassedOver() {
-    assertThat(WorkerAddress.parse(summed(hex("4a46 41 01" + BODY + "ffff"))).toBytes())
+    assertThat(WorkerAddress.parse(summed(hex("4a46 41 02" + BODY + "ffff"))).toBytes())
         .isEqualTo(GOLDEN);
   }
 
   @Test
   void anotherVersionOrAGrantIsRefusedAsSuch() {
     assertThatIllegalArgumentException()
-        .isThrownBy(() -> WorkerAddress.parse(summed(hex("4a46 41 02" + BODY))))
+        .isThrownBy(() -> WorkerAddress.parse(summed(hex("4a46 41 01" + BODY))))
         .withMessageContainingAll("version 2", "version 1");
     assertThatIllegalArgumentException()
-        .isThrownBy(() -> WorkerAddress.parse(summed(hex("4a46 47 01" + BODY))))
+        .isThrownBy(() -> WorkerAddress.parse(summed(hex("4a46 47 02" + BODY))))
         .withMessageContaining("not a worker's address");
   }
 

@@ -15,7 +15,9 @@ import java.lang.ref.Reference;
 import java.lang.ref.WeakReference;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Set;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicIntegerArray;
@@ -109,7 +111,20 @@ class LeaseTest {
     for (int i = 0; i < 2000; i++) {
       assertThat(MemorySlice.of(memory.allocate(64)).address()).isNotEqualTo(slice.address());
     }
-    assertThat(memory.stats().heldBytes()).isEqualTo(64);
+    assertThat(memory.stats().heldBytes()).isZero();
+  }
+
+  @Test
+  void slabsOfRetiredMemoryGoBackAndTheirAddressesNeverServeAgain() {
+    Set<Long> retired = new HashSet<>();
+    for (int i = 0; i < 3000; i++) {
+      try (Region region = memory.allocate(i % 100 == 0 ? 3 << 20 : 64 << i % 10)) {
+        MemorySlice slice = MemorySlice.of(region);
+        assertThat(retired.add(slice.lastingAddress())).isTrue();
+        slice.lease().neverReuse();
+      }
+      assertThat(memory.stats().mappedBytes()).isLessThanOrEqualTo(4 << 20);
+    }
   }
 
   @Test

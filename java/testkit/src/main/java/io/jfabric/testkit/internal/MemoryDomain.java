@@ -2,6 +2,7 @@ package io.jfabric.testkit.internal;
 
 import io.jfabric.MemoryType;
 import io.jfabric.host.NativeHost;
+import io.jfabric.spi.Buffering;
 import io.jfabric.spi.Domain;
 import io.jfabric.spi.Host;
 import io.jfabric.spi.Port;
@@ -36,7 +37,13 @@ final class MemoryDomain implements Domain {
         shape.maxVectorParts(),
         shape.nativeActiveMessages(),
         shape.nativeActiveMessages() ? ActiveInbox.MAX_HEADER : 0,
-        /* pairsByOrder= */ shape.nativeActiveMessages());
+        /* pairsByOrder= */ shape.nativeActiveMessages(),
+        new Buffering(Station.MESSAGE_OVERHEAD, Station.EAGER_BYTES, Long.MAX_VALUE));
+  }
+
+  @Override
+  public boolean leavesProcess() {
+    return false;
   }
 
   @Override

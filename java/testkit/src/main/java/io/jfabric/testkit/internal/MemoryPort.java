@@ -82,28 +82,36 @@ final class MemoryPort implements Port {
                   Peer.handle(target, ordinal), handle -> new Peer(handle, target));
           peer.connections++;
           peer.lossReported = false;
+          peer.severed = false;
           return peer.handle;
         });
   }
 
   @Override
   public void disconnect(long handle) {
+    run(() -> letGo(check.peer(handle)));
+  }
+
+  @Override
+  public int sever(long token, long handle) {
     run(
         () -> {
           Peer peer = check.peer(handle);
-          owedDisconnects.removeIf(peer::equals);
-          if (--peer.connections == 0) {
-            station.require(
-                peer.keys == 0, "a peer was disconnected before its keys were released");
-            station.peers.remove(handle);
-            station.active.disconnected.add(handle);
-            station.losses.remove(peer);
-            // UCX ends a peer's operations here, and libfabric lets them go on.
-            if (station.random.nextBoolean()) {
-              station.withdraw(peer, Errors.CANCELLED);
-            }
-          }
+          station.require(peer.connections == 1, "a connection was cut under another endpoint");
+          letGo(peer);
+          station.sever(peer);
         });
+    return Status.DONE;
+  }
+
+  private void letGo(Peer peer) {
+    owedDisconnects.removeIf(peer::equals);
+    if (--peer.connections == 0) {
+      station.require(peer.keys == 0, "a peer was disconnected before its keys were released");
+      station.peers.remove(peer.handle);
+      station.active.disconnected.add(peer.handle);
+      station.losses.remove(peer);
+    }
   }
 
   @Override

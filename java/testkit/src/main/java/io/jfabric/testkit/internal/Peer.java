@@ -18,6 +18,9 @@ final class Peer {
   int keys;
   boolean lossReported;
 
+  /** Whether the target has cut the connection. */
+  boolean severed;
+
   /** The error of a write that had completed before it failed, for the next flush. */
   int lateError;
 

@@ -17,7 +17,10 @@ import java.util.SplittableRandom;
 /** How one port's operations travel and end. {@link MemoryPort} has checked what comes here. */
 final class Station {
   /** A longer tagged message waits at its sender for a receive, as in both real libraries. */
-  private static final int EAGER_BYTES = 8192;
+  static final int EAGER_BYTES = 8192;
+
+  /** About what an operation takes on the heap. */
+  static final int MESSAGE_OVERHEAD = 256;
 
   final MemoryDomain domain;
   final Wire wire;
@@ -73,7 +76,7 @@ final class Station {
     }
     Peer peer = operation.peer;
     int error = device.takeFailure(traffic) ? Errors.CUED : Status.DONE;
-    if (peer != null && !reaches(peer.target)) {
+    if (peer != null && (!reaches(peer.target) || (peer.severed && !operation.isMessage()))) {
       error = Errors.PEER_LOST;
     }
     if (device.takeWithholding(traffic)) {
@@ -167,6 +170,23 @@ final class Station {
     for (Operation operation : pending.values()) {
       if (peer.equals(operation.peer) && !operation.ended) {
         drop(operation, status);
+      }
+    }
+  }
+
+  /** Cuts a connection: what the other end has started on it, or starts later, reaches nothing. */
+  void sever(Peer peer) {
+    withdraw(peer, Errors.CANCELLED);
+    Peer otherEnd = peer.target.peers.get(peer.handleAtTarget(this));
+    if (otherEnd != null) {
+      otherEnd.severed = true;
+    }
+    for (Operation operation : List.copyOf(inbox)) {
+      if (!operation.isMessage()
+          && operation.origin.equals(peer.target)
+          && Objects.requireNonNull(operation.peer).handleAtTarget(operation.origin)
+              == peer.handle) {
+        drop(operation, Errors.PEER_LOST);
       }
     }
   }

@@ -9,11 +9,14 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 
 /** What the fabrics of one network share. Its monitor guards it, and all that it leads to. */
 public final class Wire {
   private static final int MAX_VIOLATIONS = 100;
+  private static final long PATIENCE_NANOS = 2_000_000_000;
+  private static final long NAP_NANOS = 200_000;
   private static final Map<String, Wire> OPEN = new ConcurrentHashMap<>();
   private static final AtomicLong NETWORKS = new AtomicLong();
 
@@ -88,6 +91,24 @@ public final class Wire {
   /** The breaches so far. */
   public List<String> violations() {
     return List.copyOf(violations);
+  }
+
+  /** Cuts every connection, and waits for the closed fabrics that kept theirs open for a peer. */
+  public void endLingering() {
+    synchronized (this) {
+      for (Device one : devices.values()) {
+        one.cutFrom.addAll(devices.values());
+      }
+      stations.values().forEach(Station::loseUnreachablePeers);
+    }
+    long start = System.nanoTime();
+    while (isInUse() && System.nanoTime() - start < PATIENCE_NANOS) {
+      LockSupport.parkNanos(NAP_NANOS);
+    }
+  }
+
+  private synchronized boolean isInUse() {
+    return openDomains > 0 && OPEN.containsKey(transport());
   }
 
   /** Withdraws the network from discovery; false if that was done before. */

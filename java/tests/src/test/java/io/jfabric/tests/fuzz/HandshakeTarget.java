@@ -52,7 +52,7 @@ abstract class HandshakeTarget extends NetworkTarget {
 
   static byte[] frame(int kind, Fields body) {
     byte[] bytes = body.toBytes();
-    Fields head = new Fields().raw(Inputs.hex("4a46 01")).number(kind, 1);
+    Fields head = new Fields().raw(Inputs.hex("4a46 02")).number(kind, 1);
     return head.number(bytes.length, 4).raw(bytes).toBytes();
   }
 

@@ -201,10 +201,11 @@ class CueTest {
   }
 
   @Test
-  void writeThatArrivesAfterItsHolderWasGivenUpHitsOnlyQuarantinedMemory() {
+  void writeThatIsOnItsWayWhenItsHolderIsGivenUpHitsNothingAndTheMemoryComesBack() {
     onEachSeed(
         stage -> {
           Fabric owner = stage.b.worker().fabric();
+          stage.window.fill((byte) 0);
           ByteBuffer late = stage.window.asByteBuffer();
           Region other = owner.allocate(100);
           RemoteRegion remote = stage.a.remoteRegion(other.grant(stage.b, Access.WRITE).toBytes());
@@ -222,9 +223,11 @@ class CueTest {
           stage.network.resume(owner);
           stage.settle();
 
-          assertThat(late.get(0)).isEqualTo(Pattern.bytes(1, 1)[0]);
+          assertThat(late.getLong(0)).isZero();
           reused.forEach(region -> Pattern.assertHolds(region, 2));
-          assertThat(stage.b.worker().stats().quarantined()).isEqualTo(2);
+          assertThat(stage.b.worker().stats().quarantined()).isZero();
+          // The view alone holds memory now.
+          assertThat(owner.memoryStats().heldBytes()).isEqualTo(late.capacity());
         });
   }
 

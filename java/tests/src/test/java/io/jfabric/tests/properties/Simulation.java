@@ -321,8 +321,12 @@ final class Simulation {
       assertThat(node.links).as("losses reported").allMatch(link -> link.losses <= 1);
       pollAll();
     }
+    // Connections would linger for peers that are silent, or that aborted unnoticed.
+    order.forEach(one -> order.forEach(other -> network.cut(one.fabric, other.fabric)));
     for (Node node : order) {
       if (!node.fabricClosed) {
+        // A worker's connections linger on a thread of their own.
+        Polling.until(() -> node.fabric.memoryStats().heldBytes() == 0, Suite.patience());
         assertThat(node.fabric.memoryStats().heldBytes()).as("held by %s", node).isZero();
       }
       trouble.close(node, true);

@@ -17,6 +17,8 @@ final class Bytes {
   static final int STREAM_DATA = 7;
   static final int STREAM_CREDIT = 8;
   static final int STREAM_END = 9;
+  static final int TAG_REQUEST = 14;
+  static final int TAG_CREDIT = 16;
 
   static final int INLINE = 1;
   static final int OFFER = 2;
@@ -41,7 +43,7 @@ final class Bytes {
   }
 
   static byte[] linkHeader(int type, long link, long value) {
-    return new Bytes().add(1, 1).add(type, 1).add(0, 6).add(link, 8).add(value, 8).toArray();
+    return new Bytes().add(2, 1).add(type, 1).add(0, 6).add(link, 8).add(value, 8).toArray();
   }
 
   /** The number by which a receiver knows a connection by address. */

@@ -22,7 +22,7 @@ import java.util.HexFormat;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 
-/** Version 1 of each protocol. A change that fails a test here needs a new version. */
+/** The bytes of each protocol. A change that fails a test here needs a new version. */
 class GoldenBytesTest {
   @Test
   void linkNumberOfAConnectionByAddress() {
@@ -36,10 +36,10 @@ class GoldenBytesTest {
     mock.bare.port.expectActive(5);
 
     mock.endpoint.sendActiveMessage(5, hex("aabbcc"), hex("0102"));
-    Message introduction = assertLink(mock, "01 01 000000000000", "0000000000000000");
+    Message introduction = assertLink(mock, "02 01 000000000000", "0000000000000000");
     assertThat(introduction.payload()).isEqualTo(rig.worker().address());
     assertSilent(mock);
-    sendLink(mock, "01 02 000000000000", "0000000000000000", NOTHING);
+    sendLink(mock, "02 02 000000000000", "0000000000000000", NOTHING);
 
     Message message = mock.nextMessage();
     assertThat(message.id()).isEqualTo(5);
@@ -51,15 +51,15 @@ class GoldenBytesTest {
   void workerAsksForAndConfirmsAClose(Rig rig) {
     MockPeer asked = rig.own(new MockPeer(rig.worker())).greet();
     Request close = asked.endpoint.startClose(Suite.patience());
-    assertLink(asked, "01 03 000000000000", "0000000000000000");
+    assertLink(asked, "02 03 000000000000", "0000000000000000");
     assertThat(close.isFinished()).isFalse();
-    sendLink(asked, "01 04 000000000000", "0000000000000000", NOTHING);
+    sendLink(asked, "02 04 000000000000", "0000000000000000", NOTHING);
     asked.pollUntil(close::isFinished);
     close.await();
 
     MockPeer asking = rig.own(new MockPeer(rig.worker().fabric().newWorker())).greet();
-    sendLink(asking, "01 03 000000000000", "0000000000000000", NOTHING);
-    assertLink(asking, "01 04 000000000000", "0000000000000000");
+    sendLink(asking, "02 03 000000000000", "0000000000000000", NOTHING);
+    assertLink(asking, "02 04 000000000000", "0000000000000000");
     asking.pollUntil(() -> !asking.losses.isEmpty());
     assertThat(asking.losses.get(0).isGraceful()).isTrue();
   }
@@ -71,17 +71,17 @@ class GoldenBytesTest {
     memory.grant(mock.endpoint, Access.READ);
     Grant second = memory.slice(3, 17).grant(mock.endpoint, Access.WRITE);
     assertThat(second.toBytes())
-        .startsWith(hex("4a46 47 01" + hex(mock.ownLink) + "0100000000000000 02 03"));
+        .startsWith(hex("4a46 47 02" + hex(mock.ownLink) + "0100000000000000 02 03"));
 
     Request revoke = second.revoke();
-    assertLink(mock, "01 05 000000000000", "0100000000000000");
+    assertLink(mock, "02 05 000000000000", "0100000000000000");
     assertThat(revoke.isFinished()).isFalse();
-    sendLink(mock, "01 06 000000000000", "0100000000000000", NOTHING);
+    sendLink(mock, "02 06 000000000000", "0100000000000000", NOTHING);
     mock.pollUntil(revoke::isFinished);
     revoke.await();
 
-    sendLink(mock, "01 05 000000000000", "0900000000000000", NOTHING);
-    assertLink(mock, "01 06 000000000000", "0900000000000000");
+    sendLink(mock, "02 05 000000000000", "0900000000000000", NOTHING);
+    assertLink(mock, "02 06 000000000000", "0900000000000000");
   }
 
   @OnTransports
@@ -94,16 +94,16 @@ class GoldenBytesTest {
     stream.send(source.slice(3, 0x10002));
     stream.end();
 
-    assertThat(assertLink(mock, "01 07 000000000000", "0000000000000000").payload())
+    assertThat(assertLink(mock, "02 07 000000000000", "0000000000000000").payload())
         .isEqualTo(Pattern.bytes(3, 1));
-    Message offered = assertLink(mock, "01 07 000000000000", "0300000000000000");
+    Message offered = assertLink(mock, "02 07 000000000000", "0300000000000000");
     assertThat(offered.rendezvous()).isTrue();
     assertThat(offered.length()).isEqualTo(0xfffd);
     assertSilent(mock);
-    sendLink(mock, "01 08 000000000000", "0000020000000000", NOTHING);
-    assertThat(assertLink(mock, "01 07 000000000000", "0000010000000000").payload())
+    sendLink(mock, "02 08 000000000000", "0000020000000000", NOTHING);
+    assertThat(assertLink(mock, "02 07 000000000000", "0000010000000000").payload())
         .isEqualTo(Pattern.bytes(5, 1, 0x10000));
-    assertLink(mock, "01 09 000000000000", "0500010000000000");
+    assertLink(mock, "02 09 000000000000", "0500010000000000");
   }
 
   @OnTransports
@@ -112,11 +112,11 @@ class GoldenBytesTest {
     Region target = rig.worker().fabric().allocate(0x5000);
     long seed = BarePort.SOURCE_SEED;
 
-    sendLink(mock, "01 07 000000000000", "0300000000000000", Pattern.bytes(2, seed, 3));
-    assertLink(mock, "01 08 000000000000", "0000100000000000");
-    sendLink(mock, "01 09 000000000000", "0540000000000000", NOTHING);
-    mock.offer(1023, hex("0107000000000000" + hex(mock.workersLink) + hex(5)), 5, 0x4000);
-    sendLink(mock, "01 07 000000000000", "0000000000000000", Pattern.bytes(3, seed));
+    sendLink(mock, "02 07 000000000000", "0300000000000000", Pattern.bytes(2, seed, 3));
+    assertLink(mock, "02 08 000000000000", "0000100000000000");
+    sendLink(mock, "02 09 000000000000", "0540000000000000", NOTHING);
+    mock.offer(1023, hex("0207000000000000" + hex(mock.workersLink) + hex(5)), 5, 0x4000);
+    sendLink(mock, "02 07 000000000000", "0000000000000000", Pattern.bytes(3, seed));
     Request read = mock.endpoint.stream().receiveAll(target);
     mock.pollUntil(read::isFinished);
 

@@ -153,7 +153,7 @@ class MalformedFrameTest {
     List<Long> handled = new ArrayList<>();
     rig.worker().onActiveMessage(1, message -> handled.add(message.length()));
     byte[] later = Bytes.linkHeader(Bytes.CLOSE, mock.workersLink, 0);
-    later[0] = 2;
+    later[0] = 3;
 
     mock.sendLink(200, 5, TEN);
     mock.offer(Bytes.LINK_ID, Bytes.linkHeader(200, mock.workersLink, 0), 0, 20_000);

@@ -1,0 +1,147 @@
+package io.jfabric.internal.engine;
+
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Holds the JVM's exit until peers have confirmed what was reported done, as the kernel goes on
+ * sending for a socket. It closes nothing, since the application's own hooks run beside it. It is
+ * registered only while a port is open, so that it keeps no class loader alive. Thread-safe.
+ */
+final class ExitHook {
+  private static final long NAP_NANOS = TimeUnit.MICROSECONDS.toNanos(200);
+  private static final long STUCK_NANOS = TimeUnit.SECONDS.toNanos(1);
+  private static final Set<Engine> OPEN = new LinkedHashSet<>();
+  private static @Nullable Thread hook;
+  private static volatile boolean underWay;
+
+  private ExitHook() {}
+
+  static boolean isUnderWay() {
+    return underWay;
+  }
+
+  static synchronized void watch(Engine engine) {
+    if (hook == null && !underWay) {
+      Thread thread = new Thread(ExitHook::run, "jfabric-exit");
+      try {
+        Runtime.getRuntime().addShutdownHook(thread);
+        hook = thread;
+      } catch (IllegalStateException exiting) {
+        underWay = true;
+      }
+    }
+    OPEN.add(engine);
+  }
+
+  static synchronized void forget(Engine engine) {
+    if (OPEN.remove(engine) && OPEN.isEmpty() && hook != null) {
+      try {
+        Runtime.getRuntime().removeShutdownHook(hook);
+      } catch (IllegalStateException exiting) {
+        underWay = true;
+      }
+      hook = null;
+    }
+  }
+
+  private static synchronized List<Engine> begin() {
+    underWay = true;
+    return List.copyOf(OPEN);
+  }
+
+  private static void run() {
+    List<Drain> drains = begin().stream().map(Drain::new).toList();
+    while (!drains.stream().allMatch(Drain::isOver)) {
+      // Those that have finished too, since one may be the peer of another.
+      if (drains.stream().mapToInt(Drain::poll).sum() == 0) {
+        LockSupport.parkNanos(NAP_NANOS);
+      }
+    }
+  }
+
+  /** One worker's wait. It runs in the polls of the owner, or of the hook if the owner is away. */
+  private static final class Drain extends Timer {
+    private final Engine engine;
+    private final long deadline;
+    private final Map<EndpointImpl, Linger> asked = new HashMap<>();
+    private final Runnable handleDeferred;
+    private volatile boolean over;
+
+    Drain(Engine engine) {
+      this.engine = engine;
+      deadline = System.nanoTime() + Linger.nanos(engine) + STUCK_NANOS;
+      handleDeferred = engine.messages::handleDeferred;
+      if (isExiting(engine.guard.owner())) {
+        engine.guard.evictOwner();
+      }
+      engine.inbox.post(this::ask);
+    }
+
+    boolean isOver() {
+      if (engine.guard.isClosed()) {
+        return engine.guard.isReleased();
+      }
+      // The second term is for an owner that is stuck in a callback.
+      return over || System.nanoTime() - deadline > 0;
+    }
+
+    int poll() {
+      if (!engine.guard.tryBorrow()) {
+        return 0;
+      }
+      try {
+        return engine.progress.turn() > 1 ? 1 : 0;
+      } catch (RuntimeException | Error thrown) {
+        Log.warn("Worker " + engine.label + " failed while the JVM exited.", thrown);
+        over = true;
+        return 0;
+      } finally {
+        if (engine.messages.hasDeferred()) {
+          engine.inbox.post(handleDeferred);
+        }
+        engine.guard.giveBack();
+      }
+    }
+
+    @Override
+    void expire() {
+      for (EndpointImpl endpoint : List.copyOf(asked.keySet())) {
+        if (!endpoint.confirmation.isPending()) {
+          engine.timers.cancel(Objects.requireNonNull(asked.remove(endpoint)));
+        }
+      }
+      if (asked.isEmpty() && !engine.endpoints.isLingering()) {
+        over = true;
+      } else {
+        engine.timers.schedule(this, TimeUnit.MILLISECONDS.toNanos(1));
+      }
+    }
+
+    private void ask() {
+      for (EndpointImpl endpoint : engine.endpoints.all()) {
+        endpoint.confirmation.ask();
+        if (endpoint.confirmation.isPending()) {
+          endpoint.life.bePatient();
+          asked.put(endpoint, new Linger(endpoint, () -> asked.remove(endpoint)));
+        }
+      }
+      expire();
+    }
+
+    /** A thread that called {@code System.exit} from a callback never leaves the worker. */
+    private static boolean isExiting(@Nullable Thread owner) {
+      return owner != null
+          && Arrays.stream(owner.getStackTrace())
+              .anyMatch(frame -> frame.getClassName().equals("java.lang.Shutdown"));
+    }
+  }
+}

@@ -1,0 +1,272 @@
+package io.jfabric.internal.engine;
+
+import io.jfabric.Option;
+import io.jfabric.internal.text.Units;
+import io.jfabric.spi.Buffering;
+import java.util.HashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Bounds the tagged messages that wait in a worker's library, by the credit that senders get.
+ *
+ * <p>A received message does not name its sender. Senders report what they have sent, and the
+ * difference to what was received is the backlog. While that is below half the budget, credit is
+ * open to any tag, and a message costs one subtraction here.
+ *
+ * <p>Above that, credit is bound to the tag that a sender asks for. A receive of that tag then pays
+ * the sender's debt, which tells a peer that floods from one whose messages are received. A sender
+ * waits when its debt reaches what is left of the budget, but never with a small debt.
+ */
+final class ReceiveCredits extends Timer {
+  /** No amount in a frame is larger, so that sums cannot overflow. */
+  static final long LARGEST_AMOUNT = 1L << 42;
+
+  private static final long REVIEW_NANOS = TimeUnit.MILLISECONDS.toNanos(1);
+
+  private final Engine engine;
+  private final Buffering buffering;
+  private final long budget;
+  private final long least;
+  private final Map<Long, TagAccount> accounts = new HashMap<>();
+  private final Set<Sender> waiting = new LinkedHashSet<>();
+
+  /** Reported less received. Messages are often received first, so it can be negative. */
+  private long backlog;
+
+  /** The credit that senders hold, and the sum of their debts. */
+  private long outstanding;
+
+  private long owed;
+  private boolean rationing;
+  private boolean warned;
+
+  /** One endpoint's credit, as this side knows it. */
+  static final class Sender {
+    private final EndpointImpl endpoint;
+    private final Set<Debt> debts = new LinkedHashSet<>(2);
+    private long open;
+    private long bound;
+    private @Nullable TagAccount boundTo;
+    private long debt;
+    private long wantedTag;
+    private boolean served;
+
+    /** What large messages cost that may still wait at the sender, and go if it does. */
+    private long unfinished;
+
+    private Sender(EndpointImpl endpoint) {
+      this.endpoint = endpoint;
+    }
+  }
+
+  /** The messages of one tag that were sent on bound credit. */
+  private static final class TagAccount {
+    final long tag;
+    final Set<Debt> debts = new LinkedHashSet<>(2);
+
+    /** The most that senders may yet report, and what was received ahead of their reports. */
+    long unreported;
+
+    long prepaid;
+
+    TagAccount(long tag) {
+      this.tag = tag;
+    }
+  }
+
+  private static final class Debt {
+    final Sender sender;
+    final TagAccount account;
+    long amount;
+
+    Debt(Sender sender, TagAccount account, long amount) {
+      this.sender = sender;
+      this.account = account;
+      this.amount = amount;
+    }
+  }
+
+  ReceiveCredits(Engine engine) {
+    this.engine = engine;
+    buffering = engine.abilities.buffering;
+    budget = Math.min(engine.fabric.option(Option.WORKER_MAX_UNRECEIVED), buffering.capacity());
+    least = SendCredit.least(buffering);
+  }
+
+  /** A message has left the library. */
+  void received(long tag, long length) {
+    long cost = buffering.cost(length);
+    backlog -= cost;
+    if (rationing) {
+      pay(tag, cost);
+    }
+  }
+
+  /** A sender tells what it has spent, and how many of its operations are in the library. */
+  void reported(EndpointImpl from, long spentOpen, long spentBound, long unfinished) {
+    if ((spentOpen | spentBound | unfinished) < 0
+        || Math.max(spentOpen, spentBound) > LARGEST_AMOUNT
+        || unfinished > Integer.MAX_VALUE) {
+      from.life.doom(Failures.misbehaved(from, "it reported messages that cannot be"), 0);
+      return;
+    }
+    Sender sender = senderOf(from);
+    // C peers and the last messages of lost ones are received, and never reported.
+    long mostAhead = outstanding + engine.endpoints.count() * (least + largestCost());
+    backlog = Math.max(backlog, -mostAhead) + spentOpen + spentBound;
+    long used = Math.min(sender.open, spentOpen);
+    sender.open -= used;
+    outstanding -= used;
+    sender.unfinished = unfinished * buffering.overhead();
+    endBound(sender, spentBound);
+  }
+
+  /** A sender that has just reported asks for more, and names the tag of its next message. */
+  void requested(EndpointImpl from, long tag) {
+    Sender sender = senderOf(from);
+    sender.wantedTag = tag;
+    if (!serve(sender)) {
+      waiting.add(sender);
+      rationing = true;
+      warn(from);
+    }
+  }
+
+  /** The peer's messages stay, and count as backlog until they are received. */
+  void connectionEnded(EndpointImpl endpoint) {
+    Sender sender = endpoint.sender;
+    if (sender != null) {
+      endpoint.sender = null;
+      waiting.remove(sender);
+      endBound(sender, 0);
+      List.copyOf(sender.debts).forEach(debt -> reduce(debt, debt.amount));
+      outstanding -= sender.open;
+      backlog -= sender.unfinished;
+      review();
+    }
+  }
+
+  @Override
+  void expire() {
+    waiting.removeIf(this::serve);
+    rationing = !waiting.isEmpty() || !accounts.isEmpty();
+  }
+
+  private boolean serve(Sender sender) {
+    long held = Math.max(0, backlog);
+    if (held < budget / 2 && sender.debt <= least) {
+      // Most connections never ask twice, so first credits leave half of the room to the others.
+      long free = budget / 2 - held - outstanding;
+      long share = sender.served ? free / 4 : (free - budget / 4) / 16;
+      long amount = Math.max(least, Math.min(share, budget / 16));
+      sender.served = true;
+      sender.open += amount;
+      outstanding += amount;
+      sender.endpoint.link.sendUrgent(Link.TAG_CREDIT, amount);
+      return true;
+    }
+    long room = budget - Math.max(held, budget / 2 + owed) - outstanding - sender.debt;
+    if (room < least && sender.debt > least) {
+      return false;
+    }
+    TagAccount account = accounts.computeIfAbsent(sender.wantedTag, TagAccount::new);
+    rationing = true;
+    sender.bound = Math.max(least, Math.min(room / 8, budget / 64));
+    sender.boundTo = account;
+    account.unreported += sender.bound + largestCost();
+    outstanding += sender.bound;
+    sender.endpoint.link.sendUrgent(Link.TAG_CREDIT_BOUND, sender.bound);
+    return true;
+  }
+
+  /** Turns what was spent of a bound credit into debt, and takes back the rest. */
+  private void endBound(Sender sender, long spent) {
+    TagAccount account = sender.boundTo;
+    if (account == null) {
+      return;
+    }
+    long paid = Math.min(spent, account.prepaid);
+    account.unreported -= sender.bound + largestCost();
+    account.prepaid = Math.min(account.prepaid - paid, account.unreported);
+    outstanding -= sender.bound;
+    sender.boundTo = null;
+    if (spent > paid) {
+      Debt debt = new Debt(sender, account, spent - paid);
+      account.debts.add(debt);
+      sender.debts.add(debt);
+      sender.debt += debt.amount;
+      owed += debt.amount;
+    }
+    closeIfSettled(account);
+  }
+
+  /** Messages of one tag match in the order of their arrival, so the oldest debt comes first. */
+  private void pay(long tag, long cost) {
+    TagAccount account = accounts.get(tag);
+    if (account != null) {
+      long left = cost;
+      while (left > 0 && !account.debts.isEmpty()) {
+        Debt oldest = account.debts.iterator().next();
+        long part = Math.min(left, oldest.amount);
+        reduce(oldest, part);
+        left -= part;
+      }
+      account.prepaid = Math.min(account.prepaid + left, account.unreported);
+    }
+    review();
+  }
+
+  private void reduce(Debt debt, long amount) {
+    debt.amount -= amount;
+    debt.sender.debt -= amount;
+    owed -= amount;
+    if (debt.amount == 0) {
+      debt.sender.debts.remove(debt);
+      debt.account.debts.remove(debt);
+      closeIfSettled(debt.account);
+    }
+  }
+
+  private void closeIfSettled(TagAccount account) {
+    if (account.unreported == 0 && account.debts.isEmpty()) {
+      accounts.remove(account.tag);
+    }
+  }
+
+  private void review() {
+    rationing = !waiting.isEmpty() || !accounts.isEmpty();
+    if (!waiting.isEmpty() && !isScheduled()) {
+      engine.timers.schedule(this, REVIEW_NANOS);
+    }
+  }
+
+  private long largestCost() {
+    return buffering.cost(buffering.eagerLimit());
+  }
+
+  private static Sender senderOf(EndpointImpl endpoint) {
+    if (endpoint.sender == null) {
+      endpoint.sender = new Sender(endpoint);
+    }
+    return endpoint.sender;
+  }
+
+  /** A program that waits for a later message of that peer now hangs, and this says why. */
+  private void warn(EndpointImpl from) {
+    if (!warned) {
+      warned = true;
+      Log.warn(
+          "Worker %s holds about %s of tagged messages that no receive has matched, so the sends of %s wait until some are received. The bound is the option %s."
+              .formatted(
+                  engine.label,
+                  Units.size(Math.max(backlog, owed)),
+                  from.name,
+                  Option.WORKER_MAX_UNRECEIVED));
+    }
+  }
+}

@@ -1,0 +1,119 @@
+package io.jfabric.internal.engine;
+
+import io.jfabric.spi.Buffering;
+
+/**
+ * What one endpoint may still send in tagged messages, as its peer's {@link ReceiveCredits} allows.
+ * Any credit at all admits the next message, so none is too large to go.
+ */
+final class SendCredit {
+  private static final long UNLIMITED = Long.MAX_VALUE / 2;
+  private static final long LEAST_BYTES = 64 << 10;
+  private static final int LEAST_MESSAGES = 16;
+
+  private final EndpointImpl endpoint;
+  private final Buffering buffering;
+
+  /** The credit for any tag, what it was at the last report, and when to ask for more. */
+  private long open;
+
+  private long reported;
+  private long askBelow;
+
+  /** The credit for the tag of the last request alone, and what was spent of it. */
+  private long bound;
+
+  private long boundSpent;
+  private long tag;
+  private boolean asking;
+
+  SendCredit(Engine engine, EndpointImpl endpoint) {
+    this.endpoint = endpoint;
+    buffering = engine.abilities.buffering;
+    long least = least(buffering);
+    open = endpoint.link.exists() ? least : UNLIMITED;
+    reported = open;
+    // By address the first frame makes the peer an endpoint, which a few messages do not need.
+    askBelow = endpoint.origin == EndpointImpl.Origin.HANDSHAKE ? least : least / 2;
+  }
+
+  /** The credit with which a connection starts, and the least that a receiver gives. */
+  static long least(Buffering buffering) {
+    return Math.max(LEAST_BYTES, LEAST_MESSAGES * buffering.overhead());
+  }
+
+  /** Whether a message may {@link #take} its credit, with no need to ask for more. */
+  boolean covers(long cost) {
+    return open - cost >= askBelow;
+  }
+
+  void take(long cost) {
+    open -= cost;
+  }
+
+  /** Whether a message may go now. If not, the endpoint's queue is resumed when that may change. */
+  boolean allows(long messageTag) {
+    boolean allowed = open > 0 || (bound > 0 && messageTag == tag);
+    if (!allowed) {
+      ask(messageTag);
+    }
+    return allowed;
+  }
+
+  /** A message that was allowed has gone. */
+  void spend(long messageTag, long length) {
+    long cost = buffering.cost(length);
+    if (open <= 0 && bound > 0) {
+      bound -= cost;
+      boundSpent += cost;
+    } else {
+      open -= cost;
+      if (open < askBelow) {
+        ask(messageTag);
+      }
+    }
+  }
+
+  /** Tells the peer what was spent, if anything, so that its count stays right after a loss. */
+  void report() {
+    if (open != reported || boundSpent > 0) {
+      send(Link.TAG_REPORT);
+    }
+  }
+
+  void granted(long amount, boolean anyTag) {
+    if (!asking || amount <= 0 || amount > ReceiveCredits.LARGEST_AMOUNT) {
+      endpoint.life.doom(Failures.misbehaved(endpoint, "it gave a credit that cannot be"), 0);
+      return;
+    }
+    asking = false;
+    if (anyTag) {
+      open += amount;
+      reported += amount;
+      askBelow = amount / 2;
+    } else {
+      bound = amount;
+    }
+    endpoint.lane.resume();
+  }
+
+  private void ask(long messageTag) {
+    if (!asking) {
+      asking = true;
+      askBelow = 0;
+      tag = messageTag;
+      send(Link.TAG_REQUEST);
+    }
+  }
+
+  private void send(int type) {
+    long spent = Math.max(0, reported - open);
+    long spentBound = boundSpent;
+    open = Math.max(0, open);
+    reported = open;
+    bound = 0;
+    boundSpent = 0;
+    long unfinished = Math.max(0, endpoint.outgoing - endpoint.lane.queued());
+    endpoint.link.sendUrgent(type, tag, spent, spentBound, unfinished);
+  }
+}
