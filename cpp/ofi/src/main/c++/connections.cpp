@@ -1,48 +1,49 @@
 #include "connections.h"
 
+#include <linux/sockios.h>
+#include <netinet/in.h>
+#include <poll.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 
-#include <cstdio>
-#include <string>
-#include <vector>
+#include <cstddef>
 
 namespace jfabric::ofi {
-namespace {
 
-// Empty for anything but an epoll descriptor.
-std::vector<int> watched_by(int descriptor) {
-  std::vector<int> watched;
-  FILE* facts = fopen(("/proc/self/fdinfo/" + std::to_string(descriptor)).c_str(), "re");
-  if (facts == nullptr) return watched;
-  char line[256];
-  while (fgets(line, sizeof line, facts) != nullptr) {
-    int member = -1;
-    if (sscanf(line, "tfd: %d", &member) == 1) watched.push_back(member);
+std::string host_and_port(const void* address) {
+  const char* bytes = static_cast<const char*>(address);
+  auto part = [bytes](size_t offset, size_t length) { return std::string(bytes + offset, length); };
+  switch (static_cast<const sockaddr*>(address)->sa_family) {
+    case AF_INET:
+      return part(offsetof(sockaddr_in, sin_addr), 4) + part(offsetof(sockaddr_in, sin_port), 2);
+    case AF_INET6:
+      return part(offsetof(sockaddr_in6, sin6_addr), 16) +
+             part(offsetof(sockaddr_in6, sin6_port), 2);
+    case AF_IB:
+      // The GID, and the low bytes of the service id.
+      return part(8, 16) + part(30, 2);
+    default:
+      return "";
   }
-  fclose(facts);
-  return watched;
 }
 
-int option(int socket, int name) {
-  int value = -1;
-  socklen_t length = sizeof value;
-  return getsockopt(socket, SOL_SOCKET, name, &value, &length) == 0 ? value : -1;
+bool has_hung_up(int socket) {
+  pollfd question{socket, POLLRDHUP, 0};
+  return poll(&question, 1, 0) > 0;
 }
 
-}  // namespace
+bool has_unsent_bytes(int socket) {
+  int bytes = 0;
+  return ioctl(socket, SIOCOUTQNSD, &bytes) == 0 && bytes > 0;
+}
 
-bool shut_down_connections(int epoll) {
-  bool found = false;
-  for (int member : watched_by(epoll)) {
-    int family = option(member, SO_DOMAIN);
-    if (family < 0) {
-      found |= shut_down_connections(member);
-    } else if ((family == AF_INET || family == AF_INET6) && option(member, SO_ACCEPTCONN) == 0) {
-      shutdown(member, SHUT_RDWR);
-      found = true;
-    }
+void hang_up(int socket) {
+  // A shutdown leaves what has arrived readable, but its FIN would wait behind unsent bytes.
+  if (has_unsent_bytes(socket) && !has_hung_up(socket)) {
+    sockaddr reset{AF_UNSPEC, {}};
+    connect(socket, &reset, sizeof reset);
   }
-  return found;
+  shutdown(socket, SHUT_RDWR);
 }
 
 }  // namespace jfabric::ofi

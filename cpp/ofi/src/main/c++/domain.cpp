@@ -22,12 +22,13 @@ uint64_t first_key() {
 
 }  // namespace
 
-int Access::open(fi_info* info) {
-  int result = check("fi_fabric", fi_fabric(info->fabric_attr, &fabric, nullptr));
+int Access::open(fi_info* info, bool hooks_rxm) {
+  int result = check("fi_fabric", fi_fabric(info->fabric_attr, &fabric, &core_));
   if (result < 0) {
     fabric = nullptr;
     return result;
   }
+  if (hooks_rxm && !core_.hook(fabric)) return unknown_layout();
   result = check("fi_domain", fi_domain(fabric, info, &domain, nullptr));
   if (result < 0) domain = nullptr;
   return result;
@@ -110,7 +111,7 @@ int Domain::open() {
   }
   if (has(JF_OFI_DOMAIN_PER_PORT)) return 0;
   access_ = std::make_shared<Access>();
-  return access_->open(info_.get());
+  return access_->open(info_.get(), has(JF_OFI_HOOK_RXM));
 }
 
 uint64_t Domain::tag_bits() const {

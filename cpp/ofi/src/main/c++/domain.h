@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "library.h"
+#include "rxm.h"
 
 namespace jfabric::ofi {
 
@@ -23,10 +24,13 @@ class Access {
   Access& operator=(const Access&) = delete;
   ~Access();
 
-  int open(fi_info* info);
+  int open(fi_info* info, bool hooks_rxm);
 
   fid_fabric* fabric = nullptr;
   fid_domain* domain = nullptr;
+
+ private:
+  RxmCore core_;
 };
 
 // Where memory must be registered for a port that needs registrations of its own.

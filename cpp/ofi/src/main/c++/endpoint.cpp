@@ -45,7 +45,7 @@ int Endpoint::create(const Domain& domain, size_t slots) {
   access = domain.access();
   if (access == nullptr) {
     access = std::make_shared<Access>();
-    if ((result = access->open(info.get())) < 0) return result;
+    if ((result = access->open(info.get(), domain.has(JF_OFI_HOOK_RXM))) < 0) return result;
   }
   if ((result = open_queue(slots, !domain.has(JF_OFI_NO_DESCRIPTOR))) < 0) return result;
   fi_av_attr attributes{};
@@ -57,9 +57,17 @@ int Endpoint::create(const Domain& domain, size_t slots) {
   if (segment != nullptr) {
     without_signal_handlers(open_endpoint);
   } else {
+    if (domain.has(JF_OFI_HOOK_RXM)) {
+      rxm = std::make_unique<Rxm>(domain.has(JF_OFI_CUT_SOCKETS),
+                                  domain.has(JF_OFI_FAIL_CONNECTIONS_FIRST));
+    }
+    Rxm::Opening opening(rxm.get());
     open_endpoint();
   }
-  return opened("fi_endpoint", result, ep);
+  if (opened("fi_endpoint", result, ep) < 0 || !domain.has(JF_OFI_WATCH_CONNECTION_TABLE))
+    return result;
+  sockets = std::make_unique<Sockets>();
+  return sockets->find_table(ep) ? 0 : unknown_layout();
 }
 
 int Endpoint::open_queue(size_t slots, bool with_descriptor) {
@@ -78,11 +86,15 @@ int Endpoint::open_queue(size_t slots, bool with_descriptor) {
 }
 
 int Endpoint::enable() {
+  Rxm::Opening opening(rxm.get());
   int result = check("fi_ep_bind", fi_ep_bind(ep, &addresses->fid, 0));
   if (result == 0) result = check("fi_ep_bind", fi_ep_bind(ep, &queue->fid, FI_TRANSMIT | FI_RECV));
   if (result == 0) result = check("fi_enable", fi_enable(ep));
   if (result < 0) return result;
   enabled_ = true;
+  if ((rxm != nullptr && !rxm->fits(ep)) || (sockets != nullptr && !sockets->find_receives())) {
+    return unknown_layout();
+  }
   if ((result = read_name()) < 0) return result;
   return segment == nullptr ? 0 : segment->own(name.c_str());
 }

@@ -9,6 +9,7 @@
 
 #include "domain.h"
 #include "segment.h"
+#include "sockets.h"
 
 namespace jfabric::ofi {
 
@@ -36,6 +37,13 @@ class Endpoint {
   std::string name;
   // Null unless the provider is shm.
   std::unique_ptr<Segment> segment;
+  // Null unless the provider is layered under rxm, or is sockets.
+  std::unique_ptr<Rxm> rxm;
+  std::unique_ptr<Sockets> sockets;
+
+  Connections* connections() const {
+    return rxm != nullptr ? static_cast<Connections*>(rxm.get()) : sockets.get();
+  }
 
  private:
   int open_queue(size_t slots, bool with_descriptor);

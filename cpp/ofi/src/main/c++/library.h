@@ -2,6 +2,7 @@
 #pragma once
 
 #include <rdma/fabric.h>
+#include <rdma/fi_errno.h>
 
 #include <cstdint>
 #include <memory>
@@ -22,6 +23,9 @@ int32_t fill(std::string_view text, int8_t* out, int32_t capacity);
 
 // Gives `result` back. If it is an error, jf_ofi_failed_call now names `call`.
 int check(const char* call, int result);
+
+// The error for a provider whose objects are not built as a workaround expects.
+inline int unknown_layout() { return check("the check of the provider's layout", -FI_ENOSYS); }
 
 struct FreeInfo {
   void operator()(fi_info* info) const { fi_freeinfo(info); }

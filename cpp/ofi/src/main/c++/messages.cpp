@@ -39,11 +39,6 @@ void Port::scatter(const Part* list, size_t count, Vector& vector) {
   }
 }
 
-// Whether a receive met the announcement of a large message whose connection has closed since.
-bool Port::matched_an_orphan(ssize_t result) const {
-  return result == -FI_EOTHER && domain_.has(JF_OFI_SURVIVE_ORPHANS);
-}
-
 int32_t Port::send(int64_t token, const Peer& peer, const Part& part, uint64_t tag) {
   if (!injects(part)) return send(token, peer, &part, 1, tag);
   if (must_wait(peer)) return kAgain;
@@ -57,6 +52,7 @@ int32_t Port::send(int64_t token, const Peer& peer, const Part* list, size_t cou
   Vector vector;
   gather(list, count, vector);
   Operation& operation = prepare(token);
+  announce(operation);
   fi_msg_tagged message = tagged_message(vector, peer.address, tag, 0, operation);
   ssize_t result = fi_tsendmsg(endpoint_->ep, &message, FI_COMPLETION | send_flags_);
   return submitted(operation, State::transmitting, result);
@@ -72,6 +68,7 @@ int32_t Port::send_untagged(int64_t token, const Peer& peer, const Part& part) {
   Vector vector;
   gather(&part, 1, vector);
   Operation& operation = prepare(token);
+  announce(operation);
   fi_msg message{vector.pieces, vector.descriptors, vector.count, peer.address, &operation, 0};
   ssize_t result = fi_sendmsg(endpoint_->ep, &message, FI_COMPLETION | send_flags_);
   return submitted(operation, State::transmitting, result);
@@ -81,13 +78,15 @@ int32_t Port::receive(int64_t token, const Part* list, size_t count, uint64_t ta
   if (free_tagged_receives_ == 0 || would_spin()) return kAgain;
   Vector vector;
   scatter(list, count, vector);
+  if (auto claimed = first_claimed(tag, mask); claimed != claimed_.end()) {
+    int32_t status = claim(token, **claimed, vector);
+    if (status != kAgain) claimed_.erase(claimed);
+    return status;
+  }
   Operation& operation = prepare(token);
   operation.capacity = vector.bytes;
-  ssize_t result;
-  do {
-    result = fi_trecvv(endpoint_->ep, vector.pieces, vector.descriptors, vector.count,
-                       FI_ADDR_UNSPEC, tag, ~mask & tag_bits_, &operation);
-  } while (matched_an_orphan(result));
+  ssize_t result = fi_trecvv(endpoint_->ep, vector.pieces, vector.descriptors, vector.count,
+                             FI_ADDR_UNSPEC, tag, ~mask & tag_bits_, &operation);
   if (result == 0) free_tagged_receives_--;
   return submitted(operation, State::receiving_tagged, result);
 }
@@ -98,17 +97,19 @@ int32_t Port::receive_untagged(int64_t token, const Part& part) {
   scatter(&part, 1, vector);
   Operation& operation = prepare(token);
   operation.capacity = vector.bytes;
-  ssize_t result;
-  do {
-    result = fi_recvv(endpoint_->ep, vector.pieces, vector.descriptors, vector.count,
-                      FI_ADDR_UNSPEC, &operation);
-  } while (matched_an_orphan(result));
+  ssize_t result = fi_recvv(endpoint_->ep, vector.pieces, vector.descriptors, vector.count,
+                            FI_ADDR_UNSPEC, &operation);
   return submitted(operation, State::receiving_untagged, result);
 }
 
 Probe* Port::probe(uint64_t tag, uint64_t mask) {
   // Receives that were posted earlier get their messages first.
   drain();
+  if (auto claimed = first_claimed(tag, mask); claimed != claimed_.end()) {
+    Probe* message = *claimed;
+    claimed_.erase(claimed);
+    return message;
+  }
   auto missed = [&](Probe* peek) { return peek->state == State::idle && probes_.erase(peek) > 0; };
   late_probes_.erase(std::remove_if(late_probes_.begin(), late_probes_.end(), missed),
                      late_probes_.end());
@@ -121,6 +122,11 @@ Probe* Port::probe(uint64_t tag, uint64_t mask) {
       return message;
     }
   }
+  return peek(tag, mask);
+}
+
+// Claims the first message that matches in the library's queue.
+Probe* Port::peek(uint64_t tag, uint64_t mask) {
   if (spare_probe_ == nullptr) {
     auto made = std::make_unique<Probe>();
     spare_probe_ = made.get();
@@ -146,13 +152,52 @@ Probe* Port::probe(uint64_t tag, uint64_t mask) {
 int32_t Port::receive_probed(int64_t token, Probe& message, const Part& part) {
   Vector vector;
   scatter(&part, 1, vector);
+  return claim(token, message, vector);
+}
+
+int32_t Port::claim(int64_t token, Probe& message, Vector& vector) {
   message.token = token;
   message.capacity = vector.bytes;
-  fi_msg_tagged claim = tagged_message(vector, FI_ADDR_UNSPEC, message.tag, 0, message);
-  ssize_t result = fi_trecvmsg(endpoint_->ep, &claim, FI_CLAIM | FI_COMPLETION);
+  fi_msg_tagged request = tagged_message(vector, FI_ADDR_UNSPEC, message.tag, 0, message);
+  ssize_t result = fi_trecvmsg(endpoint_->ep, &request, FI_CLAIM | FI_COMPLETION);
   int32_t status = submitted(message, State::claiming, result);
   if (status < 0) probes_.erase(&message);
   return status;
+}
+
+// Comes before a receive or probe looks at the library's queue, in which all messages are younger.
+std::list<Probe*>::iterator Port::first_claimed(uint64_t tag, uint64_t mask) {
+  if (rxm_ != nullptr && rxm_->has_orphans()) drop_orphans();
+  return std::find_if(claimed_.begin(), claimed_.end(),
+                      [&](const Probe* message) { return ((message->tag ^ tag) & mask) == 0; });
+}
+
+// Discards the large messages that can no longer be read. rxm gives a message up only by its tag,
+// so those before it are claimed too. One that the application has probed fails its receive.
+void Port::drop_orphans() {
+  while (rxm_->has_orphans()) {
+    uint64_t stamp = rxm_->take_orphan();
+    auto is_it = [stamp](const Probe* other) {
+      return other->state == State::found && other->stamp == stamp;
+    };
+    bool found = std::any_of(probes_.begin(), probes_.end(),
+                             [&](const auto& entry) { return is_it(entry.second.get()); });
+    while (!found && rxm_->is_lost(stamp)) {
+      Probe* next = peek(0, 0);
+      if (next == nullptr) break;
+      claimed_.push_back(next);
+      found = is_it(next);
+    }
+    auto orphan = std::find_if(claimed_.rbegin(), claimed_.rend(), is_it);
+    if (orphan == claimed_.rend()) continue;
+    Probe& message = **orphan;
+    claimed_.erase(std::next(orphan).base());
+    rxm_->take_loss(stamp);
+    Vector nothing;
+    fi_msg_tagged request = tagged_message(nothing, FI_ADDR_UNSPEC, message.tag, 0, message);
+    message.state = State::discarding;
+    fi_trecvmsg(endpoint_->ep, &request, FI_CLAIM | FI_DISCARD | FI_COMPLETION);
+  }
 }
 
 void Port::cancel(int64_t token) {

@@ -6,6 +6,7 @@
 #include <cstring>
 #include <mutex>
 #include <set>
+#include <utility>
 
 #include "jfabric/ofi.h"
 
@@ -70,6 +71,11 @@ int64_t Peers::connect(std::string name) {
   // C programs often pass on a whole buffer, with the string at its start.
   if (endpoint_->info->addr_format == FI_ADDR_STR) name = std::string(name.c_str()) + '\0';
   if (!well_formed(name)) return check("fi_av_insert", -FI_EINVAL);
+  if (connections_ != nullptr) {
+    retire_ended();
+    auto old = known_.find(name);
+    if (old != known_.end() && connections_->has_ended(old->second)) retire(old->second);
+  }
   auto [entry, is_new] = known_.try_emplace(name);
   Peer& peer = entry->second;
   if (is_new) {
@@ -85,6 +91,11 @@ int64_t Peers::connect(std::string name) {
     unused_.remove(&peer);
   }
   if (breaks_locks_) watch(*peer.segment);
+  if (connections_ != nullptr) {
+    // The other side may have cut the connection just before, without any harm to this user.
+    peer.route.used = false;
+    connections_->attach(peer);
+  }
   peer.users++;
   return to_handle(&peer);
 }
@@ -142,12 +153,53 @@ void Peers::disconnect(Peer& peer) {
     suspects_.insert(peer.segment.get());
     return;
   }
+  if (peer.route.lost) {
+    lost_changed_ = true;
+    return;
+  }
   unused_.push_back(&peer);
-  if (unused_.size() > kMaxUnused) {
-    Peer* oldest = unused_.front();
-    unused_.pop_front();
-    fi_av_remove(endpoint_->addresses, &oldest->address, 1, 0);
-    known_.erase(known_.find(oldest->name));
+  if (unused_.size() <= kMaxUnused) return;
+  if (connections_ != nullptr) retire_ended();
+  if (unused_.size() <= kMaxUnused) return;
+  Peer& oldest = *unused_.front();
+  if (connections_ != nullptr) connections_->release(oldest);
+  retire(oldest);
+}
+
+void Peers::sever(Peer& peer) {
+  retire_ended();
+  connections_->cut(peer);
+  if (!peer.route.lost) retire(peer);
+  disconnect(peer);
+}
+
+// Removes its address, so that a later connect makes a new peer.
+void Peers::retire(Peer& peer) {
+  peer.route.used = false;
+  peer.route.lost = true;
+  if (peer.users == 0) unused_.remove(&peer);
+  if (connections_ != nullptr) connections_->detach(peer);
+  fi_av_remove(endpoint_->addresses, &peer.address, 1, 0);
+  auto node = known_.extract(peer.name);
+  if (peer.users == 0) return;
+  lost_.push_back(std::move(node));
+  lost_changed_ = true;
+}
+
+void Peers::retire_ended() {
+  for (Peer* peer : std::exchange(connections_->ended, {})) retire(*peer);
+}
+
+void Peers::report_lost(Completions& completions) {
+  retire_ended();
+  // A record that waits may name a handle, which must not be given out again meanwhile.
+  lost_changed_ = completions.has_news();
+  if (!lost_changed_) lost_.remove_if([](const auto& node) { return node.mapped().users == 0; });
+  for (auto& node : lost_) {
+    if (node.mapped().users == 0 || std::exchange(node.mapped().route.reported, true)) continue;
+    completions.push(Record{RecordKind::peer_failed,
+                            error_status(ErrorKind::peer_lost, FI_ECONNRESET),
+                            to_handle(&node.mapped()), 0, 0, 0, 0});
   }
 }
 

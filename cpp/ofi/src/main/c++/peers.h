@@ -8,7 +8,9 @@
 #include <string>
 #include <unordered_map>
 
+#include "connections.h"
 #include "endpoint.h"
+#include "jfabric/completions.h"
 #include "spin_locks.h"
 
 namespace jfabric::ofi {
@@ -19,6 +21,7 @@ struct Peer {
   // Null unless the provider is shm.
   std::unique_ptr<Segment> segment;
   std::string name;
+  Route route;
 };
 
 // A peer without users stays for a while, and its connection with it. Closing that at once would
@@ -39,6 +42,19 @@ class Peers {
   void disconnect(Peer& peer);
   std::string describe(const Peer& peer) const;
 
+  // For a provider with connections. Whether an operation towards the peer must wait.
+  bool must_wait(const Peer& peer) {
+    return connections_ != nullptr && !peer.route.used &&
+           (peer.route.lost || !connections_->is_ready(const_cast<Peer&>(peer)));
+  }
+  // Lets go of a peer's last user, and starts to end its connection.
+  void sever(Peer& peer);
+  // Reports each peer in use whose connection has ended, once.
+  void report_lost(Completions& completions);
+  bool has_news() const {
+    return connections_ != nullptr && (!connections_->ended.empty() || lost_changed_);
+  }
+
   // Whether our own segment's lock is free. Breaks it if a peer that died seems to hold it.
   bool own_lock_is_free() {
     if (!endpoint_->segment->becomes_free()) return break_orphaned_lock();
@@ -52,6 +68,8 @@ class Peers {
   bool well_formed(const std::string& name) const;
   int insert(Peer& peer, const std::string& name);
   int insert_segment(Peer& peer);
+  void retire(Peer& peer);
+  void retire_ended();
   bool break_orphaned_lock();
 
   const std::shared_ptr<Endpoint>& endpoint_;
@@ -61,6 +79,10 @@ class Peers {
   int segment_places_ = 0;
   std::unordered_map<std::string, Peer> known_;
   std::list<Peer*> unused_;
+  Connections* const connections_ = endpoint_->connections();
+  // Those that have no address any more, until their users have let go.
+  std::list<decltype(known_)::node_type> lost_;
+  bool lost_changed_ = false;
   // The peers that were given up since our own lock was last seen free.
   Segments suspects_;
   // When it was first seen held since then.

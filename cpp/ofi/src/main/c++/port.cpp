@@ -5,7 +5,6 @@
 #include <chrono>
 #include <cstdlib>
 
-#include "connections.h"
 #include "overflow.h"
 
 namespace jfabric::ofi {
@@ -58,15 +57,8 @@ int Port::enable() {
   if (domain_.has(JF_OFI_REORDER_REPLIES)) {
     replies_ = ReplyQueue::find(endpoint_->segment->first_page());
   }
-  return domain_.has(JF_OFI_SURVIVE_ORPHANS) ? connect_to_self() : 0;
-}
-
-// A first send only starts to connect, and is refused.
-int Port::connect_to_self() {
-  int64_t self = peers_->connect(endpoint_->name);
-  if (self < 0) return static_cast<int>(self);
-  ssize_t result = fi_inject(endpoint_->ep, &spare_byte_, 0, from_handle<Peer>(self)->address);
-  return result == -FI_EAGAIN ? 0 : check("fi_inject", static_cast<int>(result));
+  rxm_ = endpoint_->rxm.get();
+  return 0;
 }
 
 Port::~Port() {
@@ -82,8 +74,8 @@ Port::~Port() {
   spare_memory_.reset();
 }
 
-// rxm handles what is left in its queue after it has freed a connection. If that matches a large
-// message, it reads through the freed connection.
+// Lets out what the provider has buffered. A socket that is closed with unread bytes would drop
+// its unsent ones, so connections are read to their end first.
 void Port::quiesce() {
   for (Operation& operation : operations_) {
     if (operation.state == State::receiving_tagged ||
@@ -91,25 +83,28 @@ void Port::quiesce() {
       fi_cancel(&endpoint_->ep->fid, &operation);
     }
   }
+  for (int round = 0; round < kClosingPolls; round++) {
+    if (!drain()) break;
+  }
   auto deadline = std::chrono::steady_clock::now() + kClosingTime;
-  do {
-    for (int round = 0; round < kClosingPolls; round++) {
-      if (!drain()) break;
-    }
-  } while (domain_.has(JF_OFI_FAIL_CONNECTIONS_FIRST) &&
-           shut_down_connections(endpoint_->descriptor) &&
-           std::chrono::steady_clock::now() < deadline);
+  while (rxm_ != nullptr && rxm_->release_all() && std::chrono::steady_clock::now() < deadline) {
+    drain();
+  }
 }
 
 int32_t Port::poll() {
   completions_.drop_shown();
   if (replies_ != nullptr) replies_->keep_moving();
+  if (peers_->has_news()) peers_->report_lost(completions_);
   if (!would_spin()) drain();
+  if (rxm_ != nullptr && rxm_->has_orphans()) drop_orphans();
+  if (!cuts_.empty()) finish_cuts();
   return completions_.show();
 }
 
 int32_t Port::arm() {
   if (completions_.has_news()) return kBusy;
+  if (peers_->has_news() || !cuts_.empty() || (rxm_ != nullptr && rxm_->is_busy())) return kBusy;
   if (endpoint_->descriptor < 0) return kNoDescriptor;
   fid* queue = &endpoint_->queue->fid;
   int result = fi_trywait(endpoint_->access->fabric, &queue, 1);
@@ -129,7 +124,7 @@ bool Port::drain() {
     for (ssize_t index = 0; index < count; index++) {
       const fi_cq_tagged_entry& entry = entries[index];
       if (Operation* operation = operation_at(entry.op_context)) {
-        finish(*operation, kDone, entry.len, entry.tag);
+        finish(*operation, kDone, entry.len, entry.tag, entry.data);
       }
     }
     // Another read would cost a system call before the caller sees these.
@@ -157,7 +152,7 @@ void Port::take_error() {
     size_t posted = domain_.overflow_bytes() > 0 ? operation->capacity + domain_.overflow_bytes()
                                                  : std::max<size_t>(operation->capacity, 1);
     finish(*operation, error_status(ErrorKind::truncated, code),
-           entry.olen > 0 ? posted + entry.olen : 0, entry.tag);
+           entry.olen > 0 ? posted + entry.olen : 0, entry.tag, entry.data);
   } else {
     finish(*operation, failure(code, entry.prov_errno), 0, 0);
   }
@@ -174,18 +169,28 @@ Operation* Port::operation_at(void* context) {
   auto probe = probes_.find(context);
   if (probe == probes_.end()) return nullptr;
   State state = probe->second->state;
-  return state == State::peeking || state == State::claiming ? probe->second.get() : nullptr;
+  return state == State::idle || state == State::found ? nullptr : probe->second.get();
 }
 
-void Port::finish(Operation& operation, int32_t status, size_t length, uint64_t tag) {
+void Port::finish(Operation& operation, int32_t status, size_t length, uint64_t tag,
+                  uint64_t stamp) {
   State state = operation.state;
   operation.state = State::idle;
   if (state == State::peeking) {
     auto& probe = static_cast<Probe&>(operation);
     probe.tag = tag;
     probe.length = length;
+    probe.stamp = stamp;
     if (status == kDone) probe.state = State::found;
     return;
+  }
+  if (state == State::discarding) {
+    probes_.erase(&operation);
+    return;
+  }
+  if (rxm_ != nullptr && rxm_->take_loss(is_receive(state) ? stamp : to_handle(&operation))) {
+    status = error_status(ErrorKind::peer_lost, FI_ECONNABORTED);
+    length = 0;
   }
   if (!is_receive(state)) {
     length = 0;
@@ -239,7 +244,7 @@ int32_t Port::failure(int code, int provider_error) const {
       }
       break;
     default:
-      if (matched_an_orphan(-code)) kind = ErrorKind::peer_lost;
+      break;
   }
   return error_status(kind, code);
 }

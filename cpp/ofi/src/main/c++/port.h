@@ -4,6 +4,7 @@
 #include <rdma/fi_errno.h>
 #include <rdma/fi_tagged.h>
 
+#include <list>
 #include <memory>
 #include <unordered_map>
 #include <vector>
@@ -27,7 +28,8 @@ enum class State : uint8_t {
   // Only for a Probe:
   peeking,
   found,
-  claiming
+  claiming,
+  discarding
 };
 
 // Its address is the library's context for the operation.
@@ -42,6 +44,8 @@ struct Operation {
 struct Probe : Operation {
   uint64_t tag;
   size_t length;
+  // What Rxm knows a large message by.
+  uint64_t stamp;
 };
 
 // One piece of a message, as Java writes it.
@@ -115,6 +119,7 @@ class Port {
 
   // Comes before each call that transmits, and tells whether that must wait.
   bool must_wait(const Peer& peer) {
+    if (peers_->must_wait(peer)) return true;
     if (replies_ != nullptr) replies_->make_way();
     return avoids_locks_ && !peer.segment->becomes_free();
   }
@@ -128,16 +133,23 @@ class Port {
 
   void gather(const Part* parts, size_t count, Vector& vector);
   void scatter(const Part* parts, size_t count, Vector& vector);
-  bool matched_an_orphan(ssize_t result) const;
+  void announce(const Operation& operation) {
+    if (rxm_ != nullptr) rxm_->sending = &operation;
+  }
+  Probe* peek(uint64_t tag, uint64_t mask);
+  int32_t claim(int64_t token, Probe& message, Vector& vector);
+  std::list<Probe*>::iterator first_claimed(uint64_t tag, uint64_t mask);
+  void drop_orphans();
   int32_t refusal(ssize_t result) const;
   int32_t failure(int error, int provider_error) const;
   bool drain();
   void take_error();
   Operation* operation_at(void* context);
-  void finish(Operation& operation, int32_t status, size_t length, uint64_t tag);
+  void finish(Operation& operation, int32_t status, size_t length, uint64_t tag,
+              uint64_t stamp = 0);
   int32_t sever_segment(int64_t token, Peer& peer);
   int32_t sever_connection(int64_t token, Peer& peer);
-  int connect_to_self();
+  void finish_cuts();
   void quiesce();
 
   Domain& domain_;
@@ -152,12 +164,17 @@ class Port {
   // The context for the next peek, and the peeks that were not answered in time.
   Probe* spare_probe_ = nullptr;
   std::vector<Probe*> late_probes_;
+  // The oldest unreceived messages, which were claimed on the way to a lost peer's.
+  std::list<Probe*> claimed_;
+  // The token of each sever that waits for a connection to end, and the peer's name.
+  std::vector<std::pair<int64_t, std::string>> cuts_;
   Completions completions_;
   // Stands in for the buffer of an empty receive where there is no overflow area.
   char spare_byte_ = 0;
   std::unique_ptr<Memory> spare_memory_;
   Site site_;
   std::shared_ptr<Endpoint> endpoint_ = std::make_shared<Endpoint>();
+  Rxm* rxm_ = nullptr;
   std::unique_ptr<Peers> peers_;
   std::unique_ptr<ReplyQueue> replies_;
 };

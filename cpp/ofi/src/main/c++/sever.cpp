@@ -1,4 +1,6 @@
 // How a port cuts a lost peer's connection.
+#include <algorithm>
+
 #include "port.h"
 
 namespace jfabric::ofi {
@@ -12,9 +14,30 @@ int32_t Port::sever_segment(int64_t, Peer& peer) {
   return kDone;
 }
 
-int32_t Port::sever_connection(int64_t, Peer& peer) {
-  peers_->disconnect(peer);
-  return kDone;
+int32_t Port::sever_connection(int64_t token, Peer& peer) {
+  if (endpoint_->connections() == nullptr) {
+    // Nothing is known to stop such a provider's peer, so what it can reach must stay held.
+    peers_->disconnect(peer);
+    return error_status(ErrorKind::failed, FI_ENOSYS);
+  }
+  // sockets learns who has connected only from that peer's first bytes.
+  if (endpoint_->sockets != nullptr) drain();
+  cuts_.emplace_back(token, peer.name);
+  peers_->sever(peer);
+  return kPending;
+}
+
+void Port::finish_cuts() {
+  Connections& connections = *endpoint_->connections();
+  auto finished = std::partition(cuts_.begin(), cuts_.end(), [&](const auto& cut) {
+    return connections.is_ending(cut.second);
+  });
+  if (finished == cuts_.end()) return;
+  for (auto cut = finished; cut != cuts_.end(); ++cut) {
+    completions_.push(Record{RecordKind::completed, kDone, cut->first, 0, 0, 0, 0});
+  }
+  cuts_.erase(finished, cuts_.end());
+  connections.tidy();
 }
 
 }  // namespace jfabric::ofi

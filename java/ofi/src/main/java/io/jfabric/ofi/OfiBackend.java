@@ -93,6 +93,10 @@ public final class OfiBackend implements Backend {
 
   private static Offer offer(Provider provider, List<Entry> entries) {
     Entry first = entries.get(0);
+    String unfit = Quirk.whyUnfit(first.provider(), System::getenv);
+    if (!unfit.isEmpty()) {
+      throw new UnavailableException(unfit);
+    }
     long reported = first.bitsPerSecond() / 1_000_000;
     return new Offer(
         provider.transport(),

@@ -55,7 +55,8 @@ record Provider(String kind, String query, Medium medium, int rank, String absen
     String nearest = Text.nearest(kind, WELL_KNOWN.stream().map(Provider::kind).toList());
     return new Provider(
         kind,
-        kind,
+        // By itself net has no atomics, and stops reading behind a message that nobody receives.
+        kind.equals("net") ? "net;ofi_rxm" : kind,
         Set.of("sm2", "shm").contains(kind) ? Medium.SHARED_MEMORY : Medium.SOCKETS,
         Offer.NEVER_AUTOMATIC,
         "`fi_info -l` lists the providers. Did you mean ofi:" + nearest + "?");

@@ -2,9 +2,13 @@ package io.jfabric.ofi;
 
 import io.jfabric.bindings.boot.Boot;
 import io.jfabric.bindings.libfabric.datapath.OfiDatapath;
+import io.jfabric.internal.text.Text;
 import java.util.EnumSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 
 /** Everything in which we depart from libfabric's defaults, or in which its providers differ. */
 enum Quirk {
@@ -24,7 +28,7 @@ enum Quirk {
    * Closing a connection in the middle of a read frees that read twice, and rxm then follows a null
    * pointer. A connection that fails is cleaned up correctly, so each is made to fail first.
    */
-  CRASHES_ON_CLOSE(OfiDatapath.JF_OFI_FAIL_CONNECTIONS_FIRST, before(1, 18), "tcp"),
+  CRASHES_ON_CLOSE(OfiDatapath.JF_OFI_FAIL_CONNECTIONS_FIRST, before(1, 18), "tcp", "net"),
 
   /** An injected message leaves only at a later poll, which its finished sender need not make. */
   DEFERS_INJECTION(OfiDatapath.JF_OFI_NO_INJECT, "sockets"),
@@ -36,10 +40,19 @@ enum Quirk {
   SHORT_QUEUES(OfiDatapath.JF_OFI_GROW_QUEUES, "ofi_rxm"),
 
   /**
-   * A receive that matches a large message of a closed connection fails with FI_EOTHER, and is
-   * posted again. If no connection is left it crashes instead, so each worker keeps one to itself.
+   * A transfer whose connection ends never completes, or leaks, and an unreceived large message is
+   * read from the wrong peer. So rxm's calls to the provider below it are hooked.
    */
-  KEEPS_ORPHANED_MESSAGES(OfiDatapath.JF_OFI_SURVIVE_ORPHANS, "ofi_rxm"),
+  STRANDS_TRANSFERS(OfiDatapath.JF_OFI_HOOK_RXM, "ofi_rxm"),
+
+  /** Closing a connection drops what has arrived on it. Shutting its socket down does not. */
+  DROPS_UNREAD_DATA(OfiDatapath.JF_OFI_CUT_SOCKETS, "tcp", "net"),
+
+  /**
+   * No call ends a connection, a broken one is made again without a word, and half a message stays
+   * for ever. So the provider's table of connections is read directly.
+   */
+  HIDES_CONNECTIONS(OfiDatapath.JF_OFI_WATCH_CONNECTION_TABLE, "sockets"),
 
   /**
    * Files stay behind after a kill, a full /dev/shm raises SIGBUS, a close unmaps memory that other
@@ -88,6 +101,18 @@ enum Quirk {
   /** A receive that ends before a gathered message's last part waits for that part for ever. */
   HANGS_ON_TRUNCATED_LISTS(0, "verbs");
 
+  /** How libfabric spells a switch. */
+  private static final String ON = "(?i)1|true|yes|on";
+
+  private static final String OFF = "(?i)0|false|no|off";
+
+  /** What the hooks of {@link #STRANDS_TRANSFERS} rely on. */
+  private static final List<Map.Entry<String, Boolean>> RXM_SWITCHES =
+      List.of(
+          Map.entry("FI_OFI_RXM_USE_SRX", true),
+          Map.entry("FI_OFI_RXM_USE_RNDV_WRITE", false),
+          Map.entry("FI_OFI_RXM_DATA_AUTO_PROGRESS", false));
+
   private final int nativeFlag;
 
   @SuppressWarnings("ImmutableEnumChecker") // A record of two numbers.
@@ -121,6 +146,27 @@ enum Quirk {
     return quirks.stream().mapToInt(quirk -> quirk.nativeFlag).reduce(0, (a, b) -> a | b);
   }
 
+  /** Why a provider cannot keep jfabric's rules under these settings; empty if it can. */
+  static String whyUnfit(String provider, Function<String, @Nullable String> environment) {
+    if (layers(provider).contains("ofi_rxd")) {
+      return "libfabric offers this as "
+          + provider
+          + ", and rxd cannot cut off a lost peer: its late write would land in memory that is in"
+          + " use again, and half a message would hold a receive for ever. Use ofi:tcp.";
+    }
+    if (!layers(provider).contains("ofi_rxm")) {
+      return "";
+    }
+    for (Map.Entry<String, Boolean> needed : RXM_SWITCHES) {
+      String value = environment.apply(needed.getKey());
+      if (value != null && value.matches(needed.getValue() ? OFF : ON)) {
+        return "%s is %s, with which rxm cannot free what a lost peer held. Unset it."
+            .formatted(needed.getKey(), Text.quote(value));
+      }
+    }
+    return "";
+  }
+
   /** Changes the library's defaults, except where the user has. */
   static void setEnvironment() {
     // The segments of a truncated message would match later receives.
@@ -131,13 +177,11 @@ enum Quirk {
     Boot.setEnvIfUnset("FI_OFI_RXM_MSG_RX_SIZE", "512");
     // A new connection would wait up to 10 ms to be noticed.
     Boot.setEnvIfUnset("FI_OFI_RXM_CM_PROGRESS_INTERVAL", "1000");
-    if (!CRASHES_ON_CLOSE.versions.include(Library.version())) {
-      // rxm would keep the connection of a removed address until its peer closes it.
-      Boot.setEnvIfUnset("FI_AV_REMOVE_CLEANUP", "1");
-    }
     // sockets connects inside the first send, by default for five times 15 s.
     Boot.setEnvIfUnset("FI_SOCKETS_CONN_TIMEOUT", "2000");
     Boot.setEnvIfUnset("FI_SOCKETS_MAX_CONN_RETRY", "1");
+    // A full table of connections moves under its users, or gives a dead peer's place to the next.
+    Boot.setEnvIfUnset("FI_SOCKETS_DEF_CONN_MAP_SZ", "65536");
     // Within a host efa would use shm, whose cures do not reach it there: it takes SIGSEGV, for
     // one.
     Boot.setEnvIfUnset("FI_EFA_ENABLE_SHM_TRANSFER", "0");

@@ -134,6 +134,7 @@ final class Bench implements AutoCloseable {
   /** A port, with what it has reported. */
   final class Side implements Events {
     final Port port;
+    final List<Long> failedPeers = new ArrayList<>();
     private final Map<Long, Result> results = new HashMap<>();
     private final BitSet busy = new BitSet();
     private long generation;
@@ -208,7 +209,7 @@ final class Bench implements AutoCloseable {
 
     @Override
     public void peerFailed(long peer, int status) {
-      throw new AssertionError("libfabric reports no failed peers");
+      failedPeers.add(peer);
     }
 
     @Override

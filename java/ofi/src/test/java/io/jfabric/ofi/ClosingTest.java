@@ -44,10 +44,7 @@ class ClosingTest {
         sides[1].close();
       }
     }
-    // rxm never frees what it registered for an unfinished transfer, so the domain stays open. From
-    // 1.18 on, a domain of tcp holds descriptors.
-    boolean leaks = provider.equals("tcp") && Library.version() >= Library.version(1, 18);
-    assertThat(openFiles()).isLessThanOrEqualTo(before + (leaks ? 2 * 24 * 6 : 0));
+    assertThat(openFiles()).isLessThanOrEqualTo(before);
   }
 
   @OnProviders

@@ -15,6 +15,7 @@ import io.jfabric.spi.Offer;
 import java.net.InetAddress;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Map;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -55,11 +56,29 @@ class DiscoveryTest {
 
   @Test
   void aProviderThatIsNotWellKnownWorksByName() {
-    try (Bench bench = new Bench("udp", "lo")) {
+    try (Bench bench = new Bench("ofi_rxm", "lo")) {
       assertThat(bench.offer.rank()).isEqualTo(Offer.NEVER_AUTOMATIC);
-      assertThat(bench.domain.traits().wireProtocol()).startsWith("udp;ofi_rxd/");
+      assertThat(bench.domain.traits().wireProtocol()).contains(";ofi_rxm/");
       exchange(bench);
     }
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"udp", "udp;ofi_rxd", "ofi_rxd"})
+  void aProviderThatCannotCutOffALostPeerIsRefusedWithTheReason(String kind) {
+    assertThat(discover(kind))
+        .singleElement()
+        .extracting(Offer::unavailable)
+        .asString()
+        .contains("cannot cut off a lost peer", "ofi:tcp");
+  }
+
+  @Test
+  void aSettingOfRxmThatWouldLeakIsRefusedByName() {
+    Map<String, String> leaky = Map.of("FI_OFI_RXM_USE_SRX", "No");
+    assertThat(Quirk.whyUnfit("tcp;ofi_rxm", leaky::get)).contains("FI_OFI_RXM_USE_SRX", "Unset");
+    assertThat(Quirk.whyUnfit("shm", leaky::get)).isEmpty();
+    assertThat(Quirk.whyUnfit("tcp;ofi_rxm", Map.of("FI_OFI_RXM_USE_SRX", "1")::get)).isEmpty();
   }
 
   @Test
@@ -93,7 +112,7 @@ class DiscoveryTest {
   @Test
   void quirksFollowTheProvidersLayersAndTheVersion() {
     assertThat(Quirk.of("verbs;ofi_rxm", Library.version(2, 6)))
-        .contains(Quirk.HIDES_STATUS, Quirk.KEEPS_ORPHANED_MESSAGES)
+        .contains(Quirk.HIDES_STATUS, Quirk.STRANDS_TRANSFERS)
         .doesNotContain(Quirk.BREAKS_ON_TRUNCATION);
     assertThat(Quirk.of("shm", Library.version(1, 18))).contains(Quirk.SPINS_ON_PEERS);
     assertThat(Quirk.of("shm", Library.version(1, 19)))

@@ -1,0 +1,303 @@
+// How rxm's transfers are followed, and wound up when their connection ends.
+#include <arpa/inet.h>
+#include <rdma/fi_errno.h>
+
+#include <utility>
+
+#include "rxm.h"
+
+namespace jfabric::ofi {
+namespace {
+
+using rxm::Packet;
+using rxm::Type;
+
+// The fields that an error has in every version.
+constexpr size_t kErrorBytes = offsetof(fi_cq_err_entry, err_data_size) + sizeof(size_t);
+
+fi_cq_data_entry completion(void* context, uint64_t flags) {
+  return {context, flags, 0, nullptr, 0};
+}
+
+}  // namespace
+
+void Rxm::hook(fid_cq* queue) {
+  queue_ = queue;
+  fi_ops_cq& calls = completions_.install(queue->ops, this);
+  calls.read = [](fid_cq* self, void* entries, size_t count) {
+    auto& hook = decltype(completions_)::of(self->ops);
+    if (count == 0) return hook.original->read(self, entries, 0);
+    return hook.owner->read_queue(static_cast<fi_cq_data_entry*>(entries), count);
+  };
+  calls.readerr = [](fid_cq* self, fi_cq_err_entry* entry, uint64_t) -> ssize_t {
+    auto error = std::exchange(decltype(completions_)::of(self->ops).owner->error_, std::nullopt);
+    if (!error) return -FI_EAGAIN;
+    memcpy(entry, &*error, kErrorBytes);
+    return 1;
+  };
+  stand_in_.fid.context = this;
+  stand_in_.msg = &stand_in_messages_;
+  // Its one call acknowledges a read.
+  stand_in_messages_.send = [](fid_ep* self, const void*, size_t, void*, fi_addr_t, void* context) {
+    static_cast<Rxm*>(self->fid.context)->incoming_.at(context).stage = Incoming::acknowledging;
+    return ssize_t{0};
+  };
+}
+
+void Rxm::hook(fid_ep* receives) {
+  shared_receives_ = receives;
+  receives_.install(receives->msg, this).recv = [](fid_ep* self, void* packet, size_t length,
+                                                   void* descriptor, fi_addr_t, void* context) {
+    return decltype(receives_)::of(self->msg).owner->post(packet, length, descriptor, context);
+  };
+}
+
+void Rxm::hook_transfers(Connection& connection) {
+  using MessageHook = decltype(connection.messages);
+  fi_ops_msg& messages = connection.messages.install(connection.endpoint->msg, &connection);
+  messages.send = [](fid_ep* self, const void* packet, size_t length, void* descriptor,
+                     fi_addr_t peer, void* context) {
+    MessageHook& hook = MessageHook::of(self->msg);
+    ssize_t result = hook.original->send(self, packet, length, descriptor, peer, context);
+    return hook.owner->owner->sent(*hook.owner, packet, context, result);
+  };
+  messages.inject = [](fid_ep* self, const void* packet, size_t length, fi_addr_t peer) {
+    MessageHook& hook = MessageHook::of(self->msg);
+    ssize_t result = hook.original->inject(self, packet, length, peer);
+    return hook.owner->owner->sent(*hook.owner, packet, nullptr, result);
+  };
+  connection.rma.install(connection.endpoint->rma, &connection).readv =
+      [](fid_ep* self, const iovec* parts, void** descriptors, size_t count, fi_addr_t peer,
+         uint64_t remote, uint64_t key, void* context) {
+        auto& hook = decltype(connection.rma)::of(self->rma);
+        ssize_t result =
+            hook.original->readv(self, parts, descriptors, count, peer, remote, key, context);
+        return hook.owner->owner->started_read(*hook.owner, context, result);
+      };
+}
+
+bool Rxm::fits(const fid_ep* endpoint) const {
+  return events_.owner != nullptr && queue_ != nullptr && spare_ != nullptr &&
+         spare_->descriptor == spare_descriptor_ && spare_->owner == endpoint &&
+         spare_->queue == shared_receives_;
+}
+
+ssize_t Rxm::post(void* packet, size_t length, void* descriptor, void* context) {
+  if (spare_ != nullptr) {
+    return receives_.original->recv(shared_receives_, packet, length, descriptor, FI_ADDR_UNSPEC,
+                                    context);
+  }
+  spare_ = static_cast<Buffer*>(context);
+  packet_offset_ = static_cast<char*>(packet) - static_cast<char*>(context);
+  posted_length_ = length;
+  posted_state_ = spare_->state;
+  spare_descriptor_ = descriptor;
+  return 0;
+}
+
+Packet& Rxm::packet_at(void* context) const {
+  return *reinterpret_cast<Packet*>(static_cast<char*>(context) + packet_offset_);
+}
+
+// Odd, and so unlike the address of an operation.
+uint64_t Rxm::new_stamp() { return ++stamps_ << 1 | 1; }
+
+uint64_t Rxm::take_orphan() {
+  uint64_t stamp = orphans_.front();
+  orphans_.pop_front();
+  return stamp;
+}
+
+ssize_t Rxm::sent(Connection& connection, const void* bytes, void* context, ssize_t result) {
+  const Packet& packet = *static_cast<const Packet*>(bytes);
+  if (packet.type == Type::read_done) {
+    incoming_.at(context).stage = result == -FI_EAGAIN ? Incoming::read : Incoming::acknowledging;
+    if (result == 0 || result == -FI_EAGAIN) return result;
+    end(connection, true);
+    return 0;
+  }
+  if (result == 0 && (packet.type == Type::rendezvous || packet.type == Type::atomic)) {
+    Type reply = packet.type == Type::atomic ? Type::atomic_reply : Type::read_done;
+    requests_.insert_or_assign(packet.id, Request{&connection, reply, context, sending});
+    connection.requests.insert(packet.id);
+    if (context != nullptr) unsent_.insert_or_assign(context, &connection);
+  }
+  return result;
+}
+
+ssize_t Rxm::started_read(Connection& connection, void* context, ssize_t result) {
+  auto incoming = incoming_.find(context);
+  if (incoming == incoming_.end()) return result;
+  incoming->second.stage = Incoming::reading;
+  if (result == 0 || result == -FI_EAGAIN) return result;
+  end(connection, true);
+  return 0;
+}
+
+ssize_t Rxm::read_queue(fi_cq_data_entry* entries, size_t count) {
+  while (!error_) {
+    ssize_t result = completions_.original->read(queue_, entries, count);
+    if (result > 0) {
+      auto is_dropped = [this](const fi_cq_data_entry& entry) { return !accepts(entry); };
+      result = std::remove_if(entries, entries + result, is_dropped) - entries;
+      if (result > 0) return result;
+    } else if (result == -FI_EAVAIL) {
+      if (recover(*entries)) return 1;
+    } else {
+      // One at a time, and only after all that the core provider has to say of that connection.
+      for (; result == -FI_EAGAIN && !closed_.empty(); closed_.pop_front()) {
+        if (wind_up(*closed_.front(), *entries)) return 1;
+        forget(*closed_.front());
+      }
+      return result;
+    }
+  }
+  return -FI_EAVAIL;
+}
+
+// Whether rxm gets to see a completion.
+bool Rxm::accepts(const fi_cq_data_entry& entry) {
+  if (entry.flags & FI_REMOTE_WRITE) return true;
+  if (entry.flags & FI_RECV) return accepts_packet(entry.op_context);
+  if (!unsent_.empty()) unsent_.erase(entry.op_context);
+  if (!incoming_.empty() && (entry.flags & FI_SEND)) forget_incoming(entry.op_context);
+  return true;
+}
+
+bool Rxm::accepts_packet(void* context) {
+  Packet& packet = packet_at(context);
+  switch (packet.type) {
+    case Type::eager:
+    case Type::segment:
+      packet.flags |= FI_REMOTE_CQ_DATA;
+      packet.data = 0;
+      return true;
+    case Type::read_done:
+    case Type::atomic_reply:
+      return accepts_reply(packet) || drop_packet(context);
+    case Type::rendezvous:
+    case Type::atomic:
+      break;
+    default:
+      return true;
+  }
+  auto numbered = by_number_.find(packet.connection);
+  if (numbered == by_number_.end() || numbered->second->ending) return drop_packet(context);
+  if (packet.type == Type::rendezvous) {
+    packet.flags |= FI_REMOTE_CQ_DATA;
+    packet.data = new_stamp();
+    incoming_.insert_or_assign(context,
+                               Incoming{numbered->second, packet.data, Incoming::announced});
+    numbered->second->incoming.insert(context);
+  }
+  return true;
+}
+
+bool Rxm::accepts_reply(const Packet& packet) {
+  auto request = requests_.find(packet.id);
+  if (request == requests_.end() || request->second.reply != packet.type) return false;
+  Connection& connection = *request->second.connection;
+  // A peer that has not yet handled the connection's start gives -1 for its number.
+  if (packet.connection != connection.number && packet.connection != UINT64_MAX) return false;
+  connection.requests.erase(packet.id);
+  requests_.erase(request);
+  return true;
+}
+
+// Posts the buffer again. But before 1.20 tcp has rxm match a message by its header alone; that
+// receive must fail, so the packet is then made empty, and true is returned.
+bool Rxm::drop_packet(void* context) {
+  Buffer& buffer = *static_cast<Buffer*>(context);
+  if (posted_length_ == sizeof(Packet) && buffer.matched_receive != nullptr) {
+    make_empty(packet_at(context), new_stamp());
+    return true;
+  }
+  post(&packet_at(context), posted_length_, buffer.descriptor, context);
+  return false;
+}
+
+void Rxm::make_empty(Packet& packet, uint64_t stamp) {
+  packet.type = Type::eager;
+  packet.size = 0;
+  packet.flags |= FI_REMOTE_CQ_DATA;
+  packet.data = stamp;
+  losses_.insert(stamp);
+}
+
+// Reads an error. Gives a success in its place, or drops it, or keeps it for rxm.
+bool Rxm::recover(fi_cq_data_entry& entry) {
+  struct {
+    fi_cq_err_entry entry;
+    uint64_t room[8];
+  } error = {};
+  if (completions_.original->readerr(queue_, &error.entry, 0) <= 0) return false;
+  void* context = error.entry.op_context;
+  if (auto unsent = unsent_.extract(context)) {
+    end(*unsent.mapped(), true);
+    entry = completion(context, FI_SEND);
+    return true;
+  }
+  if (auto incoming = incoming_.find(context); incoming != incoming_.end()) {
+    end(*incoming->second.connection, true);
+    return false;
+  }
+  // verbs gives no reliable flags with an error.
+  if (context != nullptr && static_cast<Buffer*>(context)->state == posted_state_) {
+    entry = completion(context, FI_RECV);
+    return drop_packet(context);
+  }
+  error_ = error.entry;
+  return false;
+}
+
+void Rxm::orphan_messages(Connection& connection) {
+  for (auto next = connection.incoming.begin(); next != connection.incoming.end();) {
+    void* context = *next++;
+    const Incoming& incoming = incoming_.at(context);
+    if (incoming.stage != Incoming::announced) continue;
+    Packet& packet = packet_at(context);
+    make_empty(packet, incoming.stamp);
+    if (packet.operation == rxm::kTagged) orphans_.push_back(incoming.stamp);
+    forget_incoming(context);
+  }
+}
+
+void Rxm::forget_incoming(void* context) {
+  if (auto incoming = incoming_.extract(context)) {
+    incoming.mapped().connection->incoming.erase(context);
+  }
+}
+
+// Makes up the next completion that a transfer of a closed connection waits for, if there is one.
+bool Rxm::wind_up(Connection& connection, fi_cq_data_entry& entry) {
+  if (!connection.incoming.empty()) {
+    void* context = *connection.incoming.begin();
+    const Incoming& incoming = incoming_.at(context);
+    if (incoming.stage == Incoming::reading) losses_.insert(incoming.stamp);
+    entry = completion(context, incoming.stage == Incoming::acknowledging ? FI_SEND : FI_READ);
+    return accepts(entry);
+  }
+  if (connection.requests.empty()) return false;
+  uint64_t id = *connection.requests.begin();
+  Request request = requests_.at(id);
+  if (unsent_.erase(request.context) > 0) {
+    entry = completion(request.context, FI_SEND);
+    return true;
+  }
+  connection.requests.erase(id);
+  requests_.erase(id);
+  // rxm posts the buffer again before it reads the next completion.
+  entry = completion(std::exchange(spare_, nullptr), FI_RECV);
+  rxm::AtomicReply reply{};
+  reply.packet.control_version = rxm::kControlVersion;
+  reply.packet.header_version = rxm::kHeaderVersion;
+  reply.packet.type = request.reply;
+  reply.packet.id = id;
+  reply.status = htonl(-FI_ECONNABORTED);
+  memcpy(&packet_at(entry.op_context), &reply, sizeof reply);
+  if (request.reply == Type::read_done)
+    losses_.insert(reinterpret_cast<uintptr_t>(request.operation));
+  return true;
+}
+
+}  // namespace jfabric::ofi

@@ -1,0 +1,153 @@
+#include "sockets.h"
+
+#include <rdma/fi_tagged.h>
+#include <sys/socket.h>
+
+#include "internals.h"
+#include "peers.h"
+
+namespace jfabric::ofi {
+namespace {
+
+// The allocator rounds a large block up to pages.
+constexpr size_t kSlack = 1 << 17;
+
+bool is_at(const char* address, const std::string& name) {
+  // Family and port, which are the quickest to differ.
+  return memcmp(address, name.data(), 4) == 0 &&
+         host_and_port(address) == host_and_port(name.data());
+}
+
+}  // namespace
+
+bool Sockets::find_table(fid_ep* endpoint) {
+  endpoint_ = endpoint;
+  size_t** attributes = find_field<size_t>(endpoint, [&](const size_t& kind) {
+    return kind == FI_CLASS_EP && &kind != &endpoint->fid.fclass;
+  });
+  if (attributes == nullptr) return false;
+  attributes_ = *attributes;
+  auto* start = static_cast<char*>(attributes_);
+  size_t room = malloc_usable_size(start);
+  for (size_t offset = 0; offset + sizeof(Table) <= room; offset += alignof(Table)) {
+    auto* table = reinterpret_cast<Table*>(start + offset);
+    if (table->capacity > 0 && table->capacity == table->event_capacity && table->used == 0 &&
+        is_mapped(table->connections) && is_mapped(table->events)) {
+      table_ = table;
+    }
+  }
+  return table_ != nullptr &&
+         malloc_usable_size(table_->connections) - table_->capacity * sizeof(Connection) < kSlack;
+}
+
+// Their list is the one in which a trial receive shows.
+bool Sockets::find_receives() {
+  fid** context = find_field<fid>(
+      attributes_, [](const fid& object) { return object.fclass == FI_CLASS_RX_CTX; });
+  if (context == nullptr ||
+      fi_trecv(endpoint_, nullptr, 0, nullptr, FI_ADDR_UNSPEC, 0, 0, &nobody_) != 0) {
+    return false;
+  }
+  lists_ = reinterpret_cast<Link*>(find_field<Link>(*context, [&](const Link& link) {
+    auto* receive = reinterpret_cast<const Receive*>(&link + 1) - 1;
+    return is_mapped(receive) && receive->context == &nobody_;
+  }));
+  fi_cancel(&endpoint_->fid, &nobody_);
+  return lists_ != nullptr && lists_[1].next == &lists_[1];
+}
+
+template <typename Visit>
+void Sockets::each(const std::string& name, Visit visit) {
+  for (int index = 0, count = used(); index < count; index++) {
+    Connection& connection = table_->connections[index];
+    if (is_at(connection.address, name)) visit(connection, index);
+  }
+}
+
+void Sockets::attach(Peer& peer) {
+  auto [entry, is_new] = known_.try_emplace(peer.name, Known{&peer, used(), {}});
+  if (is_new) find_sockets(entry->second);
+}
+
+void Sockets::detach(const Peer& peer) {
+  auto entry = known_.find(peer.name);
+  if (entry != known_.end() && entry->second.peer == &peer) known_.erase(entry);
+}
+
+// Those that ended before the peer was made are its predecessor's.
+void Sockets::find_sockets(Known& known) {
+  each(known.peer->name, [&](const Connection& connection, int index) {
+    if (index >= known.earlier || (connection.socket >= 0 && !has_hung_up(connection.socket))) {
+      known.sockets.emplace_back(&connection, connection.socket);
+    }
+  });
+}
+
+bool Sockets::has_ended(Peer& peer) {
+  Known& known = known_.at(peer.name);
+  if (known.sockets.empty()) find_sockets(known);
+  return peer.route.lost || std::any_of(known.sockets.begin(), known.sockets.end(), [&](auto own) {
+           return own.second < 0 || own.first->socket != own.second ||
+                  !is_at(own.first->address, peer.name) || has_hung_up(own.second);
+         });
+}
+
+// The route never counts as used: the provider would connect again without a word.
+bool Sockets::is_ready(Peer& peer) {
+  if (!has_ended(peer)) return !known_.at(peer.name).sockets.empty() || !is_ending(peer.name);
+  peer.route.lost = true;
+  ended.push_back(&peer);
+  return false;
+}
+
+void Sockets::cut(const Peer& peer) {
+  auto current = known_.find(peer.name);
+  if (current != known_.end() && current->second.peer != &peer) return;
+  each(peer.name, [](const Connection& connection, int) {
+    if (connection.socket >= 0) hang_up(connection.socket);
+  });
+}
+
+void Sockets::release(const Peer& peer) {
+  each(peer.name, [](const Connection& connection, int) {
+    if (connection.socket >= 0 && !has_unsent_bytes(connection.socket)) {
+      shutdown(connection.socket, SHUT_RDWR);
+    }
+  });
+}
+
+bool Sockets::is_ending(const std::string& name) {
+  bool ending = false;
+  each(name, [&](const Connection& connection, int) {
+    ending |=
+        connection.socket >= 0 ? has_hung_up(connection.socket) : connection.reading != nullptr;
+  });
+  return ending;
+}
+
+// The provider keeps half a message for ever, and the receive that it was filling.
+void Sockets::tidy() {
+  auto is_being_read = [this](const Receive& receive) {
+    return std::any_of(table_->connections, table_->connections + used(), [&](const auto& other) {
+      return other.reading != nullptr && other.reading->receive == &receive;
+    });
+  };
+  for (Link* head : {&lists_[0], &lists_[1]}) {
+    for (Link* next = head->next; next != head;) {
+      Receive& receive = reinterpret_cast<Receive*>(next + 1)[-1];
+      next = next->next;
+      if (!receive.busy || is_being_read(receive)) continue;
+      receive.busy = false;
+      receive.context = &nobody_;
+      if (!receive.buffered) {
+        fi_cancel(&endpoint_->fid, &nobody_);
+        continue;
+      }
+      receive.claimed = receive.tagged = true;
+      fi_msg_tagged message{nullptr, nullptr, 0, FI_ADDR_UNSPEC, receive.tag, 0, &nobody_, 0};
+      fi_trecvmsg(endpoint_, &message, FI_CLAIM | FI_DISCARD);
+    }
+  }
+}
+
+}  // namespace jfabric::ofi
