@@ -34,6 +34,11 @@ public final class RawMemory {
     return RawAccess.register(fabric, address, length, type, onRelease);
   }
 
+  /** Whether a region is closed, and no operation or grant uses its memory any more. */
+  public static boolean isReleased(Region region) {
+    return RawAccess.isReleased(region);
+  }
+
   /** The address of a slice's first byte, valid until its region is closed. */
   public static long addressOf(Slice slice) {
     return RawAccess.addressOf(slice);

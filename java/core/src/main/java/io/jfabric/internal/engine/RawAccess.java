@@ -30,6 +30,11 @@ public final class RawAccess {
   }
 
   /** See {@link io.jfabric.unsafe.RawMemory}. */
+  public static boolean isReleased(Region region) {
+    return MemorySlice.of(region).lease().isReleased();
+  }
+
+  /** See {@link io.jfabric.unsafe.RawMemory}. */
   public static long addressOf(Slice slice) {
     MemorySlice own = MemorySlice.of(slice);
     own.checkRange(0, 0);

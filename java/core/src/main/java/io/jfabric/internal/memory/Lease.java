@@ -74,6 +74,11 @@ public final class Lease {
     return backing.registration;
   }
 
+  /** Whether it is closed, and has no pin left. */
+  public boolean isReleased() {
+    return (state & ~LISTENED_TO) == CLOSED;
+  }
+
   /** Where the memory is. */
   public MemoryType type() {
     return backing.type;
