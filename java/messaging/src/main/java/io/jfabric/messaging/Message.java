@@ -8,7 +8,10 @@ import io.jfabric.Slice;
  * #keep}. Only the thread that owns the messenger may call it.
  */
 public interface Message extends AutoCloseable {
-  /** Runs on the messenger's thread, from a poll, and must not wait. What it throws is logged. */
+  /**
+   * Runs on the messenger's thread, from a poll, and must not wait. What it throws is logged, and
+   * fails a request that it has not answered.
+   */
   @FunctionalInterface
   interface Handler {
     /** Handles one message. */

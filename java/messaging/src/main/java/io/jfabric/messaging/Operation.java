@@ -42,7 +42,9 @@ public interface Operation {
   /**
    * Fails the operation with a {@link TimedOutException} unless it ends within this time. A message
    * that had begun may still have arrived; a receive that had matched one has lost it. Failing a
-   * stream operation that has begun would leave a gap, so that loses the peer.
+   * stream operation that has begun would leave a gap, so that loses the peer. If a piece is in
+   * flight, the operation ends when the library has let go of it, within {@link
+   * Option#LIVENESS_TIMEOUT}.
    */
   Operation deadline(Duration fromNow);
 

@@ -18,8 +18,8 @@ import org.jspecify.annotations.Nullable;
  * messenger may call it. It borrows the memory of an operation until that ends.
  *
  * <p>What is sent arrives once and in the order of the calls, whichever rails fail: handlers run,
- * and matched receives end, in that order. A send that is done no longer needs its memory; {@link
- * #flush} tells that it has arrived.
+ * and matched receives end, in that order. A send that is done no longer needs its memory, and
+ * reaches a living peer even if this side then closes or exits; {@link #flush} tells that it has.
  *
  * <p>With {@link MessengerOptions#MAX_PENDING} operations pending, a further one throws {@link
  * BackPressureException}. Towards a peer that is lost, a new operation fails; on a peer that this
@@ -138,7 +138,9 @@ public interface Peer extends AutoCloseable {
 
   /**
    * Lets pending sends finish and arrive, for at most {@link Option#CLOSE_TIMEOUT}, polling
-   * meanwhile; then cancels what is left. Inside a handler or callback it only starts that.
+   * meanwhile; then cancels what is left. Sends that were done still arrive: if a connection broke
+   * under them, it waits up to {@link Option#LIVENESS_TIMEOUT} more to send them again. It drops
+   * the peer's unreceived messages. Inside a handler or callback it only starts all that.
    * Idempotent.
    */
   @Override

@@ -30,6 +30,7 @@ import java.net.InetSocketAddress;
 import java.net.ServerSocket;
 import java.net.Socket;
 import java.nio.charset.StandardCharsets;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Comparator;
@@ -71,7 +72,8 @@ class PeerTest {
   // A writer to ofi:shm can be left spinning on a killed peer's lock.
   @OnTransports(except = "ofi:shm", together = true)
   void killedPeerFailsEachOperationOnceAndOthersCarryOn(Rig rig) {
-    rig.set(MessengerOptions.SHARED_MEMORY, false).set(MessengerOptions.RECONNECT_RETRIES, 3);
+    rig.set(MessengerOptions.SHARED_MEMORY, false).set(MessengerOptions.RECONNECT_RETRIES, 1000);
+    rig.set(MessengerOptions.RECONNECT_TIMEOUT, Duration.ofDays(1));
     Jvm jvm = rig.newJvm(Launch.java());
     int port = Sink.start(jvm, rig.setup(), Rig.ANY_PORT);
     Duo duo = Duo.of(rig);
@@ -95,7 +97,7 @@ class PeerTest {
     duo.await(duo.toB().flush());
     assertThat(operations).map(Operation::failure).hasOnlyElementsOfType(PeerLostException.class);
     assertThat(ends).hasSize(operations.size() + 1).doesNotHaveDuplicates();
-    assertThat(doomed.flush().failure()).hasMessageContaining("messenger.reconnect");
+    assertThat(doomed.flush().failure()).hasMessageContaining("closed or died");
     assertThat(duo.a().peers()).containsExactly(duo.toB());
   }
 

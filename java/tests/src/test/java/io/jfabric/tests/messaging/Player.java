@@ -44,15 +44,12 @@ public final class Player {
     }
     answers.clear();
     accepted.clear();
-    do {
-      greet();
-    } while (answers.isEmpty());
+    greet();
     send(0, "");
     until(() -> !accepted.isEmpty());
     return accepted.get(0);
   }
 
-  /** It is dropped if the messenger is replacing its worker, after the last peer's pieces. */
   private void greet() {
     Card theirs = Card.parse(messenger.address());
     Card.Entry rail = theirs.rails().get(0);

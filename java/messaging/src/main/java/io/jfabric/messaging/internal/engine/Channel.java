@@ -1,5 +1,7 @@
 package io.jfabric.messaging.internal.engine;
 
+import io.jfabric.BackPressureException;
+import io.jfabric.Option;
 import io.jfabric.Slice;
 import io.jfabric.TimedOutException;
 import io.jfabric.messaging.internal.engine.Pool.Chunk;
@@ -16,10 +18,16 @@ import org.jspecify.annotations.Nullable;
  * One reliable sequence of frames each way, over whichever lanes work. Records are written straight
  * into the open frame. A frame is kept until it is acknowledged, and goes again if its lane ends;
  * the receiver puts frames in order and drops those that it has had.
+ *
+ * <p>The core delivers a send that it has completed even if this process then exits. So a message
+ * is reported done only when the sends of its frames, and of all before them, have completed.
  */
 final class Channel {
   /** From {@link #reserve}. */
   static final long NO_ROOM = -1;
+
+  /** Of a frame that is not kept. */
+  static final long NO_SEQUENCE = Long.MIN_VALUE;
 
   private static final int CLOSED = -1;
 
@@ -47,6 +55,17 @@ final class Channel {
 
   private int steeringRecords;
   private int nextSequence;
+  private long unsentBytes;
+
+  /** For each unacknowledged frame, by its sequence number, whether its send has completed. */
+  private final boolean[] completed = new boolean[Wire.FRAME_WINDOW];
+
+  /** The first frame whose send has not completed. */
+  private int firstIncomplete;
+
+  /** The frame after the last that holds a message which was reported done. */
+  private int promisedEnd;
+
   private int stranded;
   private long ackWait;
 
@@ -108,7 +127,9 @@ final class Channel {
         dropFilling();
         // Peers that acknowledge nothing must not starve the others of buffers.
         chunk = pool.takeForSending(control || unacknowledged.isEmpty());
-        if (chunk == null) {
+        if (chunk == null && control) {
+          throw new BackPressureException("No buffer is left. Raise " + Option.POOL_LIMIT + ".");
+        } else if (chunk == null) {
           peer.needsRoom();
           return NO_ROOM;
         }
@@ -139,8 +160,77 @@ final class Channel {
     }
   }
 
+  /** Sends what is open or waits; true if a new frame could then go at once. */
+  boolean makeWay() {
+    if (openAt != CLOSED || !unsent.isEmpty() || stranded > 0) {
+      send();
+    }
+    return unsent.isEmpty() && stranded == 0 && unacknowledged.size() < Wire.FRAME_WINDOW;
+  }
+
+  /** After {@link #makeWay} and one record: gives it to the library, or else takes it back. */
+  boolean sendOrRetract() {
+    seal();
+    Frame frame = unsent.remove();
+    unsentBytes -= frame.length;
+    if (launch(frame, frame.chunk(), frame.at, true)) {
+      unacknowledged.add(frame);
+      return true;
+    }
+    nextSequence--;
+    used -= frame.length;
+    recycle(frame);
+    return false;
+  }
+
+  /** The number of the frame after that which holds the last record. */
+  int end() {
+    return openAt != CLOSED && used > openAt + Wire.FRAME_HEADER ? nextSequence + 1 : nextSequence;
+  }
+
+  /** The core has completed the send of a frame. */
+  void sendCompleted(long sequence) {
+    int ahead = (int) sequence - firstIncomplete;
+    if (sequence != NO_SEQUENCE && ahead >= 0) {
+      completed[index((int) sequence)] = true;
+    }
+  }
+
+  /** Whether the sends of all frames before an {@link #end} have completed. */
+  boolean isCompleteUpTo(int end) {
+    int launched = nextSequence - unsent.size();
+    while (firstIncomplete != launched && completed[index(firstIncomplete)]) {
+      firstIncomplete++;
+    }
+    return firstIncomplete - end >= 0;
+  }
+
+  /** A message before this {@link #end} is reported done. */
+  void promise(int end) {
+    promisedEnd = end - promisedEnd > 0 ? end : promisedEnd;
+  }
+
+  /** Whether a message that was reported done may not have arrived. */
+  boolean owes() {
+    return promisedEnd - firstUnacknowledged() > 0;
+  }
+
+  /** Whether such a message would be lost with this channel, as the core does not have it. */
+  boolean owesFromOwnBuffers() {
+    return owes() && !isCompleteUpTo(promisedEnd);
+  }
+
+  long unsentBytes() {
+    return unsentBytes;
+  }
+
   /** Seals the open frame, and sends what may be sent. */
   void send() {
+    seal();
+    transmit();
+  }
+
+  private void seal() {
     if (openAt != CLOSED && used > openAt + Wire.FRAME_HEADER) {
       Chunk chunk = Objects.requireNonNull(filling);
       Frame frame = spare.isEmpty() ? new Frame() : spare.pop();
@@ -149,6 +239,7 @@ final class Channel {
       frame.length = used - openAt;
       frame.sequence = nextSequence++;
       unsent.add(frame);
+      unsentBytes += frame.length;
     } else if (openAt != CLOSED) {
       used = openAt;
     }
@@ -156,7 +247,6 @@ final class Channel {
     openIsUrgent = false;
     steeringBytes = 0;
     steeringRecords = 0;
-    transmit();
   }
 
   /** Sends frames that had to wait. */
@@ -166,9 +256,10 @@ final class Channel {
     }
     while (!unsent.isEmpty() && unacknowledged.size() < Wire.FRAME_WINDOW) {
       Frame frame = unsent.element();
-      if (!launch(frame, frame.chunk(), frame.at)) {
+      if (!launch(frame, frame.chunk(), frame.at, false)) {
         return;
       }
+      unsentBytes -= frame.length;
       unacknowledged.add(unsent.remove());
     }
   }
@@ -197,7 +288,7 @@ final class Channel {
   void sendBare(Lane lane) {
     Engine engine = peer.engine;
     long at = engine.scratch.claim(Wire.FRAME_HEADER);
-    if (!put(lane, engine.scratch.chunk(), at, Wire.FRAME_HEADER, 0, 0)) {
+    if (!put(lane, engine.scratch.chunk(), at, Wire.FRAME_HEADER, NO_SEQUENCE, false)) {
       ackDue = true;
     }
   }
@@ -207,11 +298,13 @@ final class Channel {
     for (Frame frame : unacknowledged) {
       if (lane.equals(frame.lane)) {
         frame.lane = null;
+        completed[index(frame.sequence)] = false;
         stranded++;
         peer.tally.retries++;
         Objects.requireNonNull(lane.rail()).tally.retries++;
       }
     }
+    firstIncomplete = firstUnacknowledged();
     ackWait = 0;
     ackDue = true;
     peer.needsService();
@@ -220,6 +313,7 @@ final class Channel {
   void receive(Chunk chunk, int length) {
     Slice memory = chunk.memory;
     acknowledge(Wire.frameAck(memory, chunk.base));
+    peer.outbox.completeSent();
     peer.credit.regain(Wire.frameCredit(memory, chunk.base));
     if (length == Wire.FRAME_HEADER) {
       return;
@@ -306,12 +400,28 @@ final class Channel {
       } else {
         frame.lane.unacknowledged -= frame.length;
       }
-      frame.chunk().release();
-      frame.chunk = null;
-      frame.lane = null;
-      spare.push(frame);
+      recycle(frame);
       ackWait = 0;
     }
+    // Neither may fall so far behind that the numbers wrap around it.
+    int first = firstUnacknowledged();
+    firstIncomplete = first - firstIncomplete > 0 ? first : firstIncomplete;
+    promise(first);
+  }
+
+  private void recycle(Frame frame) {
+    frame.chunk().release();
+    frame.chunk = null;
+    frame.lane = null;
+    spare.push(frame);
+  }
+
+  private int firstUnacknowledged() {
+    return nextSequence - unsent.size() - unacknowledged.size();
+  }
+
+  private static int index(int sequence) {
+    return sequence & (Wire.FRAME_WINDOW - 1);
   }
 
   /** Sends copies, since the dead lane's library may still be reading the frames. */
@@ -320,8 +430,10 @@ final class Channel {
     for (Frame frame : unacknowledged) {
       if (frame.lane == null) {
         long at = scratch.claim(frame.length);
-        scratch.chunk().memory.putBytes(at, frame.chunk().memory, frame.at, frame.length);
-        if (!launch(frame, scratch.chunk(), at)) {
+        if (at != NO_ROOM) {
+          scratch.chunk().memory.putBytes(at, frame.chunk().memory, frame.at, frame.length);
+        }
+        if (!launch(frame, scratch.chunk(), at, false)) {
           return false;
         }
         stranded--;
@@ -330,9 +442,10 @@ final class Channel {
     return true;
   }
 
-  private boolean launch(Frame frame, Chunk chunk, long at) {
+  private boolean launch(Frame frame, Chunk chunk, long at, boolean now) {
     Lane lane = laneFor(frame.length);
-    if (!put(lane, chunk, at, frame.length, frame.sequence, pool.isScarce() ? Wire.ACK_NOW : 0)) {
+    completed[index(frame.sequence)] = false;
+    if (!put(lane, chunk, at, frame.length, frame.sequence, now)) {
       return false;
     }
     frame.lane = lane;
@@ -344,10 +457,15 @@ final class Channel {
     return true;
   }
 
-  private boolean put(Lane lane, Chunk chunk, long at, int length, int sequence, int flags) {
+  private boolean put(Lane lane, Chunk chunk, long at, int length, long sequence, boolean now) {
     Credit credit = peer.credit;
-    Wire.putFrame(chunk.memory, at, flags, lane.remoteNumber, sequence, expected, credit.freed());
-    if (!lane.sendFrame(chunk, at, length)) {
+    if (at != NO_ROOM) {
+      boolean bare = sequence == NO_SEQUENCE;
+      int flags = !bare && pool.isScarce() ? Wire.ACK_NOW : 0;
+      int number = bare ? 0 : (int) sequence;
+      Wire.putFrame(chunk.memory, at, flags, lane.remoteNumber, number, expected, credit.freed());
+    }
+    if (at == NO_ROOM || !lane.sendFrame(chunk, at, length, sequence, now)) {
       peer.needsRoom();
       return false;
     }

@@ -42,7 +42,6 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** A messenger: its rails, its shared parts, and the poll that drives them. */
@@ -77,6 +76,7 @@ public final class Engine implements Messenger {
   private volatile Thread owner = Thread.currentThread();
   private long now = origin;
   private long clock;
+  private long turns;
   private long lastTick;
   private long nextTick;
   private int progress;
@@ -162,10 +162,7 @@ public final class Engine implements Messenger {
       pool.forget(rail);
       throw failed;
     }
-  }
-
-  void stationsChanged() {
-    stations = rails.stream().flatMap(rail -> Stream.ofNullable(rail.station())).toList();
+    stations = rails.stream().map(OpenRail::station).toList();
     workers = stations.stream().map(station -> station.worker).toList();
     switchboard.printCard();
   }
@@ -239,6 +236,15 @@ public final class Engine implements Messenger {
     return clock;
   }
 
+  /** How many polls have begun. */
+  long turns() {
+    return turns;
+  }
+
+  boolean isDrainedSince(long turn) {
+    return stations.stream().allMatch(station -> station.isDrainedSince(turn));
+  }
+
   /** Asks for a tick no later than this reading of {@link #clock}. */
   void tickBy(long time) {
     nextTick = Math.min(nextTick, time);
@@ -279,27 +285,29 @@ public final class Engine implements Messenger {
     return condition.getAsBoolean();
   }
 
-  /** Waits for peers that have started to close, and aborts those that take too long. */
+  /** Waits for peers that have started to close, and ends those that take too long. */
   void closePeers(List<Session> peers) {
     BooleanSupplier ended = () -> peers.stream().allMatch(Session::hasEnded);
     try {
       if (!ended.getAsBoolean()) {
-        pollUntil(ended, limits.closeTimeout);
+        // Each peer ends its own close in time.
+        pollUntil(ended, limits.closeTimeout.plusNanos(limits.livenessTimeout));
       }
     } catch (CancelledException interrupted) {
       LOG.log(Level.DEBUG, "A close was interrupted, and is forced.");
     } finally {
-      peers.forEach(Session::abort);
+      peers.forEach(Session::forceClose);
     }
   }
 
   private int turn(boolean pollWorkers) {
     polling = true;
     progress = 0;
+    turns++;
     try {
       for (int index = 0; index < stations.size(); index++) {
         Station station = stations.get(index);
-        progress += pollWorkers ? station.worker.poll() : 0;
+        progress += pollWorkers ? station.poll() : 0;
         station.repost();
       }
       long before = now;
@@ -317,6 +325,9 @@ public final class Engine implements Messenger {
       servePeers();
       runCallbacks();
       progress += events.size() + toServe.size() + callbacks.size();
+    } catch (RuntimeException | Error thrown) {
+      closeIfBroken(thrown);
+      throw thrown;
     } finally {
       polling = false;
     }
@@ -326,6 +337,15 @@ public final class Engine implements Messenger {
       close();
     }
     return work;
+  }
+
+  /** The core closes a worker whose own code has thrown. No operation would complete after that. */
+  private void closeIfBroken(Throwable thrown) {
+    if (workers.stream().anyMatch(Worker::isClosed)) {
+      polling = false;
+      switchboard.peers().forEach(peer -> peer.drop(thrown));
+      close();
+    }
   }
 
   private void servePeers() {
@@ -346,7 +366,8 @@ public final class Engine implements Messenger {
     long elapsed = clock - lastTick;
     lastTick = clock;
     nextTick = clock + tickInterval;
-    rails.forEach(OpenRail::tick);
+    stations.forEach(Station::tick);
+    matcher.tick();
     switchboard.peers().forEach(peer -> peer.tick(elapsed));
   }
 
@@ -375,12 +396,28 @@ public final class Engine implements Messenger {
   /** The core polls the workers as it waits. */
   private boolean sleep(long nanos) {
     List<Worker> all = workers;
-    if (all.isEmpty()) {
-      LockSupport.parkNanos(nanos);
-      return true;
-    }
     Duration time = Duration.ofNanos(nanos);
-    return all.size() == 1 ? all.get(0).waitForEvent(time) : Worker.waitForAny(all, time);
+    try {
+      return all.size() == 1 ? all.get(0).waitForEvent(time) : Worker.waitForAny(all, time);
+    } catch (RuntimeException | Error thrown) {
+      closeIfBroken(thrown);
+      throw thrown;
+    }
+  }
+
+  /** A worker that lingers may still hold pieces, whose operations must not complete before. */
+  private void awaitMemory() {
+    long end = System.nanoTime() + 2 * limits.livenessTimeout;
+    boolean interrupted = false;
+    for (Station station : stations) {
+      while (!station.reclaimer.release() && end - System.nanoTime() > 0) {
+        interrupted |= Thread.interrupted();
+        LockSupport.parkNanos(1_000_000);
+      }
+    }
+    if (interrupted) {
+      Thread.currentThread().interrupt();
+    }
   }
 
   private void checkPollable() {
@@ -473,6 +510,16 @@ public final class Engine implements Messenger {
     setHandler(type, handler);
   }
 
+  /** See {@link io.jfabric.messaging.internal.layers.Layers#onEnd}. */
+  public static void onEnd(Peer peer, Consumer<? super FabricException> callback) {
+    ((Session) peer).onEnd(callback);
+  }
+
+  /** See {@link io.jfabric.messaging.internal.layers.Layers#drop}. */
+  public static void drop(Peer peer, Throwable thrown) {
+    ((Session) peer).drop(thrown);
+  }
+
   /** As {@link #onMessage}, for jfabric's own types too. */
   public void setHandler(int type, Message.@Nullable Handler handler) {
     checkOpen();
@@ -539,7 +586,8 @@ public final class Engine implements Messenger {
     StringBuilder text = new StringBuilder(String.format("messenger %08x", switchboard.id >>> 32));
     for (OpenRail rail : rails) {
       text.append("\nrail ").append(rail).append(": ").append(rail.mbitPerSecond());
-      text.append(" Mbit/s, ").append(rail.tally);
+      text.append(" Mbit/s, ").append(rail.tally).append("; ");
+      text.append(rail.station().reclaimer);
     }
     text.append('\n').append(pool).append('\n').append(matcher);
     switchboard.peers().forEach(peer -> text.append('\n').append(peer.describe()));
@@ -565,7 +613,8 @@ public final class Engine implements Messenger {
     } finally {
       closed = true;
       matcher.close(new CancelledException("The messenger was closed."));
-      rails.forEach(OpenRail::close);
+      stations.forEach(Station::close);
+      awaitMemory();
       polling = true;
       while (!callbacks.isEmpty()) {
         runCallbacks();

@@ -23,6 +23,11 @@ final class Handlers {
   private final View current = new View();
   private Message.@Nullable Handler[] byType = new Message.Handler[16];
 
+  /** The sender and the id of the running handler's request, until it is answered. */
+  private @Nullable Session unanswered;
+
+  private long unansweredId;
+
   Handlers(Engine engine) {
     this.engine = engine;
   }
@@ -64,6 +69,8 @@ final class Handlers {
     // Receives that ended earlier come first.
     engine.runCallbacks();
     View message = current.show(from, type, replyTo, memory, offset, length, owned);
+    unanswered = replyTo == 0 ? null : from;
+    unansweredId = replyTo;
     Message.Handler handler = type < byType.length ? byType[type] : null;
     try {
       if (handler != null) {
@@ -77,9 +84,15 @@ final class Handlers {
         message.refuse(type == Layers.ZERO_COPY ? Verdict.NO_ZERO_COPY : Verdict.NO_HANDLER);
       }
     } catch (RuntimeException | Error thrown) {
+      // Also if the message was kept: a later reply finds nobody waiting.
+      if (unanswered != null) {
+        from.outbox.answer(replyTo, Verdict.HANDLER_FAILED, 0);
+      } else if (type > Messenger.MAX_TYPE) {
+        from.drop(thrown); // Only that tells both sides of a layer that a message is missing.
+      }
       Engine.LOG.log(Level.WARNING, "The handler of type " + type + " threw.", thrown);
-      message.refuse(Verdict.HANDLER_FAILED);
     } finally {
+      unanswered = null;
       message.expire();
     }
   }
@@ -225,6 +238,9 @@ final class Handlers {
     private Operation send(Outgoing reply) {
       reply.first = replyTo;
       replyTo = 0;
+      if (reply.to.equals(unanswered) && reply.first == unansweredId) {
+        unanswered = null;
+      }
       return reply.to.submit(reply);
     }
   }

@@ -43,6 +43,9 @@ final class Inbox {
   /** The bytes that are allocated for announced messages. */
   private long assembling;
 
+  /** Whether bytes of the stream were lost with the peer. */
+  private boolean streamGap;
+
   Inbox(Session peer) {
     this.peer = peer;
     engine = peer.engine;
@@ -82,6 +85,7 @@ final class Inbox {
     receiver.peer = peer;
     receiver.arrival = arrival;
     arrival.receiver = receiver;
+    queue.add(arrival);
     long room = receiver.target().length();
     if (arrival.size > room) {
       receiver.giveUp(
@@ -91,7 +95,6 @@ final class Inbox {
     } else {
       arrival.landIn(receiver.target(), 0);
     }
-    queue.add(arrival);
   }
 
   void enqueue(Arrival arrival) {
@@ -148,9 +151,38 @@ final class Inbox {
     }
   }
 
-  /** The peer has ended. What is whole and waits for a receive may stay, up to the first gap. */
+  int size() {
+    return queue.size();
+  }
+
+  /**
+   * The peer is lost. Delivers what is whole, also behind a gap that fails an operation here, since
+   * its sender may have been told that it is done.
+   */
+  void deliverRest(FabricException why) {
+    while (!queue.isEmpty() && !peer.hasEnded()) {
+      Arrival next = queue.element();
+      if (next.isSettled() && !(streamGap && next.whole != null)) {
+        deliver(queue.remove());
+      } else if (isBarrier(next)) {
+        return;
+      } else {
+        streamGap |= next.whole != null;
+        queue.remove().withdraw(why);
+        next.retire();
+      }
+    }
+  }
+
+  /** The peer has ended. What is whole and waits for a receive may stay. */
   void failAll(FabricException why, boolean keep) {
-    boolean streamGap = queue.stream().anyMatch(arrival -> arrival.whole != null);
+    streamGap |= queue.stream().anyMatch(arrival -> arrival.whole != null);
+    long gap =
+        queue.stream()
+            .filter(arrival -> isBarrier(arrival) && !arrival.isWhole())
+            .mapToLong(arrival -> arrival.id)
+            .min()
+            .orElse(Long.MAX_VALUE);
     List<Arrival> lost = List.copyOf(queue);
     queue.clear();
     for (Arrival arrival : lost) {
@@ -161,13 +193,18 @@ final class Inbox {
     revocable.clear();
     partial = null;
     puller.clear();
-    engine.matcher.peerEnded(peer, why, keep);
-    stream.peerEnded(keep && !streamGap);
+    engine.matcher.peerEnded(peer, why, keep ? gap : 0);
+    stream.peerEnded(keep && !streamGap ? gap : 0);
   }
 
   @Override
   public String toString() {
     return "arrivals: " + queue.size() + " being delivered";
+  }
+
+  /** Nothing on this side tells of its loss, so what follows it must not be delivered. */
+  private static boolean isBarrier(Arrival arrival) {
+    return (arrival.kind == Kind.MESSAGE || arrival.kind == Kind.PUT) && !arrival.isAbandoned();
   }
 
   private void onShort(Slice frame, long head, long data, int length) {
@@ -314,6 +351,7 @@ final class Inbox {
   private void onWithdraw(long id) {
     Arrival arrival = partial != null && partial.id == id ? partial : revocable.get(id);
     if (arrival == null) {
+      peer.outbox.dropReply(id);
       return;
     }
     if (arrival.kind == Kind.STREAM) {
@@ -328,7 +366,18 @@ final class Inbox {
     }
   }
 
+  /** It has left the queue, so nothing else would fail its receiver if this throws. */
   private void deliver(Arrival arrival) {
+    try {
+      handOver(arrival);
+    } catch (RuntimeException | Error thrown) {
+      peer.drop(thrown);
+      arrival.withdraw(peer.ending());
+      arrival.retire();
+    }
+  }
+
+  private void handOver(Arrival arrival) {
     if (arrival.whole != null) {
       stream.landed(arrival);
       return;

@@ -38,9 +38,9 @@ abstract class Lane {
     inbound = new Speedometer(outboundSpeed);
   }
 
-  /** Starts to send a frame; false if that has to wait. */
-  final boolean sendFrame(Chunk chunk, long at, int length) {
-    if (!transmit(chunk, at, length)) {
+  /** See {@link #transmit}. */
+  final boolean sendFrame(Chunk chunk, long at, int length, long sequence, boolean now) {
+    if (!transmit(chunk, at, length, sequence, now)) {
       return false;
     }
     framesInFlight++;
@@ -48,8 +48,10 @@ abstract class Lane {
     return true;
   }
 
-  final void frameSent() {
+  final void frameSent(long sequence) {
     framesInFlight--;
+    peer.channel.sendCompleted(sequence);
+    peer.outbox.completeSent();
     peer.channel.linkIdle();
   }
 
@@ -58,7 +60,13 @@ abstract class Lane {
 
   abstract long latencyNanos();
 
-  abstract boolean transmit(Chunk chunk, long at, int length);
+  /**
+   * Starts to send a frame; false if that has to wait.
+   *
+   * @param sequence for {@link Channel#sendCompleted}
+   * @param now whether the library itself must take it, and not a queue before it
+   */
+  abstract boolean transmit(Chunk chunk, long at, int length, long sequence, boolean now);
 
   /** A frame came. */
   abstract void heard();

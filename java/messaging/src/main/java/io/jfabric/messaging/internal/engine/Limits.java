@@ -29,6 +29,7 @@ final class Limits {
   final int retries;
   final long railTimeout;
   final long reconnectTimeout;
+  final long livenessTimeout;
   final Duration timeout;
   final Duration connectTimeout;
   final Duration closeTimeout;
@@ -52,6 +53,7 @@ final class Limits {
     retries = options.get(MessengerOptions.RECONNECT_RETRIES);
     railTimeout = nanos(options.get(MessengerOptions.RAILS_TIMEOUT));
     reconnectTimeout = nanos(options.get(MessengerOptions.RECONNECT_TIMEOUT));
+    livenessTimeout = nanos(options.get(Option.LIVENESS_TIMEOUT));
     timeout = options.get(Option.TIMEOUT);
     connectTimeout = options.get(Option.CONNECT_TIMEOUT);
     closeTimeout = options.get(Option.CLOSE_TIMEOUT);

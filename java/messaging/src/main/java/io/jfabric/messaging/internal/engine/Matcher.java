@@ -2,19 +2,38 @@ package io.jfabric.messaging.internal.engine;
 
 import io.jfabric.FabricException;
 import io.jfabric.Slice;
+import io.jfabric.messaging.MessengerOptions;
+import java.lang.System.Logger.Level;
 import java.util.ArrayDeque;
-import java.util.HashSet;
 import java.util.Iterator;
+import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Set;
+import java.util.Map;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /** Pairs tagged messages with receives: for each, the earliest of the others that fits. */
 final class Matcher {
+  /** How many windows of unreceived messages the peers that have ended may leave between them. */
+  private static final int LEFT_WINDOWS = 16;
+
+  /** The heap that an ended peer takes, roughly. */
+  private static final int PEER_COST = 8 << 10;
+
   private final Engine engine;
   private final ArrayDeque<Receive> posted = new ArrayDeque<>();
   private final ArrayDeque<Arrival> unexpected = new ArrayDeque<>();
+
+  /** The ended peers that have messages here, oldest first. */
+  private final Map<Session, Remainder> remainders = new LinkedHashMap<>();
+
+  private long remainingBytes;
+
+  private static final class Remainder {
+    long since;
+    long bytes = PEER_COST;
+    int messages;
+  }
 
   private final class Receive extends Op {
     private final long mask;
@@ -32,7 +51,15 @@ final class Matcher {
 
     void take(Arrival message) {
       tag = message.first;
-      message.from.inbox.match(message, this);
+      if (message.from.hasEnded()) {
+        taken(message);
+      }
+      if (message.from.hasEnded() && !message.isWhole()) {
+        peer = message.from;
+        end(message.from.ending());
+      } else {
+        message.from.inbox.match(message, this);
+      }
     }
 
     @Override
@@ -88,25 +115,76 @@ final class Matcher {
     return unexpected.remove(message);
   }
 
-  void peerEnded(Session peer, FabricException why, boolean keep) {
-    Set<Arrival> lost = new HashSet<>();
+  /**
+   * Keeps the peer's messages before this id, up to the last that is whole. One that is not whole
+   * fails the receive that takes it, so that no gap goes unnoticed.
+   */
+  void peerEnded(Session peer, FabricException why, long gap) {
+    long last = 0;
     for (Arrival message : unexpected) {
-      if (message.from.equals(peer) && (!keep || !lost.isEmpty() || !message.isWhole())) {
-        lost.add(message);
+      last = message.from.equals(peer) && message.id < gap && message.isWhole() ? message.id : last;
+    }
+    forget(peer);
+    Remainder remainder = new Remainder();
+    remainder.since = engine.clock();
+    long kept = last;
+    unexpected.removeIf(message -> message.from.equals(peer) && message.id > kept);
+    for (Arrival message : unexpected) {
+      if (message.from.equals(peer)) {
+        remainder.bytes += message.cost;
+        remainder.messages++;
       }
     }
-    unexpected.removeAll(lost);
+    if (remainder.messages > 0) {
+      remainders.put(peer, remainder);
+      remainingBytes += remainder.bytes;
+    }
     fail(receive -> peer.equals(receive.peer), why);
+  }
+
+  /** Drops what ended peers have left, if it is too much and has waited long enough. */
+  void tick() {
+    Limits limits = engine.limits;
+    while (remainingBytes > (long) LEFT_WINDOWS * limits.window) {
+      Map.Entry<Session, Remainder> oldest = remainders.entrySet().iterator().next();
+      Session peer = oldest.getKey();
+      if (engine.clock() - oldest.getValue().since < limits.livenessTimeout) {
+        return;
+      }
+      Engine.LOG.log(
+          Level.WARNING,
+          "Dropping %d messages of %s, which has ended: nobody has received them. Receive them sooner, close the peer, or raise %s."
+              .formatted(oldest.getValue().messages, peer, MessengerOptions.WINDOW));
+      peerEnded(peer, peer.ending(), 0);
+    }
   }
 
   void close(FabricException why) {
     unexpected.clear();
+    remainders.clear();
+    remainingBytes = 0;
     fail(receive -> true, why);
   }
 
   @Override
   public String toString() {
     return "tags: " + posted.size() + " receives and " + unexpected.size() + " messages wait";
+  }
+
+  private void taken(Arrival message) {
+    Remainder remainder = remainders.get(message.from);
+    if (remainder != null) {
+      remainder.bytes -= message.cost;
+      remainingBytes -= message.cost;
+      if (--remainder.messages == 0) {
+        forget(message.from);
+      }
+    }
+  }
+
+  private void forget(Session peer) {
+    Remainder remainder = remainders.remove(peer);
+    remainingBytes -= remainder == null ? 0 : remainder.bytes;
   }
 
   private void fail(Predicate<Receive> which, FabricException why) {

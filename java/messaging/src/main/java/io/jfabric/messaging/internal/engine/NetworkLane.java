@@ -7,9 +7,9 @@ import io.jfabric.PeerLostException;
 import io.jfabric.TimedOutException;
 import io.jfabric.messaging.internal.engine.Pool.Chunk;
 import java.lang.System.Logger.Level;
+import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.LinkedHashSet;
-import java.util.List;
 import java.util.Set;
 
 /** One connection over a rail. It is never revived: a restart makes a new one. */
@@ -45,9 +45,8 @@ final class NetworkLane extends Lane {
 
   /** Enters the lane wherever events look for it. */
   NetworkLane enlist() {
-    station.lanes.add(this);
     peer.engine.switchboard.add(this);
-    endpoint.attach(this).onLost(lost -> peer.engine.post(() -> fail(lost)));
+    endpoint.attach(this).onLost(lost -> peer.post(() -> fail(lost)));
     return this;
   }
 
@@ -79,13 +78,17 @@ final class NetworkLane extends Lane {
   }
 
   @Override
-  boolean transmit(Chunk chunk, long at, int length) {
-    return station.send(this, chunk, at, length);
+  boolean transmit(Chunk chunk, long at, int length, long sequence, boolean now) {
+    return station.send(this, chunk, at, length, sequence, now);
   }
 
   /** The first thing heard proves both directions, since it answers a greeting. */
   @Override
   void heard() {
+    if (dead) {
+      peer.laneUp(); // It did work, if this is the first that was heard of it.
+      return;
+    }
     silence = 0;
     peer.routes.heard();
     if (!up) {
@@ -101,9 +104,7 @@ final class NetworkLane extends Lane {
 
   void pieceArrived() {
     pieceWait = 0;
-    if (!dead) {
-      heard();
-    }
+    heard();
   }
 
   /** Sends a piece that the peer has pulled, now or when the worker has room. */
@@ -169,7 +170,7 @@ final class NetworkLane extends Lane {
     }
   }
 
-  /** Ends the lane of a peer that has ended; gracefully, to let its last frame out. */
+  /** Ends the lane of a peer that has ended; gracefully, to let its last frames out. */
   void retire(boolean gracefully) {
     if (!dead) {
       end(new CancelledException("The peer has ended."), gracefully);
@@ -178,17 +179,16 @@ final class NetworkLane extends Lane {
 
   private void end(FabricException cause, boolean gracefully) {
     dead = true;
-    station.lanes.remove(this);
-    peer.engine.switchboard.remove(this);
     unsentPieces.clear();
-    List.copyOf(pieces).forEach(Piece::orphan);
     if (gracefully) {
-      endpoint.startClose(peer.engine.limits.closeTimeout);
+      // A close that was forced has had its time. The core lingers for the frames all the same.
+      endpoint.startClose(peer.hasEndedInOrder() ? peer.engine.limits.closeTimeout : Duration.ZERO);
     } else {
       endpoint.abort();
-      if (up && !peer.hasEndedInOrder()) {
-        station.doubtReceives();
-      }
+    }
+    pieces.forEach(Piece::orphan);
+    if (up && !peer.hasEndedInOrder()) {
+      station.doubtReceives();
     }
     peer.routes.laneEnded(this, up, cause);
   }

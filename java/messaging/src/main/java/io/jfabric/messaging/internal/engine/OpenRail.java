@@ -1,31 +1,26 @@
 package io.jfabric.messaging.internal.engine;
 
 import io.jfabric.Fabric;
-import io.jfabric.FabricException;
 import io.jfabric.Transport;
 import io.jfabric.messaging.Rail;
 import io.jfabric.messaging.TrafficStats;
 import io.jfabric.messaging.internal.rails.Device;
 import io.jfabric.messaging.internal.rails.Sysfs;
 import io.jfabric.messaging.internal.wire.Card;
-import java.lang.System.Logger.Level;
 import java.time.Duration;
 import java.util.Map;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
-/** A rail: its fabric, which lasts, and its station, which is replaced when it has to be shut. */
+/** A rail: a fabric and its station. */
 final class OpenRail implements Rail {
-  private static final long REOPEN_PAUSE = 200_000_000;
-
   final int index;
   final Device device;
   final Tally tally = new Tally();
   private final Engine engine;
   private final Fabric fabric;
   private @Nullable Station station;
-  private int port;
   private int lastTag;
-  private long reopenAt;
 
   OpenRail(Engine engine, int index, Device device, Fabric fabric) {
     this.engine = engine;
@@ -34,19 +29,16 @@ final class OpenRail implements Rail {
     this.fabric = fabric;
   }
 
-  /** Null between a shutting and the next opening that works. */
-  @Nullable Station station() {
-    return station;
+  Station station() {
+    return Objects.requireNonNull(station);
   }
 
   void open() {
-    station = new Station(engine, this, port);
-    port = station.port();
-    engine.stationsChanged();
+    station = new Station(engine, this);
   }
 
   Card.Entry entry() {
-    return device.entry(port);
+    return device.entry(station().port());
   }
 
   /** A tag that no piece in flight has. */
@@ -63,30 +55,6 @@ final class OpenRail implements Rail {
       case PUT -> !transport.isSharedMemory();
       case SEND -> false;
     };
-  }
-
-  void tick() {
-    if (station != null && station.mustBeShut()) {
-      close();
-      reopenAt = engine.clock();
-    }
-    if (station == null && engine.clock() >= reopenAt) {
-      try {
-        open();
-      } catch (FabricException stillDown) {
-        Engine.LOG.log(Level.DEBUG, () -> "Cannot reopen " + name() + ": " + stillDown);
-        reopenAt = engine.clock() + REOPEN_PAUSE;
-      }
-    }
-  }
-
-  void close() {
-    Station old = station;
-    if (old != null) {
-      station = null;
-      engine.stationsChanged();
-      old.shut();
-    }
   }
 
   @Override

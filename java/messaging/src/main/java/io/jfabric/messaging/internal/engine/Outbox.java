@@ -1,5 +1,6 @@
 package io.jfabric.messaging.internal.engine;
 
+import io.jfabric.CancelledException;
 import io.jfabric.FabricException;
 import io.jfabric.Slice;
 import io.jfabric.messaging.internal.wire.Kind;
@@ -7,7 +8,7 @@ import io.jfabric.messaging.internal.wire.MalformedException;
 import io.jfabric.messaging.internal.wire.Verdict;
 import io.jfabric.messaging.internal.wire.Wire;
 import java.util.ArrayDeque;
-import java.util.ArrayList;
+import java.util.Collection;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -15,6 +16,9 @@ import org.jspecify.annotations.Nullable;
 
 /** Turns a peer's sends into records, in order, as credit and buffers allow. */
 final class Outbox {
+  /** Far more than two peers with the deepest pipelines keep in flight. */
+  private static final int MOST_PIECES = 2048;
+
   private final Session peer;
   private final Limits limits;
   private final Channel channel;
@@ -23,6 +27,20 @@ final class Outbox {
 
   /** Those that were written and wait for the peer, by id. */
   private final Map<Long, Outgoing> pending = new LinkedHashMap<>();
+
+  /** Those that are in frames and want no answer, in order, until their arrival is certain. */
+  private final ArrayDeque<Outgoing> sent = new ArrayDeque<>();
+
+  /** Those of the stream that are in frames, behind one that is still being pulled. */
+  private final ArrayDeque<Outgoing> sentOnStream = new ArrayDeque<>();
+
+  /**
+   * Announced messages and puts. The peer delivers nothing that follows one before it has pulled
+   * it, so nothing that follows is done until then.
+   */
+  private final ArrayDeque<Outgoing> barriers = new ArrayDeque<>();
+
+  private final ArrayDeque<Outgoing> streamBarriers = new ArrayDeque<>();
 
   private long lastId;
   private boolean stalled;
@@ -56,7 +74,10 @@ final class Outbox {
     long cost = Kind.SHORT.cost(length);
     int bytes = Wire.SHORT_HEADER + Wire.padded(length);
     long at =
-        queue.isEmpty() && peer.credit.covers(cost)
+        queue.isEmpty()
+                && firstBarrier(barriers) == Long.MAX_VALUE
+                && peer.credit.covers(cost)
+                && (limits.coalesce || channel.makeWay())
             ? channel.reserve(bytes, false)
             : Channel.NO_ROOM;
     if (at == Channel.NO_ROOM) {
@@ -67,10 +88,16 @@ final class Outbox {
     putPayload(frame, at + Wire.SHORT_HEADER, source, offset, length);
     Wire.putHead(frame, at, Kind.SHORT, 0, type, length);
     channel.commit(bytes);
+    if (limits.coalesce) {
+      channel.sendUnlessCoalescing();
+    } else if (!channel.sendOrRetract()) {
+      stall();
+      return false;
+    }
+    channel.promise(channel.end());
     peer.credit.spend(cost);
     peer.tally.sent(length);
     stalled = false;
-    channel.sendUnlessCoalescing();
     return true;
   }
 
@@ -92,7 +119,7 @@ final class Outbox {
       try {
         if (!write(send)) {
           stall();
-          return;
+          break;
         }
       } catch (IllegalStateException closed) {
         loseSource(send, closed);
@@ -101,9 +128,34 @@ final class Outbox {
       stalled = false;
       queue.remove();
       if (send.flags == 0) {
-        send.end(null);
+        send.framed = true;
+        send.frameEnd = channel.end();
+        (isOfStream(send) ? sentOnStream : sent).add(send);
       } else {
         pending.put(send.id, send);
+      }
+      if (send.has(Wire.ANNOUNCED) && send.kind == Kind.STREAM) {
+        streamBarriers.add(send);
+      } else if (send.has(Wire.ANNOUNCED) && (send.kind == Kind.MESSAGE || send.kind == Kind.PUT)) {
+        barriers.add(send);
+      }
+    }
+    completeSent();
+  }
+
+  /** Completes the sends that will reach a living peer, whatever this side does next. */
+  void completeSent() {
+    long barrier = firstBarrier(barriers);
+    complete(sent, barrier);
+    complete(sentOnStream, Math.min(barrier, firstBarrier(streamBarriers)));
+  }
+
+  /** The peer no longer waits for the answer to a request or a get. */
+  void dropReply(long id) {
+    for (Outgoing send : queue) {
+      if (send.kind == Kind.REPLY && send.first == id) {
+        send.giveUp(new CancelledException("The " + send + " is no longer waited for."));
+        return;
       }
     }
   }
@@ -155,7 +207,7 @@ final class Outbox {
     Outgoing send = pending.get(Wire.id(frame, at));
     long where = Wire.second(frame, at);
     NetworkLane lane = peer.engine.switchboard.lane((int) where);
-    if (send == null || lane == null) {
+    if (send == null || lane == null || lane.isDead()) {
       return;
     }
     long offset = Wire.first(frame, at);
@@ -169,6 +221,9 @@ final class Outbox {
         || length <= 0
         || length > send.size - offset) {
       throw new MalformedException("a pull that fits no message");
+    }
+    if (lane.pieces.size() >= MOST_PIECES) {
+      throw new MalformedException("more pulls than a lane takes");
     }
     lane.outboundSpeed = Math.max(1, frame.getLong(at + Wire.LONG_HEADER));
     byte[] grant = new byte[inline - Long.BYTES];
@@ -200,16 +255,45 @@ final class Outbox {
   }
 
   void failAll(FabricException why) {
-    List<Outgoing> all = new ArrayList<>(pending.values());
-    all.addAll(queue);
-    pending.clear();
-    queue.clear();
-    all.forEach(send -> send.end(why));
+    for (Collection<Outgoing> sends : List.of(sent, sentOnStream, pending.values(), queue)) {
+      sends.forEach(send -> send.end(why));
+      sends.clear();
+    }
+    barriers.clear();
+    streamBarriers.clear();
   }
 
   @Override
   public String toString() {
-    return "sends: " + queue.size() + " queued, " + pending.size() + " unanswered";
+    return "sends: "
+        + queue.size()
+        + " queued, "
+        + (sent.size() + sentOnStream.size())
+        + " leaving, "
+        + pending.size()
+        + " unanswered";
+  }
+
+  private void complete(ArrayDeque<Outgoing> sends, long barrier) {
+    for (Outgoing send = sends.peek();
+        send != null && send.id < barrier && channel.isCompleteUpTo(send.frameEnd);
+        send = sends.peek()) {
+      channel.promise(send.frameEnd);
+      send.end(null);
+      sends.remove();
+    }
+  }
+
+  /** The id of the first that is still being pulled. */
+  private static long firstBarrier(ArrayDeque<Outgoing> announced) {
+    while (!announced.isEmpty() && !announced.element().isBeingPulled()) {
+      announced.remove();
+    }
+    return announced.isEmpty() ? Long.MAX_VALUE : announced.element().id;
+  }
+
+  private static boolean isOfStream(Outgoing send) {
+    return send.kind == Kind.STREAM || send.kind == Kind.END;
   }
 
   /** False if the rest has to wait. */
@@ -285,7 +369,10 @@ final class Outbox {
   }
 
   private void control(Kind kind, int type, long id, long first, boolean steering) {
-    if (!peer.hasEnded()) {
+    if (peer.hasEnded()) {
+      return;
+    }
+    try {
       long at = channel.reserve(Wire.LONG_HEADER, true);
       Wire.putHead(channel.memory(), at, kind, 0, type, 0);
       Wire.putFields(channel.memory(), at, id, 0, first, 0);
@@ -295,10 +382,12 @@ final class Outbox {
         channel.commit(Wire.LONG_HEADER);
       }
       peer.needsService();
+    } catch (RuntimeException | Error thrown) {
+      peer.dropLater(thrown);
     }
   }
 
-  private void loseSource(Outgoing send, RuntimeException cause) {
+  void loseSource(Outgoing send, RuntimeException cause) {
     boolean unheard = !send.begun;
     send.giveUp(Engine.unusableMemory(send, cause));
     if (unheard && send.kind == Kind.REPLY) {

@@ -26,9 +26,15 @@ final class Outgoing extends Op {
 
   boolean begun;
 
+  /** Whether all its bytes are in frames, and the {@link Channel#end} of those. */
+  boolean framed;
+
+  int frameEnd;
+
   /** The window that it reads, if it answers a get. */
   @Nullable OpenWindow window;
 
+  private long sent;
   private @Nullable Slice source;
   private @Nullable Region copy;
 
@@ -76,9 +82,15 @@ final class Outgoing extends Op {
 
   /** Some of its bytes have left. A piece that goes twice may count twice. */
   void served(long bytes) {
+    sent += bytes;
     if (!has(Wire.WANTS_REPLY)) {
       moved = Math.min(size, moved + bytes);
     }
+  }
+
+  /** Whether the peer has yet to pull some of its bytes. */
+  boolean isBeingPulled() {
+    return sent < size && !isEnding();
   }
 
   @Override

@@ -7,13 +7,14 @@ import io.jfabric.Region;
 import io.jfabric.RemoteRegion;
 import io.jfabric.Request;
 import io.jfabric.Slice;
+import io.jfabric.unsafe.RawMemory;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Part of a rendezvous on one lane, at its sink or at its source. It registers just its own bytes
  * with the rail, while earlier pieces move, and holds its operation until the library has let go.
  */
-final class Piece implements Runnable {
+final class Piece implements Runnable, Reclaimer.Held {
   private static final byte[] NO_GRANT = {};
 
   private final NetworkLane lane;
@@ -27,7 +28,7 @@ final class Piece implements Runnable {
   private byte[] grant = NO_GRANT;
   private @Nullable RemoteRegion target;
   private boolean submitted;
-  private boolean released;
+  private boolean orphaned;
 
   private Piece(NetworkLane lane, Slice bytes, int tag, @Nullable Op holder) {
     this.lane = lane;
@@ -47,9 +48,9 @@ final class Piece implements Runnable {
       if (put) {
         piece.grant = piece.memory.grant(lane.endpoint, Access.WRITE).toBytes();
       }
+      Match match = Match.tag(piece.tag).unlessLost(lane.endpoint);
       piece.submitted =
-          lane.station.worker.tryReceive(
-              piece.request, piece.memory, 0, put ? 0 : length, Match.tag(piece.tag));
+          lane.station.worker.tryReceive(piece.request, piece.memory, 0, put ? 0 : length, match);
     } finally {
       if (!piece.submitted) {
         piece.memory.close();
@@ -105,40 +106,56 @@ final class Piece implements Runnable {
     }
   }
 
-  /** The lane has ended. */
+  /** The lane has ended, and whatever becomes of the piece no longer counts. */
   void orphan() {
-    if (!submitted) {
-      release();
-      return;
+    orphaned = true;
+    memory.close();
+    if (sink != null && request.state() != Request.State.DONE) {
+      lane.station.reclaimer.discard(tag);
     }
-    lane.station.orphans.add(this);
-    if (sink != null) {
-      lane.station.condemn();
-    } else {
-      lane.station.startDraining();
-    }
+    lane.station.reclaimer.add(this);
   }
 
-  /** A late read of a source harms nobody, so there the core's word is enough. */
-  void releaseIfSent() {
-    if (sink == null && request.isFinished() && !request.isBufferHeld()) {
-      release();
+  /** The region's release covers a grant too, of which the request knows nothing. */
+  @Override
+  public boolean releaseIfFree() {
+    if (!RawMemory.isReleased(memory)) {
+      return false;
     }
+    try {
+      if (!lane.peer.hasEnded()) {
+        lane.rail().tally.retries++;
+        lane.peer.tally.retries++;
+      }
+      if (sink != null) {
+        lane.peer.inbox.puller.again(sink, offset, length());
+      }
+    } catch (RuntimeException | Error thrown) {
+      lane.peer.drop(thrown);
+    }
+    letGo();
+    return true;
   }
 
   /** The request has ended. */
   @Override
   public void run() {
-    if (released) {
-      return;
+    try {
+      if (!orphaned) {
+        complete();
+      }
+    } catch (RuntimeException | Error thrown) {
+      lane.peer.drop(thrown);
     }
+  }
+
+  private void complete() {
     FabricException failure = request.failure();
     if (failure == null && sink != null && grant.length == 0 && request.length() != length()) {
       failure = new FabricException("A piece came short.");
     }
     if (failure != null) {
       lane.fail(failure);
-      releaseIfSent();
       return;
     }
     Tally tally = lane.rail().tally;
@@ -156,20 +173,6 @@ final class Piece implements Runnable {
     letGo();
   }
 
-  /** The piece did not arrive, and the library is done with it. */
-  void release() {
-    if (!released) {
-      if (!lane.peer.hasEnded()) {
-        lane.rail().tally.retries++;
-        lane.peer.tally.retries++;
-      }
-      if (sink != null) {
-        lane.peer.inbox.puller.again(sink, offset, length());
-      }
-      letGo();
-    }
-  }
-
   private long length() {
     return memory.length();
   }
@@ -183,9 +186,7 @@ final class Piece implements Runnable {
   }
 
   private void letGo() {
-    released = true;
     lane.pieces.remove(this);
-    lane.station.orphans.remove(this);
     if (sink != null) {
       lane.pullsInFlight--;
       lane.pulledBytesInFlight -= length();

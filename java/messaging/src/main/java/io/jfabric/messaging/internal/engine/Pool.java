@@ -1,5 +1,6 @@
 package io.jfabric.messaging.internal.engine;
 
+import io.jfabric.BackPressureException;
 import io.jfabric.Fabric;
 import io.jfabric.Region;
 import io.jfabric.Slice;
@@ -76,12 +77,25 @@ final class Pool {
     return chunk.retain();
   }
 
-  /** A buffer for outgoing messages; null at the limit, unless it is needed regardless. */
-  @Nullable Chunk takeForSending(boolean regardless) {
-    if (sending >= limits.poolMax && !regardless) {
+  /** As {@link #take}; null while the fabric's pool is at its limit. */
+  @Nullable Chunk tryTake() {
+    try {
+      return take();
+    } catch (BackPressureException full) {
       return null;
     }
-    Chunk chunk = take();
+  }
+
+  /**
+   * A buffer for outgoing messages; null at a limit.
+   *
+   * @param regardless whether {@code messenger.pool.max} does not count
+   */
+  @Nullable Chunk takeForSending(boolean regardless) {
+    Chunk chunk = sending >= limits.poolMax && !regardless ? null : tryTake();
+    if (chunk == null) {
+      return null;
+    }
     chunk.forSending = true;
     sending++;
     return chunk;

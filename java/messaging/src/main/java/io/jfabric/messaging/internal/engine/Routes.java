@@ -10,6 +10,7 @@ import io.jfabric.messaging.MessengerOptions;
 import io.jfabric.messaging.internal.rails.Pairing;
 import io.jfabric.messaging.internal.wire.Card;
 import io.jfabric.messaging.internal.wire.Greeting;
+import java.net.ConnectException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.time.Duration;
@@ -61,7 +62,18 @@ final class Routes {
     private final int theirs;
     private final Pairing.Tier tier;
     private @Nullable NetworkLane lane;
+
+    /** The last lane that the peer could send on. The library may still hold its frames. */
+    private @Nullable NetworkLane former;
+
     private boolean proven;
+
+    /** Whether a call from this side has reached the peer's port, so no firewall refuses it. */
+    private boolean answered;
+
+    /** Whether the peer's messenger is known to have left this rail. */
+    private boolean left;
+
     private int failures;
     private int addressTurn;
     private long dialAt;
@@ -131,6 +143,7 @@ final class Routes {
   void laneUp(Lane lane) {
     if (lane instanceof NetworkLane network) {
       network.route.proven = true;
+      network.route.left = false;
       network.route.failures = 0;
     }
     outage = 0;
@@ -146,9 +159,16 @@ final class Routes {
     route.trouble = String.valueOf(cause.getMessage()).lines().findFirst().orElse("");
     lanes.remove(lane);
     up.remove(lane);
-    if (peer.hasEnded()) {
+    boolean carried = (worked || !lane.dialled) && routes.contains(route);
+    NetworkLane forgotten = carried ? route.former : lane;
+    if (forgotten != null) {
+      engine.switchboard.remove(forgotten);
+    }
+    route.former = carried ? lane : route.former;
+    if (peer.hasEnded() || peer.isLost()) {
       return;
     }
+    route.left |= hasLeft(route, cause);
     if (worked) {
       route.rail.tally.restarts++;
       peer.tally.restarts++;
@@ -185,6 +205,21 @@ final class Routes {
   void retire(boolean gracefully) {
     List.copyOf(lanes).forEach(lane -> lane.retire(gracefully && lane.isUp()));
     up.clear();
+    for (Route route : routes) {
+      if (route.former != null) {
+        engine.switchboard.remove(route.former);
+      }
+    }
+  }
+
+  /** Whether the peer's process has taken a connection, or no call to it has failed yet. */
+  boolean mayReach() {
+    return isReached() || wanted().anyMatch(route -> route.failures == 0);
+  }
+
+  /** Whether the peer's process has taken a connection that still stands. */
+  private boolean isReached() {
+    return lanes.stream().anyMatch(lane -> lane.reached);
   }
 
   void tick(long elapsed) {
@@ -215,8 +250,14 @@ final class Routes {
   private void endure(long elapsed) {
     Limits limits = engine.limits;
     outage += elapsed;
-    boolean reached = lanes.stream().anyMatch(lane -> lane.reached);
+    boolean reached = isReached();
     unreached += reached ? 0 : elapsed;
+    if (!reached
+        && peer.wasConnected()
+        && routes.stream().allMatch(route -> route.left || !route.proven)) {
+      peer.lose(new PeerLostException(peer + " has closed or died. " + troubles(), false));
+      return;
+    }
     if (leads && tier != Pairing.Tier.ROUTED) {
       if (outage > limits.railTimeout
           || wanted().allMatch(route -> route.failures > 0 && !route.proven)) {
@@ -235,11 +276,22 @@ final class Routes {
     }
     if (limit != null) {
       String text = "No rail reached " + peer + " " + limit + ". " + troubles();
-      peer.fail(
-          peer.wasConnected()
+      peer.lose(
+          peer.wasConnected() || !leads
               ? new PeerLostException(text, false)
               : new UnavailableException(text));
     }
+  }
+
+  /** A rail keeps its port for life, and closes a connection in order only when its peer ends. */
+  private boolean hasLeft(Route route, FabricException cause) {
+    if (cause instanceof PeerLostException lost && lost.isGraceful()) {
+      return true;
+    }
+    // The JDK tells a refusal from a host that is down only by the text.
+    return cause.getCause() instanceof ConnectException failed
+        && String.valueOf(failed.getMessage()).contains("refused")
+        && (route.answered || peer.card().host() == engine.switchboard.host);
   }
 
   String troubles() {
@@ -261,7 +313,7 @@ final class Routes {
   }
 
   private void dialWhatIsDue() {
-    for (int index = 0; index < routes.size() && !peer.hasEnded(); index++) {
+    for (int index = 0; index < routes.size() && !peer.hasEnded() && !peer.isLost(); index++) {
       Route route = routes.get(index);
       if (route.lane == null && isWanted(route)) {
         if (engine.clock() >= route.dialAt) {
@@ -277,11 +329,6 @@ final class Routes {
     Station station = route.rail.station();
     Card.Entry theirs = peer.card().rails().get(route.theirs);
     InetAddress host = theirs.addresses().get(route.addressTurn % theirs.addresses().size());
-    if (station == null) {
-      route.trouble = "Its worker cannot be opened.";
-      failed(route, true);
-      return;
-    }
     Endpoint endpoint;
     try {
       endpoint = station.worker.startConnect(new InetSocketAddress(host, theirs.port()));
@@ -297,7 +344,7 @@ final class Routes {
         .onComplete(
             handshake -> {
               FabricException failure = handshake.failure();
-              engine.post(() -> onHandshake(lane, failure));
+              peer.post(() -> onHandshake(lane, failure));
             });
   }
 
@@ -306,6 +353,7 @@ final class Routes {
       lane.fail(failure);
     } else if (!lane.isDead()) {
       lane.reached = true;
+      lane.route.answered = true;
       lane.route.trouble =
           "It took the connection, but its messenger has not answered; is it polled?";
       lane.greet(Greeting.HELLO);

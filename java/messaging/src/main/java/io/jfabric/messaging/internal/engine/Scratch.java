@@ -15,12 +15,18 @@ final class Scratch {
     chunk = pool.take();
   }
 
-  /** A position in the memory of {@link #chunk}, valid until the next call or its send's end. */
+  /**
+   * A position in the memory of {@link #chunk}, valid until the next call or its send's end; or
+   * {@link Channel#NO_ROOM}.
+   */
   long claim(int bytes) {
     if (!chunk.isShared()) {
       used = 0;
     } else if (used + bytes > chunkBytes) {
-      Chunk fresh = pool.take();
+      Chunk fresh = pool.tryTake();
+      if (fresh == null) {
+        return Channel.NO_ROOM;
+      }
       chunk.release();
       chunk = fresh;
       used = 0;

@@ -23,15 +23,16 @@ final class SelfLane extends Lane {
   }
 
   @Override
-  boolean transmit(Chunk chunk, long at, int length) {
+  boolean transmit(Chunk chunk, long at, int length, long sequence, boolean now) {
     Chunk copy = peer.engine.pool.take();
     copy.memory.putBytes(copy.base, chunk.memory, at, length);
     peer.engine.post(
         () -> {
-          frameSent();
+          frameSent(Channel.NO_SEQUENCE);
           peer.onFrame(this, copy, length);
           copy.release();
         });
+    peer.channel.sendCompleted(sequence);
     return true;
   }
 

@@ -18,6 +18,7 @@ import io.jfabric.messaging.internal.wire.Greeting;
 import io.jfabric.messaging.internal.wire.Kind;
 import io.jfabric.messaging.internal.wire.MalformedException;
 import io.jfabric.messaging.internal.wire.Wire;
+import java.lang.System.Logger.Level;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.time.Duration;
@@ -29,6 +30,11 @@ import org.jspecify.annotations.Nullable;
 
 /** A peer: the parts that talk to it, and its life from connecting to ending. */
 final class Session implements Peer {
+  /** No messenger has more operations pending, and a peer is owed one answer for each. */
+  private static final int MOST_OWED = 1 << 20;
+
+  private static final long DRAIN_TICK = 1_000_000;
+
   final Engine engine;
   final Tally tally = new Tally();
   final Credit credit;
@@ -53,9 +59,21 @@ final class Session implements Peer {
   private final Op connection;
   private final SessionStream stream;
   private final List<Consumer<? super PeerLostException>> onLost = new ArrayList<>();
-  private Card card;
+  private final List<Consumer<? super FabricException>> onEnd = new ArrayList<>();
+  private final Card card;
   private @Nullable Object attachment;
   private @Nullable FabricException ending;
+
+  /** Why the peer is lost, from which turn of the engine, and when it was last heard since. */
+  private @Nullable FabricException loss;
+
+  private long lostInTurn;
+  private long lostAt;
+  private long lastFrame;
+
+  /** What this side's own code has thrown, until the peer is dropped for it. */
+  private @Nullable Throwable fault;
+
   private boolean connected;
   private boolean closing;
   private long closeBy;
@@ -80,12 +98,8 @@ final class Session implements Peer {
     return card;
   }
 
-  /** A greeting brings the ports that the peer has now. */
   void greeted(Greeting greeting) {
     theirNumber = greeting.session();
-    if (greeting.card().rails().size() == card.rails().size()) {
-      card = greeting.card();
-    }
   }
 
   Greeting greeting(int step, OpenRail rail, int lane) {
@@ -109,6 +123,11 @@ final class Session implements Peer {
     return ending != null;
   }
 
+  /** Whether it only waits for the frames that the peer has left here. */
+  boolean isLost() {
+    return loss != null;
+  }
+
   boolean hasEndedInOrder() {
     return inOrder;
   }
@@ -130,16 +149,33 @@ final class Session implements Peer {
     if (hasEnded()) {
       return;
     }
-    lane.heard();
+    lastFrame = engine.clock();
     try {
+      lane.heard();
       channel.receive(chunk, length);
+      if (inbox.size() + outbox.size() - engine.limits.maxPending
+              > MOST_OWED + credit.held() / Wire.MESSAGE_COST
+          || channel.unsentBytes() > 2L * MOST_OWED * Wire.LONG_HEADER) {
+        throw new MalformedException("questions without end, and takes no answers");
+      }
     } catch (MalformedException broken) {
       fail(new PeerLostException(this + " sent " + broken.getMessage() + ".", false));
-    } catch (FabricException noMemory) {
-      fail(
-          new PeerLostException("Dropped " + this + ": " + noMemory.getMessage(), "", 0, noMemory));
+    } catch (RuntimeException | Error thrown) {
+      drop(thrown);
     }
     needsService();
+  }
+
+  /** Queues what a callback of the core has reported about this peer. */
+  void post(Runnable event) {
+    engine.post(
+        () -> {
+          try {
+            event.run();
+          } catch (RuntimeException | Error thrown) {
+            drop(thrown);
+          }
+        });
   }
 
   /** Has {@link #service} called in this poll or the next. */
@@ -170,6 +206,19 @@ final class Session implements Peer {
 
   /** Moves whatever can move. */
   void service(boolean inPoll) {
+    try {
+      if (fault == null || hasEnded()) {
+        advance(inPoll);
+      }
+    } catch (RuntimeException | Error thrown) {
+      fault = thrown;
+    }
+    if (fault != null) {
+      drop(fault);
+    }
+  }
+
+  private void advance(boolean inPoll) {
     inbox.deliver(inPoll);
     if (hasEnded()) {
       return;
@@ -187,13 +236,27 @@ final class Session implements Peer {
       outbox.pump();
     }
     channel.flush();
+    outbox.completeSent();
   }
 
   void tick(long elapsed) {
-    if (closing && engine.now() - closeBy >= 0) {
-      abort();
-    } else if (!hasEnded()) {
-      routes.tick(elapsed);
+    try {
+      if (fault != null) {
+        drop(fault);
+      } else if (hasEnded()) {
+        release(false); // The first try has thrown.
+      } else if (closing && isCloseOverdue()) {
+        forceClose();
+      } else if (loss != null) {
+        endIfDrained(loss);
+      } else {
+        routes.tick(elapsed);
+      }
+      if (closing && closeBy - engine.now() > 0) {
+        engine.tickBy(engine.clock() + closeBy - engine.now());
+      }
+    } catch (RuntimeException | Error thrown) {
+      drop(thrown);
     }
   }
 
@@ -207,12 +270,25 @@ final class Session implements Peer {
       send.onFinished();
       engine.checkRoom(outbox.size(), "operations towards " + this);
     }
-    outbox.add(send);
-    outbox.pump();
-    if (!send.isEnding()) {
-      engine.handlers.detach(send);
+    try {
+      outbox.add(send);
+      outbox.pump();
+      if (!send.isEnding() && !send.framed) {
+        keepSource(send);
+      }
+    } catch (RuntimeException | Error thrown) {
+      drop(thrown);
+      send.end(ending());
     }
     return send;
+  }
+
+  private void keepSource(Outgoing send) {
+    try {
+      engine.handlers.detach(send);
+    } catch (FabricException noMemory) {
+      outbox.loseSource(send, noMemory);
+    }
   }
 
   void checkUsable() {
@@ -227,10 +303,29 @@ final class Session implements Peer {
     if (!closing) {
       closing = true;
       closeBy = System.nanoTime() + Limits.nanos(engine.limits.closeTimeout);
+      engine.tickBy(engine.clock() + Limits.nanos(engine.limits.closeTimeout));
       if (hasEnded() || (!connected && outbox.size() == 0)) {
         abort();
       }
       needsService();
+    }
+  }
+
+  /** A close goes on past its time while a living peer would otherwise miss what was done. */
+  private boolean isCloseOverdue() {
+    long late = engine.now() - closeBy;
+    return late >= 0
+        && (late >= engine.limits.livenessTimeout
+            || !channel.owesFromOwnBuffers()
+            || !routes.mayReach());
+  }
+
+  /** Ends a close that the peer has not confirmed. The core lingers for what it has completed. */
+  void forceClose() {
+    if (hasEnded()) {
+      abort();
+    } else {
+      end(cancellation(), channel.owes());
     }
   }
 
@@ -258,22 +353,84 @@ final class Session implements Peer {
     end(why, false);
   }
 
-  private void end(FabricException why, boolean gracefully) {
-    if (hasEnded()) {
-      return;
+  /** Fails the peer, once the frames that the libraries hold for this side have been read. */
+  void lose(FabricException why) {
+    if (theirNumber == 0) {
+      fail(why);
+    } else if (loss == null) {
+      loss = why;
+      lostInTurn = engine.turns();
+      lostAt = engine.clock();
+      engine.tickBy(lostAt);
     }
-    ending = why;
-    engine.switchboard.remove(this);
+  }
+
+  /**
+   * This side's own code has thrown, and may have left a gap in either direction. Ending the peer
+   * fails all that waits on both sides.
+   */
+  void drop(Throwable thrown) {
+    fault = thrown; // If the heap is full, the rest throws too, and the next tick tries again.
+    if (!hasEnded()) {
+      String why = thrown instanceof FabricException ? thrown.getMessage() : thrown.toString();
+      fail(new PeerLostException("Dropped " + this + ": " + why, "", 0, thrown));
+      Engine.LOG.log(Level.WARNING, "Dropped " + this + ".", thrown);
+    }
+    fault = null;
+  }
+
+  /** As {@link #drop}, from a place where this peer's state must not change. */
+  void dropLater(Throwable thrown) {
+    fault = thrown;
+    needsService();
+  }
+
+  /** Adds what runs, from a poll, however the peer ends. */
+  void onEnd(Consumer<? super FabricException> callback) {
+    if (hasEnded()) {
+      engine.callBack(() -> callback.accept(ending()));
+    } else {
+      onEnd.add(callback);
+    }
+  }
+
+  private void endIfDrained(FabricException why) {
+    // A worker that is never idle gives no proof; then the peer's silence has to do.
+    long timeout = engine.limits.railTimeout;
+    boolean drained =
+        (routes.up.isEmpty() || engine.clock() - lostAt > timeout / 4)
+            && engine.isDrainedSince(lostInTurn);
+    if (drained || engine.clock() - Math.max(lostAt, lastFrame) > timeout) {
+      inbox.deliverRest(why);
+      fail(why);
+    } else {
+      engine.tickBy(engine.clock() + DRAIN_TICK);
+    }
+  }
+
+  private void end(FabricException why, boolean gracefully) {
+    if (!hasEnded()) {
+      ending = why;
+      release(gracefully);
+    }
+  }
+
+  /** Each step may be repeated. */
+  private void release(boolean gracefully) {
+    FabricException why = ending();
     routes.retire(gracefully);
     connection.end(why);
     outbox.failAll(why);
     inbox.failAll(why, !closing);
     channel.release();
     engine.noteProgress();
+    onEnd.forEach(this::onEnd);
+    onEnd.clear();
     if (!closing) {
       onLost.forEach(this::reportLoss);
     }
     onLost.clear();
+    engine.switchboard.remove(this);
   }
 
   private void reportLoss(Consumer<? super PeerLostException> callback) {

@@ -12,7 +12,6 @@ import io.jfabric.messaging.internal.wire.Greeting;
 import io.jfabric.messaging.internal.wire.Wire;
 import java.net.InetSocketAddress;
 import java.util.ArrayDeque;
-import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Objects;
@@ -20,52 +19,45 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One worker on a rail, with its listener and posted receives.
- *
- * <p>Closing a connection does not stop what the other end had begun to write, and neither library
- * reliably says when that has ended. Closing the worker does. So when a lane ends while the library
- * has memory of an operation, the station is shut before that memory is handed back.
+ * One worker on a rail, with its listener and posted receives. All peers on the rail share it, so
+ * it lasts as long as the messenger, whatever becomes of one of them.
  */
 final class Station {
   private static final Match FRAMES = Match.tag(Wire.FRAME_TAG);
   private static final byte[] NO_HEADER = {};
   private static final int FIRST_RECEIVES = 8;
-  private static final int MOST_HELD_SENDS = 256;
   private static final long NEVER = Long.MAX_VALUE;
 
-  /** How long a dead lane's sends, and the receives that it may have begun, get to end. */
+  /** How long the receives that a dead lane may have begun get to end. */
   private static final long DRAIN_TIME = 50_000_000;
 
   final OpenRail rail;
   final Worker worker;
-  final Set<NetworkLane> lanes = new LinkedHashSet<>();
-
-  /** The pieces of dead lanes that the library may still be moving. */
-  final Set<Piece> orphans = new LinkedHashSet<>();
+  final Reclaimer reclaimer;
 
   private final Engine engine;
   private final int port;
-  private final List<Slot> slots = new ArrayList<>();
+  private final Set<Slot> slots = new LinkedHashSet<>();
   private final ArrayDeque<Slot> unposted = new ArrayDeque<>();
   private final ArrayDeque<FrameSend> spareSends = new ArrayDeque<>();
-  private final List<FrameSend> heldSends = new ArrayList<>();
   private int posted;
   private long drainBy = NEVER;
-  private boolean condemned;
+  private long lastDrained;
   private boolean shut;
 
-  Station(Engine engine, OpenRail rail, int formerPort) {
+  Station(Engine engine, OpenRail rail) {
     this.engine = engine;
     this.rail = rail;
     worker = rail.fabric().newWorker("messenger-" + rail.name());
+    reclaimer = new Reclaimer(engine, rail, worker);
     try {
-      Listener listener = listen(formerPort);
+      Listener listener = worker.listen(new InetSocketAddress(rail.device.bind(), 0));
       port = listener.address().getPort();
       listener.onAccept(endpoint -> endpoint.onLost(lost -> engine.post(() -> drop(endpoint))));
       worker.onActiveMessage(Wire.GREETING_ID, this::onGreeting);
       addSlots(Math.min(FIRST_RECEIVES, engine.limits.receives));
     } catch (RuntimeException failed) {
-      shut();
+      worker.close();
       throw failed;
     }
   }
@@ -74,26 +66,50 @@ final class Station {
     return port;
   }
 
-  boolean isShut() {
-    return shut;
-  }
-
   void greet(Endpoint endpoint, Greeting greeting) {
     endpoint.sendActiveMessage(Wire.GREETING_ID, NO_HEADER, greeting.toBytes());
   }
 
-  /** Starts to send a frame, and keeps its buffer until the library has let go of it. */
-  boolean send(NetworkLane lane, Chunk chunk, long at, int length) {
+  /** See {@link Lane#transmit}. It keeps the buffer until the library has let go of it. */
+  boolean send(NetworkLane lane, Chunk chunk, long at, int length, long sequence, boolean now) {
     FrameSend send = spareSends.isEmpty() ? new FrameSend() : spareSends.pop();
-    if (!lane.endpoint.trySend(send.request, chunk.on(rail), at, length, Wire.FRAME_TAG)) {
+    Request request = send.request;
+    if (!lane.endpoint.trySend(request, chunk.on(rail), at, length, Wire.FRAME_TAG)) {
       spareSends.push(send);
       rail.tally.stalls++;
       return false;
     }
-    send.lane = lane;
     send.chunk = chunk.retain();
+    send.sequence = sequence;
+    Request.State state = request.state();
+    if (now && state == Request.State.PENDING) {
+      // It works only on a send that waits in the core's queue, which an exit would drop.
+      request.cancel();
+      state = request.state();
+      if (state == Request.State.CANCELLED) {
+        rail.tally.stalls++;
+        return false;
+      }
+    }
+    send.lane = lane;
     rail.tally.sent(length);
+    if (state == Request.State.DONE) {
+      lane.peer.channel.sendCompleted(sequence);
+    }
     return true;
+  }
+
+  int poll() {
+    int work = worker.poll();
+    if (work == 0 && posted > 0) {
+      lastDrained = engine.turns();
+    }
+    return work;
+  }
+
+  /** Whether every frame that the library held in that turn of the engine has been received. */
+  boolean isDrainedSince(long turn) {
+    return lastDrained > turn;
   }
 
   /** Posts the receives that the worker had no room for. */
@@ -114,60 +130,29 @@ final class Station {
         slot.request.cancel();
       }
     }
-    startDraining();
-  }
-
-  void startDraining() {
     if (drainBy == NEVER) {
       drainBy = engine.clock() + DRAIN_TIME;
       engine.tickBy(drainBy);
     }
   }
 
-  /** Has the station shut before this poll, or the next, returns. */
-  void condemn() {
-    condemned = true;
-    engine.tickBy(engine.clock());
-  }
-
-  boolean mustBeShut() {
-    heldSends.removeIf(FrameSend::recycleUnlessHeld);
+  void tick() {
+    reclaimer.tick();
     if (engine.clock() >= drainBy) {
       drainBy = NEVER;
-      List.copyOf(orphans).forEach(Piece::releaseIfSent);
-      condemned |= !orphans.isEmpty() || slots.stream().anyMatch(slot -> slot.doubted);
+      List.copyOf(slots).forEach(Slot::replaceIfDoubted);
     } else if (drainBy != NEVER) {
       engine.tickBy(drainBy);
     }
-    return condemned || heldSends.size() > MOST_HELD_SENDS;
   }
 
-  /** Afterwards the library touches none of the memory that it was given. */
-  void shut() {
-    for (NetworkLane lane : List.copyOf(lanes)) {
-      lane.restart("the rail's worker was replaced");
-    }
+  void close() {
     shut = true;
     worker.close();
-    List.copyOf(orphans).forEach(Piece::release);
-    heldSends.forEach(FrameSend::recycleUnlessHeld);
-    slots.forEach(slot -> slot.chunk.release());
-  }
-
-  /** Peers know the former port, so it is kept if it can be. */
-  private Listener listen(int formerPort) {
-    try {
-      return worker.listen(new InetSocketAddress(rail.device.bind(), formerPort));
-    } catch (FabricException taken) {
-      if (formerPort == 0) {
-        throw taken;
-      }
-      return listen(0);
-    }
   }
 
   private void drop(Endpoint endpoint) {
-    if (!shut && endpoint.attachment() == null) {
+    if (endpoint.attachment() == null) {
       endpoint.abort();
     }
   }
@@ -189,22 +174,26 @@ final class Station {
   }
 
   /** A receive for frames, posted again after each. */
-  private final class Slot implements Runnable {
+  private final class Slot implements Runnable, Reclaimer.Held {
     private final Request request = worker.newRequest();
-    private Chunk chunk = engine.pool.take();
+    private @Nullable Chunk chunk;
     private boolean doubted;
+    private boolean replaced;
 
     Slot() {
       request.onComplete(
           ended -> {
-            posted--;
+            posted -= replaced ? 0 : 1;
             engine.post(this);
           });
     }
 
     void post() {
+      Chunk buffer = chunk == null ? engine.pool.tryTake() : chunk;
+      chunk = buffer;
       int length = engine.limits.frameBytes;
-      if (worker.tryReceive(request, chunk.on(rail), chunk.base, length, FRAMES)) {
+      if (buffer != null
+          && worker.tryReceive(request, buffer.on(rail), buffer.base, length, FRAMES)) {
         posted++;
       } else {
         unposted.add(this);
@@ -212,37 +201,60 @@ final class Station {
     }
 
     @Override
-    public void run() {
-      if (shut) {
-        return;
+    public boolean releaseIfFree() {
+      if (!shut && request.isBufferHeld()) {
+        return false;
       }
+      Objects.requireNonNull(chunk).release();
+      return true;
+    }
+
+    /** The frame may be a living peer's, so this receive goes on beside its successor. */
+    void replaceIfDoubted() {
+      if (doubted && !request.isFinished()) {
+        replaced = true;
+        posted--;
+        slots.remove(this);
+        addSlots(1);
+      }
+    }
+
+    @Override
+    public void run() {
+      Chunk buffer = Objects.requireNonNull(chunk);
       if (request.isBufferHeld()) {
-        condemn();
+        reclaimer.add(this);
+        addSlots(slots.remove(this) ? 1 : 0);
         return;
       }
       boolean ranOut = posted == 0 && !doubted;
       doubted = false;
-      if (request.state() == Request.State.DONE) {
-        rail.tally.received(request.length());
-        engine.switchboard.onFrame(chunk, (int) request.length());
+      try {
+        if (request.state() == Request.State.DONE) {
+          rail.tally.received(request.length());
+          engine.switchboard.onFrame(buffer, (int) request.length());
+        }
+      } finally {
+        if (replaced || buffer.isShared()) {
+          buffer.release();
+          chunk = null;
+        }
+        if (!replaced) {
+          post();
+        }
       }
-      if (chunk.isShared()) {
-        Chunk fresh = engine.pool.take();
-        chunk.release();
-        chunk = fresh;
-      }
-      post();
       if (ranOut) {
         addSlots(Math.min(FIRST_RECEIVES, engine.limits.receives - slots.size()));
       }
     }
   }
 
-  /** A reusable send of one frame. */
-  private final class FrameSend implements Runnable {
+  /** A reusable send of one frame. It has no lane if it was taken back. */
+  private final class FrameSend implements Runnable, Reclaimer.Held {
     private final Request request = worker.newRequest();
     private @Nullable NetworkLane lane;
     private @Nullable Chunk chunk;
+    private long sequence;
 
     FrameSend() {
       request.onComplete(ended -> engine.post(this));
@@ -250,20 +262,32 @@ final class Station {
 
     @Override
     public void run() {
-      NetworkLane by = Objects.requireNonNull(lane);
+      NetworkLane by = lane;
       lane = null;
-      FabricException failure = shut ? null : request.failure();
-      if (!recycleUnlessHeld()) {
-        heldSends.add(this);
+      FabricException failure = request.failure();
+      long sent = sequence;
+      if (!releaseIfFree()) {
+        reclaimer.add(this);
       }
-      by.frameSent();
-      if (failure != null) {
-        by.fail(failure);
+      if (by == null) {
+        return;
+      }
+      try {
+        by.frameSent(failure == null && !by.isDead() ? sent : Channel.NO_SEQUENCE);
+        if (failure != null) {
+          by.fail(failure);
+        }
+      } catch (RuntimeException | Error thrown) {
+        by.peer.drop(thrown);
       }
     }
 
-    boolean recycleUnlessHeld() {
-      if (!shut && request.isBufferHeld()) {
+    @Override
+    public boolean releaseIfFree() {
+      if (shut) {
+        return true; // The pool's regions keep the memory for as long as the library needs it.
+      }
+      if (request.isBufferHeld()) {
         return false;
       }
       Objects.requireNonNull(chunk).release();

@@ -109,8 +109,10 @@ final class StreamInbox {
     }
   }
 
-  void peerEnded(boolean keep) {
-    List<Arrival> whole = keep ? messages.stream().takeWhile(Arrival::isWhole).toList() : List.of();
+  /** Keeps what is whole, up to the first gap or the message with this id. */
+  void peerEnded(long gap) {
+    List<Arrival> whole =
+        messages.stream().takeWhile(message -> message.isWhole() && message.id < gap).toList();
     messages.clear();
     messages.addAll(whole);
     failIfEnded();

@@ -43,7 +43,7 @@ final class Switchboard {
     return Objects.requireNonNull(card);
   }
 
-  /** After a rail has got its port. */
+  /** After a rail was added. */
   void printCard() {
     Limits limits = engine.limits;
     int timeout = (int) Math.min(Integer.MAX_VALUE, limits.railTimeout / 1_000_000);
@@ -105,7 +105,7 @@ final class Switchboard {
     return lastLane;
   }
 
-  /** A frame of a lane that has ended is dropped: its sender sends it again. */
+  /** A frame of a lane that is forgotten is dropped: its sender sends it again. */
   void onFrame(Chunk chunk, int length) {
     if (length >= Wire.FRAME_HEADER
         && Wire.frameVersion(chunk.memory, chunk.base) == Wire.VERSION) {
@@ -117,9 +117,19 @@ final class Switchboard {
   }
 
   void onGreeting(Station station, Endpoint endpoint, byte[] bytes) {
-    if (station.isShut()) {
-      return;
+    try {
+      read(station, endpoint, bytes);
+    } catch (RuntimeException | Error thrown) {
+      if (endpoint.attachment() instanceof NetworkLane lane) {
+        lane.peer.drop(thrown);
+      } else {
+        endpoint.abort();
+        Engine.LOG.log(Level.WARNING, "Refusing " + endpoint.remoteAddress() + ".", thrown);
+      }
     }
+  }
+
+  private void read(Station station, Endpoint endpoint, byte[] bytes) {
     Greeting greeting;
     try {
       greeting = Greeting.parse(bytes);
@@ -146,13 +156,16 @@ final class Switchboard {
     Session peer = peers.get(hello.card().id());
     boolean fresh = hello.yourSession() == 0;
     if (peer != null && fresh && peer.theirNumber != 0 && hello.session() > peer.theirNumber) {
-      peer.fail(new PeerLostException(peer + " has dropped this side, and starts anew.", false));
-      peer = null;
+      // What it sent before comes first.
+      peer.lose(new PeerLostException(peer + " has dropped this side, and starts anew.", false));
+      peer.onEnd(why -> engine.post(() -> onGreeting(station, endpoint, hello.toBytes())));
+      return;
     }
     if (peer == null && fresh && hello.yourId() == id && !engine.isClosing()) {
       peer = newSession(hello.card());
     }
     if (peer == null
+        || peer.isLost()
         || hello.yourId() != id
         || hello.rail() >= peer.card().rails().size()
         || (!fresh && hello.yourSession() != peer.number)
@@ -185,7 +198,8 @@ final class Switchboard {
       lane.restart("the peer dialled at the same time");
     } else if (answer.step() != Greeting.WELCOME
         || (peer.theirNumber != 0 && answer.session() != peer.theirNumber)) {
-      peer.fail(new PeerLostException(peer + " has closed, or has given this side up.", false));
+      peer.lose(new PeerLostException(peer + " has closed, or has given this side up.", false));
+      lane.restart("the peer has ended");
     } else {
       peer.greeted(answer);
       lane.remoteNumber = answer.lane();

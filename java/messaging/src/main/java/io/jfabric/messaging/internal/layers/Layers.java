@@ -1,8 +1,11 @@
 package io.jfabric.messaging.internal.layers;
 
+import io.jfabric.FabricException;
 import io.jfabric.messaging.Message;
 import io.jfabric.messaging.Messenger;
+import io.jfabric.messaging.Peer;
 import io.jfabric.messaging.internal.engine.Engine;
+import java.util.function.Consumer;
 
 /** The message types of jfabric's own modules. Only a messenger's owner thread may pass it here. */
 public final class Layers {
@@ -14,7 +17,22 @@ public final class Layers {
 
   private Layers() {}
 
-  /** Sets the handler of one of these types. */
+  /** Adds what runs once, from a poll, however a peer ends: also when this side closes it. */
+  public static void onEnd(Peer peer, Consumer<? super FabricException> callback) {
+    Engine.onEnd(peer, callback);
+  }
+
+  /**
+   * Ends a peer because a layer's own code has thrown, which fails all that waits on both sides.
+   */
+  public static void drop(Peer peer, Throwable thrown) {
+    Engine.drop(peer, thrown);
+  }
+
+  /**
+   * Sets the handler of one of these types. If it throws, an unanswered request fails, and any
+   * other message {@link #drop drops} its sender.
+   */
   public static void onMessage(Messenger messenger, int type, Message.Handler handler) {
     if (!(messenger instanceof Engine engine)) {
       throw new IllegalArgumentException("Only a messenger that jfabric opened can be used here.");

@@ -1,0 +1,133 @@
+package io.jfabric.tests.messaging;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.jfabric.Access;
+import io.jfabric.CancelledException;
+import io.jfabric.Fabric;
+import io.jfabric.PeerLostException;
+import io.jfabric.Region;
+import io.jfabric.TimedOutException;
+import io.jfabric.messaging.Messenger;
+import io.jfabric.messaging.Operation;
+import io.jfabric.messaging.Peer;
+import io.jfabric.tests.harness.Child;
+import io.jfabric.tests.harness.Launch;
+import io.jfabric.tests.harness.OnTransports;
+import io.jfabric.tests.harness.Pattern;
+import io.jfabric.tests.harness.Polling;
+import io.jfabric.tests.harness.Rig;
+import io.jfabric.tests.harness.Setup;
+import io.jfabric.tests.harness.Stopwatch;
+import io.jfabric.tests.harness.Suite;
+import java.util.ArrayList;
+import java.util.List;
+
+/** A send that was reported done reaches a living receiver, whatever its sender does next. */
+class DoneTest {
+  private static final int MOST = 300;
+  private static final String LEFT = "left after ";
+
+  private enum Way {
+    CLOSE_PEER,
+    CLOSE_MESSENGER,
+    EXIT
+  }
+
+  // ofi:sockets is too slow for three JVMs at once.
+  @OnTransports(except = "sockets", together = true, seconds = 120)
+  void receiverThatPausesGetsAllThatWasDone(Rig rig) {
+    Messenger receiver = Duo.open(rig, 1);
+    String port = String.valueOf(receiver.listen(Rig.ANY_PORT).getPort());
+    List<Long> arrived = new ArrayList<>();
+    receiver.onMessage(
+        1,
+        message -> {
+          Pattern.assertHolds(message.payload(), arrived.size());
+          arrived.add(message.length());
+        });
+    for (Way way : Way.values()) {
+      arrived.clear();
+      Child sender = rig.start(Launch.java().main(Sender.class, rig.transport(), port, way.name()));
+      Duo.pollUntil(() -> !arrived.isEmpty(), receiver);
+
+      sender.awaitOutput(" done.");
+      int done = Integer.parseInt(sender.output().replaceAll("(?s).*" + LEFT + "(\\d+).*", "$1"));
+      Stopwatch pause = new Stopwatch();
+      Polling.until(() -> pause.elapsed().toMillis() > 500, Suite.patience());
+      Duo.pollUntil(() -> receiver.peers().isEmpty(), receiver);
+
+      assertThat(arrived.size()).as("%s, %s", way, sender.output()).isGreaterThanOrEqualTo(done);
+      Duo.pollUntil(() -> !sender.isAlive(), receiver);
+      sender.awaitSuccess();
+    }
+  }
+
+  @OnTransports(once = true)
+  void sendIsNotDoneBehindAPutThatHasYetToBePulled(Rig rig) {
+    Duo duo = Duo.of(rig);
+    long key = duo.b().expose(duo.b().allocate(1 << 20), Access.WRITE).key();
+    Region word = duo.a().allocate(8);
+    duo.toB().put(duo.a().allocate(1 << 20), key, 0);
+
+    Operation notice = duo.toB().send(word, 1);
+
+    Stopwatch watch = new Stopwatch();
+    Duo.pollUntil(() -> watch.elapsed().toMillis() > 100, duo.a());
+    assertThat(notice.isFinished()).isFalse();
+    assertThat(duo.toB().trySendMessage(1, word, 0, 8)).isFalse();
+    duo.await(notice);
+  }
+
+  @OnTransports(only = "tcp")
+  void doneSendOutlivesAnEarlierOneThatWasNeverReceived(Rig rig) {
+    Duo duo = Duo.of(rig);
+    Operation large = duo.toB().send(duo.a().allocate(1 << 20), 1);
+    duo.await(duo.toB().send(Duo.pattern(duo.a(), 100, 7), 1));
+
+    duo.toB().connected().onComplete(inPoll -> duo.toB().close());
+    duo.until(() -> !duo.toA().isOpen());
+
+    assertThat(large.failure()).isInstanceOf(CancelledException.class);
+    Region buffer = duo.b().allocate(1 << 20);
+    assertThat(duo.toA().receive(buffer, 1).failure()).isInstanceOf(PeerLostException.class);
+    Pattern.assertHolds(buffer.slice(0, duo.await(duo.toA().receive(buffer, 1)).length()), 7);
+  }
+
+  /** Sends until a send has to wait for the receiver, and leaves. */
+  static final class Sender {
+    private Sender() {}
+
+    public static void main(String[] arguments) {
+      Fabric fabric = Setup.of(arguments[0]).open();
+      Messenger messenger = Messenger.over(List.of(fabric));
+      Peer peer = messenger.connect("127.0.0.1:" + arguments[1]);
+      int done = 0;
+      while (done < MOST && send(messenger, peer, done)) {
+        done++;
+      }
+      switch (Way.valueOf(arguments[2])) {
+        case CLOSE_PEER -> peer.close();
+        case CLOSE_MESSENGER -> {
+          messenger.close();
+          fabric.close();
+        }
+        case EXIT -> {}
+      }
+      System.out.println(LEFT + done + " were done.");
+    }
+
+    private static boolean send(Messenger messenger, Peer peer, int number) {
+      Region message = Duo.pattern(messenger, number % 100 == 99 ? 100_000 : 4000, number);
+      if (number % 2 == 0 && peer.trySendMessage(1, message, 0, message.length())) {
+        return true;
+      }
+      try {
+        peer.sendMessage(1, message).await(number == 0 ? Suite.patience() : Suite.millis(200));
+        return true;
+      } catch (TimedOutException waits) {
+        return false;
+      }
+    }
+  }
+}
