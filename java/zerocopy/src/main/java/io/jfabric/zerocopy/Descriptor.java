@@ -22,9 +22,9 @@ public interface Descriptor extends AutoCloseable {
    * who gets these bytes may use them too, but then this side moves the data.
    *
    * <p>With {@link Deregistration#AFTER_TRANSFER} the bytes are good for one transfer, and the
-   * callback runs exactly once for them: after that transfer, when the holder is lost, or when the
-   * descriptor is deregistered. With {@link Deregistration#BY_OWNER} they are good until one of the
-   * last two, and it runs after each transfer.
+   * callback runs exactly once for them: after that transfer, when the holder is lost or closed, or
+   * when the descriptor is deregistered. With {@link Deregistration#BY_OWNER} they are good until
+   * one of the last two, and it runs after each transfer.
    *
    * @param access {@link Access#READ} for a source, {@link Access#WRITE} for a destination
    */

@@ -34,7 +34,7 @@ final class ZeroCopyTarget extends NetworkTarget {
   public List<byte[]> samples() {
     return List.of(
         Inputs.join(note(0, 0, Inputs.word(SOURCE), 1), note(1, 0, Inputs.word(TARGET), 1)),
-        Inputs.join(note(2, 3, Inputs.word(SOURCE), 1)),
+        Inputs.join(note(2, 3, Inputs.word(SOURCE), 1), note(4, 0, Inputs.word(WINDOW), 1)),
         Inputs.join(note(3, 0, 1, 2), note(3, 0, 2, 2), note(3, 0, 1, 0)));
   }
 
@@ -95,7 +95,7 @@ final class ZeroCopyTarget extends NetworkTarget {
   }
 
   private static byte[] note(int kind, int answer, long subject, int doors) {
-    Fields out = new Fields().number(1, 1).number(kind, 1).number(answer, 2).number(doors, 4);
+    Fields out = new Fields().number(2, 1).number(kind, 1).number(answer, 2).number(doors, 4);
     out.number(subject, 8).raw(new byte[Place.BYTES]);
     for (int door = 0; door < doors; door++) {
       out.number(ROOM, 8).number(Inputs.word(WINDOW), 8).raw(new byte[24]);

@@ -19,7 +19,6 @@ import io.jfabric.tests.harness.Pattern;
 import io.jfabric.tests.harness.Rig;
 import io.jfabric.tests.harness.Suite;
 import io.jfabric.tests.messaging.Duo;
-import io.jfabric.unsafe.RawMemory;
 import io.jfabric.zerocopy.Deregistration;
 import io.jfabric.zerocopy.Descriptor;
 import io.jfabric.zerocopy.Registration;
@@ -214,36 +213,45 @@ class DescriptorTest {
   }
 
   @OnTransports(once = true)
-  void destinationOfAWriterThatIsGivenUpAliveIsNeverReused(Rig rig) throws Exception {
-    Jvm writer = rig.newJvm(Launch.java());
+  void noProcessWritesIntoAnother(Rig rig) throws Exception {
     Party.play(
         rig,
-        writer,
+        rig.sharedJvm(),
         party -> {
           RemoteDescriptor unregistered = RemoteDescriptor.parse(party.hear());
-          writer.process().stop();
-          Region target = party.messenger.allocate(SIZE);
-          long address = RawMemory.addressOf(target);
+          Region target = Duo.zeros(party.messenger, SIZE);
+
           Transfer get =
               party.zeroCopy.get(party.zeroCopy.descriptor(target).create(), unregistered);
 
-          party.zeroCopy.close();
-          party.other().abort();
-          party.until(() -> party.zeroCopy.pending() == 0);
-          target.close();
-          writer.process().kill();
-
-          assertThat(get.failure()).isNotNull();
-          assertThat(party.fabric.memoryStats().heldBytes()).isGreaterThanOrEqualTo(SIZE);
-          try (Region next = party.messenger.allocate(SIZE)) {
-            assertThat(RawMemory.addressOf(next)).isNotEqualTo(address);
-          }
+          // A write that needs no poll of this side could also come after the transfer has failed.
+          Thread.sleep(300);
+          Pattern.assertAll(target, (byte) 0);
+          assertThat(get.await().route()).isEqualTo(Route.CROSS_MEMORY);
+          Pattern.assertHolds(target, 1);
         },
         party -> {
-          Descriptor source = party.zeroCopy.descriptor(ByteBuffer.allocateDirect(SIZE)).create();
-          party.tell(source.grant(party.other(), Access.READ));
-          party.hear();
+          ByteBuffer data = ByteBuffer.allocateDirect(SIZE).put(0, Pattern.bytes(SIZE, 1));
+          party.tell(party.zeroCopy.descriptor(data).create().grant(party.other(), Access.READ));
         });
+  }
+
+  @OnTransports(once = true)
+  void grantEndsWhenThisSideDropsItsHolder(Rig rig) {
+    Duo duo = Duo.of(rig);
+    List<Transfer> ended = new ArrayList<>();
+    Descriptor source = describe(duo.a(), Duo.pattern(duo.a(), SIZE, 1), ended).create();
+    RemoteDescriptor grant = RemoteDescriptor.parse(source.grant(duo.toB(), Access.READ));
+
+    duo.a().close();
+
+    assertThat(ended).singleElement().matches(each -> each.failure() instanceof CancelledException);
+    Region target = Duo.zeros(duo.b(), SIZE);
+    Transfer get =
+        ZeroCopy.of(duo.b()).get(ZeroCopy.of(duo.b()).descriptor(target).create(), grant);
+    Duo.pollUntil(get::isFinished, duo.b());
+    assertThat(get.failure()).isInstanceOf(PeerLostException.class);
+    Pattern.assertAll(target, (byte) 0);
   }
 
   private static Descriptor.Builder describe(Messenger owner, Slice memory, List<Transfer> ended) {

@@ -17,6 +17,7 @@ import io.jfabric.tests.harness.Pattern;
 import io.jfabric.tests.harness.Rig;
 import io.jfabric.tests.harness.Suite;
 import io.jfabric.tests.messaging.Duo;
+import io.jfabric.tests.messaging.Faulty;
 import io.jfabric.zerocopy.Parcel;
 import io.jfabric.zerocopy.Route;
 import io.jfabric.zerocopy.Transfer;
@@ -165,6 +166,38 @@ class ParcelTest {
     duo.until(() -> !arrived.isEmpty());
 
     assertThatThrownBy(arrived.get(0)::attachments).isInstanceOf(PeerLostException.class);
+  }
+
+  @OnTransports(once = true)
+  void offersOfALostSenderAreLetGo(Rig rig) {
+    Duo duo = Duo.of(rig);
+    ZeroCopy receiver = ZeroCopy.of(duo.b());
+    Fabric pool = duo.b().rails().get(0).fabric();
+    long regions = pool.memoryStats().openRegions();
+    receiver.onParcel(1, unanswered -> {}, parcel -> {});
+    ZeroCopy.of(duo.a()).send(duo.toB(), 1, BODY, attachments(duo.a()));
+    duo.until(() -> receiver.pending() == 1);
+
+    duo.toB().abort();
+
+    duo.until(() -> receiver.pending() == 0);
+    assertThat(pool.memoryStats().openRegions()).isEqualTo(regions);
+  }
+
+  @OnTransports(once = true)
+  void errorAtTheReceiverFailsTheSendersTransfer(Rig rig) {
+    // The kept note, an attachment, and the answer.
+    for (long size : List.of(36L + 40 + BODY.length, 5000L, 2L)) {
+      Fabric failing = Faulty.of(rig.newFabric(), bytes -> bytes == size);
+      Duo duo = rig.own(Duo.connect(Duo.open(rig, 1), rig.own(Messenger.over(List.of(failing)))));
+      ZeroCopy.of(duo.b()).onParcel(1, parcel -> {});
+
+      Transfer sent =
+          ZeroCopy.of(duo.a()).send(duo.toB(), 1, BODY, List.of(Duo.zeros(duo.a(), 5000)));
+
+      duo.until(() -> sent.isFinished() && ZeroCopy.of(duo.b()).pending() == 0);
+      assertThat(sent.failure()).isNotNull();
+    }
   }
 
   private static List<Region> attachments(Messenger owner) {

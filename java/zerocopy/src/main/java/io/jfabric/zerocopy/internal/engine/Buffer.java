@@ -182,7 +182,7 @@ final class Buffer implements Descriptor {
       Slice memory;
       try {
         memory = acquire();
-      } catch (RuntimeException refused) {
+      } catch (RuntimeException | Error refused) {
         reply.accept(Answer.FAILED);
         retire(() -> move.end(Outcome.thrown(refused)));
         return;
@@ -191,17 +191,20 @@ final class Buffer implements Descriptor {
       if (oneShot) {
         retire(end::arrive);
       }
-      engine.carry(
-          put,
-          memory,
-          asker,
-          note.place(),
-          door,
+      Consumer<Outcome> then =
           outcome -> {
-            release();
-            reply.accept(outcome.answer());
-            end.arrive(outcome);
-          });
+            try {
+              release();
+              reply.accept(outcome.answer());
+            } finally {
+              end.arrive(outcome);
+            }
+          };
+      if (put) {
+        engine.putFor(asker, memory, note.place(), door, then);
+      } else {
+        engine.carry(false, memory, asker, note.place(), door, then);
+      }
     }
 
     /** The callback is spared what is no news: the end of a grant that has served. */
@@ -234,8 +237,11 @@ final class Buffer implements Descriptor {
         engine.shut(
             List.of(opening),
             () -> {
-              release();
-              then.run();
+              try {
+                release();
+              } finally {
+                then.run();
+              }
             });
       }
     }

@@ -29,6 +29,7 @@ import java.lang.ref.WeakReference;
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
@@ -37,6 +38,7 @@ import java.util.Set;
 import java.util.WeakHashMap;
 import java.util.function.Consumer;
 import java.util.function.Function;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** Chooses who moves a transfer's bytes and by which route, and speaks to the other side. */
@@ -59,6 +61,9 @@ public final class Engine implements ZeroCopy {
 
   private final Parcels parcels;
   private final Set<Operation> operations = new LinkedHashSet<>();
+
+  /** The destinations that a source's owner was asked to fill, by their window's key. */
+  private final Map<Long, Slice> destinations = new HashMap<>();
 
   /** It has ended, so its callbacks run in the next poll, and it checks the thread. */
   private final Operation ended;
@@ -109,6 +114,15 @@ public final class Engine implements ZeroCopy {
         });
   }
 
+  /** Runs a step of a transfer. If it throws, the peer is dropped, so that it waits for nothing. */
+  void guarded(Peer peer, Runnable step) {
+    try {
+      step.run();
+    } catch (RuntimeException | Error thrown) {
+      Layers.drop(peer, thrown);
+    }
+  }
+
   /** Runs the application's code, and logs what it throws; false if it threw. */
   boolean asApplication(Runnable code) {
     try {
@@ -152,17 +166,43 @@ public final class Engine implements ZeroCopy {
         now = Outcome.done(shortcuts.routeTo(place));
       } else {
         follow(
+            peer,
             put ? peer.put(mine, door.key(), 0) : peer.get(mine, door.key(), 0),
             failure ->
                 then.accept(failure == null ? Outcome.done(Route.RAILS) : Outcome.failed(failure)));
       }
     } catch (BackPressureException full) {
-      later(() -> carry(put, memory, peer, place, door, then));
-    } catch (RuntimeException unusable) {
+      later(() -> guarded(peer, () -> carry(put, memory, peer, place, door, then)));
+    } catch (RuntimeException | Error unusable) {
       now = Outcome.thrown(unusable);
     }
     if (now != null) {
       then.accept(now);
+    }
+  }
+
+  /** Puts a source for a peer that has asked. On this host, the peer is asked back to read it. */
+  void putFor(Peer peer, Slice source, Place place, Door door, Consumer<Outcome> then) {
+    Runnable put = () -> carry(true, source, peer, place, door, then);
+    if (door.spot().token() == 0 || shortcuts.routeTo(place) != Route.CROSS_MEMORY) {
+      put.run();
+      return;
+    }
+    try {
+      ask(
+          peer,
+          List.of(source),
+          null,
+          doors -> Note.of(Note.Kind.PLEASE_READ, Answer.NONE, door.key(), doors.get(0)),
+          outcome -> {
+            if (outcome.failure() == null) {
+              then.accept(outcome);
+            } else {
+              put.run();
+            }
+          });
+    } catch (RuntimeException | Error refused) {
+      put.run();
     }
   }
 
@@ -184,7 +224,7 @@ public final class Engine implements ZeroCopy {
       for (Slice each : memory) {
         openings.add(new Opening(this, each, writer == null ? Access.READ : Access.WRITE));
       }
-      // A writer may take shortcuts that this side has turned off, and so would not guard against.
+      // A writer must not take shortcuts that this side has turned off.
       boolean railsOnly = writer != null && shortcuts.routeTo(writer) == Route.RAILS;
       List<Door> doors =
           openings.stream().map(each -> railsOnly ? each.door.withoutSpot() : each.door).toList();
@@ -194,24 +234,30 @@ public final class Engine implements ZeroCopy {
       letter.putBytes(Answer.BYTES, note);
       Slice text = letter.slice(Answer.BYTES, note.length);
       request = peer.request(Note.TYPE, text, letter.slice(0, Answer.BYTES), PATIENCE);
-    } catch (RuntimeException refused) {
+    } catch (RuntimeException | Error refused) {
       shut(openings, letter == null ? () -> {} : letter::close);
       throw refused;
     }
     Region answer = letter;
     follow(
+        peer,
         request,
         failure -> {
-          if (failure != null && writer != null) {
-            shortcuts.distrust(writer, memory.get(0));
+          try (answer) {
+            openings.forEach(opening -> destinations.remove(opening.door.key()));
+            Outcome outcome =
+                failure == null
+                    ? Answer.of(answer.getShort(0)).outcome(peer)
+                    : Outcome.failed(failure);
+            shut(openings, () -> guarded(peer, () -> then.accept(outcome)));
+          } catch (RuntimeException | Error thrown) {
+            Layers.drop(peer, thrown);
+            shut(openings, () -> then.accept(Outcome.thrown(thrown)));
           }
-          Outcome outcome =
-              failure == null
-                  ? Answer.of(answer.getShort(0)).outcome(peer)
-                  : Outcome.failed(failure);
-          answer.close();
-          shut(openings, () -> then.accept(outcome));
         });
+    if (writer != null) {
+      destinations.put(openings.get(0).door.key(), memory.get(0));
+    }
   }
 
   @Override
@@ -301,10 +347,13 @@ public final class Engine implements ZeroCopy {
     Slice memory = mine.acquire();
     Consumer<Outcome> end =
         outcome -> {
-          mine.release();
-          move.end(outcome);
+          try {
+            mine.release();
+          } finally {
+            move.end(outcome);
+          }
         };
-    // Only its owner can keep memory in place during a write from another process.
+    // No process writes into another, so there the destination's owner reads.
     if (theirs.door.isOpen()
         && theirs.holder == Place.digest(messenger.address())
         && !(put && shortcuts.routeTo(theirs.place) == Route.CROSS_MEMORY)) {
@@ -317,7 +366,7 @@ public final class Engine implements ZeroCopy {
           outcome -> {
             tell(
                 owner,
-                Note.of(Note.Kind.ENDED, outcome.answer(), theirs.ticket, Door.shut(length)));
+                () -> Note.of(Note.Kind.ENDED, outcome.answer(), theirs.ticket, Door.shut(length)));
             end.accept(outcome);
           });
       return move;
@@ -330,7 +379,7 @@ public final class Engine implements ZeroCopy {
           put ? null : theirs.place,
           doors -> Note.of(kind, Answer.NONE, theirs.ticket, doors.get(0)),
           end);
-    } catch (RuntimeException refused) {
+    } catch (RuntimeException | Error refused) {
       mine.release();
       throw refused;
     }
@@ -359,26 +408,29 @@ public final class Engine implements ZeroCopy {
     }
   }
 
-  private void follow(Operation operation, Consumer<@Nullable FabricException> then) {
+  private void follow(Peer peer, Operation operation, Consumer<@Nullable FabricException> then) {
     operations.add(operation);
     operation.onComplete(
         unused -> {
           operations.remove(operation);
           FabricException failure = operation.failure();
-          then.accept(
+          FabricException why =
               closed && failure instanceof TimedOutException
                   ? new CancelledException("The ZeroCopy was closed during the transfer.")
-                  : failure);
+                  : failure;
+          guarded(peer, () -> then.accept(why));
         });
   }
 
-  private void tell(Peer peer, Note note) {
+  private void tell(Peer peer, Supplier<Note> note) {
     try {
       if (peer.isOpen()) {
-        peer.sendMessage(Note.TYPE, note.toBytes());
+        peer.sendMessage(Note.TYPE, note.get().toBytes());
       }
     } catch (BackPressureException full) {
       later(() -> tell(peer, note));
+    } catch (RuntimeException | Error thrown) {
+      Layers.drop(peer, thrown);
     }
   }
 
@@ -392,6 +444,16 @@ public final class Engine implements ZeroCopy {
       }
       return;
     }
+    if (note.kind() == Note.Kind.PLEASE_READ) {
+      Slice destination = destinations.get(note.subject());
+      Door source = note.doors().get(0);
+      boolean read =
+          destination != null
+              && destination.length() == source.length()
+              && shortcuts.read(note.place(), source.spot(), destination);
+      message.reply((read ? Answer.ATTACHED : Answer.FAILED).toBytes());
+      return;
+    }
     Message request = message.keep();
     Consumer<Answer> reply =
         answer -> {
@@ -399,14 +461,22 @@ public final class Engine implements ZeroCopy {
             if (from.isOpen() && request.expectsReply()) {
               request.reply(answer.toBytes());
             }
+          } catch (RuntimeException | Error thrown) {
+            Layers.drop(from, thrown);
           }
         };
-    if (note.kind() == Note.Kind.PARCEL) {
-      parcels.receive(from, note, reply);
-    } else if (ticket == null) {
-      reply.accept(Answer.REVOKED);
-    } else {
-      ticket.serve(note, from, reply);
+    try {
+      if (note.kind() == Note.Kind.PARCEL) {
+        parcels.receive(from, note, reply);
+      } else if (ticket == null) {
+        reply.accept(Answer.REVOKED);
+      } else {
+        ticket.serve(note, from, reply);
+      }
+    } catch (RuntimeException | Error thrown) {
+      // The transfer may have begun, so a refusal would not end it on both sides.
+      Layers.drop(from, thrown);
+      request.close();
     }
   }
 }

@@ -34,7 +34,11 @@ final class Move implements Transfer {
     return this;
   }
 
+  /** The first call decides the outcome. */
   void end(Outcome how) {
+    if (outcome != null) {
+      return;
+    }
     outcome = how;
     callbacks.forEach(this::onComplete);
     callbacks.clear();

@@ -12,14 +12,14 @@ import java.util.stream.Stream;
 /**
  * A message of the protocol. All but {@link Kind#ENDED} are requests, which an {@link Answer} ends.
  *
- * @param subject a ticket, or a parcel's type
+ * @param subject a ticket, a parcel's type, or the key of the destination's window
  * @param doors to the sender's memory
  */
 @SuppressWarnings("ArrayRecordComponent") // Nothing compares notes, and the body is not shared.
 record Note(Kind kind, Answer answer, long subject, Place place, List<Door> doors, byte[] body) {
   static final int TYPE = Layers.ZERO_COPY;
 
-  private static final byte VERSION = 1;
+  private static final byte VERSION = 2;
   private static final int FIXED = 16 + Place.BYTES;
 
   /** The order is the wire's. */
@@ -32,7 +32,9 @@ record Note(Kind kind, Answer answer, long subject, Place place, List<Door> door
      * Tells an owner how the holder's own get or put ended, and through the door how long it was.
      */
     ENDED,
-    PARCEL
+    PARCEL,
+    /** Asks the sender of a {@link #PLEASE_PUT} to read the source by cross-memory attach. */
+    PLEASE_READ
   }
 
   static Note of(Kind kind, Answer answer, long ticket, Door door) {

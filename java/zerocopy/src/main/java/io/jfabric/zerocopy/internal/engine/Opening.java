@@ -16,7 +16,7 @@ final class Opening {
     window = engine.messenger.expose(memory, access);
     try {
       loan = engine.shortcuts.lend(memory);
-    } catch (RuntimeException noMemory) {
+    } catch (RuntimeException | Error noMemory) {
       window.revoke();
       throw noMemory;
     }

@@ -14,11 +14,15 @@ record Outcome(@Nullable Route route, @Nullable FabricException failure) {
     return new Outcome(null, failure);
   }
 
-  static Outcome thrown(RuntimeException cause) {
+  static Outcome thrown(Throwable cause) {
     return failed(
         cause instanceof FabricException known
             ? known
-            : new FabricException("The transfer failed: " + cause.getMessage(), "", 0, cause));
+            : new FabricException(
+                "The transfer failed: " + (cause instanceof Error ? cause : cause.getMessage()),
+                "",
+                0,
+                cause));
   }
 
   Answer answer() {

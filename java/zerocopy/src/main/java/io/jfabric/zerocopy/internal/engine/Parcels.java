@@ -5,10 +5,10 @@ import io.jfabric.MemoryType;
 import io.jfabric.Region;
 import io.jfabric.Slice;
 import io.jfabric.messaging.Peer;
+import io.jfabric.messaging.internal.layers.Layers;
 import io.jfabric.zerocopy.Parcel;
 import io.jfabric.zerocopy.Transfer;
 import io.jfabric.zerocopy.internal.local.Place;
-import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
@@ -24,18 +24,32 @@ final class Parcels {
   /** How many attachments of a parcel are fetched at a time. */
   private static final int DEPTH = 16;
 
+  /** The heap that a parcel takes besides its body and doors, roughly. */
+  private static final int PARCEL_COST = 256;
+
+  /** The least that one sender's unanswered parcels may take. */
+  private static final long LEAST_BACKLOG = 64 << 20;
+
   private final Engine engine;
   private final long memoryLimit;
   private final Map<Long, Recipient> recipients = new HashMap<>();
   private final Set<Delivery> open = new LinkedHashSet<>();
 
   /** Those that wait for room in the pool. */
-  private final ArrayDeque<Delivery> waiting = new ArrayDeque<>();
+  private final Set<Delivery> waiting = new LinkedHashSet<>();
+
+  private final Map<Peer, Backlog> backlogs = new HashMap<>();
 
   private long memoryInUse;
 
   private record Recipient(
       @Nullable Consumer<? super Parcel.Offer> placer, Consumer<? super Parcel> handler) {}
+
+  /** One sender's parcels that are not answered. The messenger's window no longer counts them. */
+  private static final class Backlog {
+    final Set<Delivery> deliveries = new LinkedHashSet<>();
+    long bytes;
+  }
 
   Parcels(Engine engine, long memoryLimit) {
     this.engine = engine;
@@ -69,11 +83,14 @@ final class Parcels {
           null,
           doors -> new Note(Note.Kind.PARCEL, Answer.NONE, type, Place.HERE, doors, body),
           outcome -> {
-            held.forEach(Region::close);
-            move.end(outcome);
+            try {
+              held.forEach(Region::close);
+            } finally {
+              move.end(outcome);
+            }
           });
       return move;
-    } catch (RuntimeException refused) {
+    } catch (RuntimeException | Error refused) {
       held.forEach(Region::close);
       throw refused;
     }
@@ -86,9 +103,15 @@ final class Parcels {
       return;
     }
     Delivery delivery = new Delivery(from, note, reply, recipient.handler());
+    Backlog backlog = backlogOf(from);
+    boolean full = backlog.bytes > Math.max(memoryLimit, LEAST_BACKLOG);
+    backlog.deliveries.add(delivery);
+    backlog.bytes += delivery.noteBytes();
     open.add(delivery);
     Consumer<? super Parcel.Offer> placer = recipient.placer();
-    if (placer != null) {
+    if (full) {
+      delivery.decline(Answer.TOO_LARGE);
+    } else if (placer != null) {
       if (!engine.asApplication(() -> placer.accept(delivery))) {
         delivery.decline(Answer.REFUSED);
       }
@@ -106,9 +129,37 @@ final class Parcels {
     List.copyOf(open).forEach(delivery -> delivery.decline(Answer.REFUSED));
   }
 
+  private Backlog backlogOf(Peer sender) {
+    Backlog backlog = backlogs.get(sender);
+    if (backlog == null) {
+      backlog = new Backlog();
+      Layers.onEnd(sender, why -> senderEnded(sender));
+      backlogs.put(sender, backlog);
+    }
+    return backlog;
+  }
+
+  /** An offer that the application has may still be accepted, and then fails. */
+  private void senderEnded(Peer sender) {
+    Backlog backlog = backlogs.remove(sender);
+    if (backlog != null) {
+      for (Delivery delivery : backlog.deliveries) {
+        waiting.remove(delivery);
+        open.remove(delivery);
+        delivery.reply.accept(Answer.FAILED);
+      }
+      admit();
+    }
+  }
+
   private void admit() {
-    while (!waiting.isEmpty() && waiting.element().size <= memoryLimit - memoryInUse) {
-      waiting.remove().landInPool();
+    while (!waiting.isEmpty()) {
+      Delivery next = waiting.iterator().next();
+      if (next.size > memoryLimit - memoryInUse) {
+        return;
+      }
+      waiting.remove(next);
+      engine.guarded(next.sender, next::landInPool);
     }
   }
 
@@ -139,16 +190,20 @@ final class Parcels {
 
     void decline(Answer why) {
       if (!answered) {
-        answered = true;
+        markAnswered();
         open.remove(this);
         reply.accept(why);
       }
     }
 
+    long noteBytes() {
+      return PARCEL_COST + note.body().length + (long) note.doors().size() * Door.BYTES;
+    }
+
     void landInPool() {
       try {
         note.doors().forEach(door -> pooled.add(engine.messenger.allocate(door.length())));
-      } catch (FabricException full) {
+      } catch (FabricException | OutOfMemoryError full) {
         close();
         decline(Answer.TOO_LARGE);
         return;
@@ -236,8 +291,17 @@ final class Parcels {
       }
     }
 
-    private void land(List<Slice> places) {
+    private void markAnswered() {
       answered = true;
+      Backlog backlog = backlogs.get(sender);
+      if (backlog != null && backlog.deliveries.remove(this)) {
+        backlog.bytes -= noteBytes();
+      }
+    }
+
+    private void land(List<Slice> places) {
+      markAnswered();
+      open.add(this);
       buffers = places;
       Countdown all = new Countdown(places.size() + 1, this::arrived);
       fetch(all);

@@ -2,6 +2,7 @@ package io.jfabric.zerocopy.internal.engine;
 
 import io.jfabric.FabricException;
 import io.jfabric.messaging.Peer;
+import io.jfabric.messaging.internal.layers.Layers;
 import io.jfabric.zerocopy.internal.engine.Buffer.Ticket;
 import java.util.Collection;
 import java.util.HashMap;
@@ -26,7 +27,7 @@ final class Tickets {
     byId.put(ticket.id, ticket);
     if (!byHolder.containsKey(holder)) {
       byHolder.put(holder, new LinkedHashSet<>());
-      holder.onLost(lost -> revoke(byHolder.remove(holder), lost));
+      Layers.onEnd(holder, why -> revoke(byHolder.remove(holder), why));
     }
     Objects.requireNonNull(byHolder.get(holder)).add(ticket);
   }

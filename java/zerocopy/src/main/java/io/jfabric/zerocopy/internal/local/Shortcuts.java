@@ -18,11 +18,11 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ThreadLocalRandom;
 
 /**
- * Lends memory to other parties on this host, and copies from and to theirs.
+ * Lends memory to other parties on this host, and copies from theirs.
  *
  * <p>Finding a loan's token in its cell shows at once that cross-memory attach is allowed, that the
- * process is the right one, and that the loan lasts. A read looks again afterwards. A write cannot
- * be undone, so the lender must wait for its end.
+ * process is the right one, and that the loan lasts. A read looks again afterwards. Nothing is
+ * written into another process: a writer that was stopped could not be shut out.
  *
  * <p>Only the thread that owns the messenger may call it. It owns the cells.
  */
@@ -31,8 +31,6 @@ public final class Shortcuts implements AutoCloseable {
   private static final Map<Long, WeakReference<Loan>> LOANS = new ConcurrentHashMap<>();
 
   private static final int CELLS_A_PAGE = 512;
-  private static final long WRITE_STEP = 4 << 20;
-  private static final int ESRCH = 3;
 
   private final Messenger messenger;
   private final boolean copies;
@@ -88,32 +86,9 @@ public final class Shortcuts implements AutoCloseable {
     };
   }
 
-  /** Writes to the start of a loan whose lender waits for that; false as {@link #read}. */
+  /** Writes to the start of a loan of this process; false as {@link #read}. */
   public boolean write(Place place, Spot spot, Slice source) {
-    Route route = routeTo(place);
-    if (route != Route.CROSS_MEMORY) {
-      return route == Route.COPY && copy(spot, source, true);
-    }
-    long at = 0;
-    do {
-      Slice step = source.slice(at, Math.min(WRITE_STEP, source.length() - at));
-      if (!lasts(place, spot) || ProcessMemory.write(place.pid(), spot.address() + at, step) != 0) {
-        return false;
-      }
-      at += WRITE_STEP;
-    } while (at < source.length());
-    return true;
-  }
-
-  /**
-   * Call it when a party that was asked to write has not answered. If its process lives, it may be
-   * stopped just before a write, so the memory never serves anything else.
-   */
-  public void distrust(Place writer, Slice memory) {
-    if (routeTo(writer) == Route.CROSS_MEMORY
-        && ProcessMemory.read(writer.pid(), 0, probe) != ESRCH) {
-      ProcessMemory.neverReuse(memory);
-    }
+    return routeTo(place) == Route.COPY && copy(spot, source, true);
   }
 
   /** Frees the cells when the last loan has ended. */

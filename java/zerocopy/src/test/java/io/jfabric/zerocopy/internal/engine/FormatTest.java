@@ -36,7 +36,7 @@ class FormatTest {
           + "abcd"
           + "6009fb06";
   private static final String NOTE =
-      "01"
+      "02"
           + "03"
           + "0000"
           + "02000000"
@@ -61,7 +61,7 @@ class FormatTest {
     assertThat(HEX.formatHex(note.toBytes())).isEqualTo(NOTE);
     assertThat(HEX.formatHex(Note.parse(HEX.parseHex(NOTE)).toBytes())).isEqualTo(NOTE);
     assertThat(Arrays.toString(Note.Kind.values()))
-        .isEqualTo("[PLEASE_PUT, PLEASE_GET, ENDED, PARCEL]");
+        .isEqualTo("[PLEASE_PUT, PLEASE_GET, ENDED, PARCEL, PLEASE_READ]");
     assertThat(Arrays.toString(Answer.values()))
         .isEqualTo(
             "[NONE, COPIED, ATTACHED, MOVED, FAILED, REVOKED, NO_HANDLER, REFUSED, TOO_LARGE]");
