@@ -42,7 +42,11 @@ public interface Endpoint extends AutoCloseable {
   /** Whether the peer is not lost, and neither side has closed. */
   boolean isOpen();
 
-  /** Sends a tagged message. Done means that the memory may be reused, not that it arrived. */
+  /**
+   * Sends a tagged message. Done means that the memory may be reused, and that the message will
+   * arrive unless the connection is lost or aborted. It waits while the peer holds {@link
+   * Option#WORKER_MAX_UNRECEIVED}.
+   */
   Request send(Slice message, long tag);
 
   /** Sends several slices as one message. */
@@ -208,13 +212,17 @@ public interface Endpoint extends AutoCloseable {
 
   /**
    * Starts a graceful close: operations in flight finish, the stream ends, and the peer's worker
-   * confirms that all has arrived. If that takes longer than {@code timeout}, the close is forced
-   * and the request fails with a {@link TimedOutException}. Calling it again gives the same
-   * request.
+   * confirms that all has arrived. If that takes longer than {@code timeout}, the close is forced:
+   * operations are cancelled, and the request fails with a {@link TimedOutException}. What was
+   * reported done is still delivered, in later polls, to a peer that polls within {@link
+   * Option#LIVENESS_TIMEOUT}. Calling it again gives the same request.
    */
   Request startClose(Duration timeout);
 
-  /** Closes at once. Operations in flight are cancelled, and the peer sees a loss. Idempotent. */
+  /**
+   * Closes at once, as a reset does a socket. Operations in flight are cancelled, what was done may
+   * not arrive, and the peer sees a loss. It does nothing to an endpoint whose close has ended.
+   */
   void abort();
 
   /**

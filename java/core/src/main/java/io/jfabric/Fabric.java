@@ -93,7 +93,7 @@ public interface Fabric extends AutoCloseable {
 
   /**
    * Closes the workers, then the regions. From a callback, it takes effect when that poll returns.
-   * Idempotent.
+   * The memory is released when no {@linkplain Worker#close connection lingers}. Idempotent.
    */
   @Override
   void close();

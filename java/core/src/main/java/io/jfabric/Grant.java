@@ -11,7 +11,7 @@ public interface Grant {
   /**
    * Takes the right back. The request is done when the holder's worker has finished its operations
    * on the slice and will start no more. If the holder is lost first, the request fails, and the
-   * memory stays in quarantine. Calling it again gives the same request.
+   * memory comes back once no late access can reach it. Calling it again gives the same request.
    */
   Request revoke();
 }

@@ -221,6 +221,10 @@ public interface Worker extends AutoCloseable {
    * Closes listeners and endpoints, gracefully for at most {@link Option#CLOSE_TIMEOUT}, and
    * cancels what is left. Any thread may call it; the last callbacks then run on that thread or the
    * owner's. From a callback, it takes effect when that poll returns. Idempotent.
+   *
+   * <p>If a peer has yet to confirm what was reported done, a background thread keeps the
+   * connection for about {@link Option#LIVENESS_TIMEOUT}. A cancelled request may say {@link
+   * Request#isBufferHeld} until then.
    */
   @Override
   void close();

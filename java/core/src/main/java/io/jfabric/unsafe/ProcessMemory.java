@@ -30,7 +30,8 @@ public final class ProcessMemory {
 
   /**
    * Keeps the memory of a slice's region from ever serving something else, because a process that
-   * was told its address may still write there.
+   * was told its address may still write there. The pool's pages go back all the same, and only
+   * their addresses stay reserved. A buffer or raw memory is held until the fabric closes.
    */
   public static void neverReuse(Slice slice) {
     RawAccess.neverReuse(slice);

@@ -107,7 +107,7 @@ final class Op extends Timer {
   int id;
   boolean rendezvous;
   int headerLength;
-  private byte @Nullable [] header;
+  private final byte[] header = new byte[ActiveMessage.MAX_HEADER];
 
   /** Runs when an operation has ended, before its record is reused. */
   interface Sequel {
@@ -130,9 +130,6 @@ final class Op extends Timer {
   }
 
   byte[] header() {
-    if (header == null) {
-      header = new byte[ActiveMessage.MAX_HEADER];
-    }
     return header;
   }
 

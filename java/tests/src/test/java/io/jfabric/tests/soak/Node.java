@@ -56,8 +56,8 @@ final class Node {
    * What a node last said of itself.
    *
    * @param laps how often every kind of exchange has ended with every other node
-   * @param heldBytes the quarantine, which by design grows with each holder of a grant that is lost
-   * @param otherBytes all other resident memory
+   * @param heldBytes closed regions that operations or grants still hold
+   * @param residentBytes all resident memory, those regions included
    */
   record Report(
       long port,
@@ -65,7 +65,7 @@ final class Node {
       long verified,
       long connections,
       long heldBytes,
-      long otherBytes,
+      long residentBytes,
       long descriptors,
       long threads) {
     static Report of(Path folder, int node) throws IOException {
@@ -200,7 +200,6 @@ final class Node {
 
   private void report(int port) throws IOException {
     long held = worker.fabric().memoryStats().heldBytes();
-    long other = Self.residentBytes() - held;
     Path draft = folder.resolve("draft" + number);
     Files.write(
         draft,
@@ -210,7 +209,7 @@ final class Node {
             verified.get(),
             connections,
             held,
-            other,
+            Self.residentBytes(),
             Self.descriptors(),
             Self.threads()));
     Files.move(draft, folder.resolve("node" + number), StandardCopyOption.ATOMIC_MOVE);

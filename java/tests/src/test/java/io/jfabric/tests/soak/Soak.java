@@ -43,12 +43,12 @@ class Soak {
     cluster.awaitProgressOfAll();
 
     Report last = Report.of(cluster.folder, 0);
-    long memory = growth(history, Report::otherBytes);
+    long memory = growth(history, Report::residentBytes);
     long descriptors = growth(history, Report::descriptors);
     long threads = growth(history, Report::threads);
     System.out.printf(
         "%s, seed %d: %d kills, %d short and %d long pauses, %d link faults. Node 0 verified %d"
-            + " exchanges on %d connections, has %d KiB in quarantine, and otherwise grew by %d"
+            + " exchanges on %d connections, holds %d KiB of closed regions, and in all grew by %d"
             + " KiB, %d descriptors and %d threads.%n",
         rig.transport(),
         SEED,

@@ -177,7 +177,7 @@ class RevocationTest {
   }
 
   @OnTransports
-  void memoryOfAKilledHolderStaysInQuarantineWhileALateWriteIsPossible(Rig rig) {
+  void memoryOfAKilledHolderComesBackAndServesAgain(Rig rig) {
     Peer peer =
         rig.peerJvm(
             side -> {
@@ -197,13 +197,9 @@ class RevocationTest {
     peer.process().kill();
 
     assertThatThrownBy(revoke::await).isInstanceOf(PeerLostException.class);
-    assertThat(rig.worker().stats().quarantined()).isPositive();
-    assertThat(fabric.memoryStats().heldBytes()).isGreaterThanOrEqualTo(SIZE);
-    assertThat(Grants.addresses(Grants.drainPool(peer.side(), SIZE))).doesNotContain(address);
-    rig.worker().close();
-    // Over shared memory a write needs no worker on this side.
-    assertThat(fabric.memoryStats().heldBytes())
-        .isEqualTo(fabric.transport().isSharedMemory() ? SIZE : 0);
+    peer.side().pollUntil(() -> fabric.memoryStats().heldBytes() == 0);
+    assertThat(rig.worker().stats().quarantined()).isZero();
+    assertThat(Grants.addresses(Grants.drainPool(peer.side(), SIZE))).contains(address);
   }
 
   @OnTransports
@@ -227,14 +223,15 @@ class RevocationTest {
 
     peer.endpoint().abort();
     memory.close();
-    rig.worker().poll();
+    peer.side().pollUntil(() -> peer.side().fabric().memoryStats().heldBytes() == 0);
     List<Region> others = Grants.drainPool(peer.side(), SIZE);
     peer.side().tell("given up");
     peer.side().hear("tried");
 
     Polling.during(Suite.millis(50), rig.worker());
     others.forEach(region -> Pattern.assertAll(region, (byte) 0));
-    assertThat(rig.worker().stats().quarantined()).isPositive();
+    peer.side().pollUntil(() -> rig.worker().stats().quarantined() == 0);
+    assertThat(peer.side().fabric().memoryStats().heldBytes()).isZero();
   }
 
   @OnTransports(once = true)
