@@ -64,6 +64,47 @@ class GoldenBytesTest {
     assertThat(asking.losses.get(0).isGraceful()).isTrue();
   }
 
+  @OnTransports(once = true)
+  void workerConfirmsAndAnswersForAConnectionThatHasEnded(Rig rig) {
+    MockPeer mock = rig.own(new MockPeer(rig.worker())).greet();
+
+    sendLink(mock, "02 0c 000000000000", "0000000000000000", NOTHING);
+    assertLink(mock, "02 0d 000000000000", "0000000000000000");
+    sendLink(mock, "02 0a 000000000000", "0700000000000000", NOTHING);
+    assertLink(mock, "02 0b 000000000000", "0700000000000000");
+
+    sendLink(mock, "02 0a 000000000000", hex(mock.workersLink), NOTHING);
+    mock.pollUntil(() -> !mock.losses.isEmpty());
+    assertThat(mock.losses.get(0)).hasMessageContaining("aborted");
+  }
+
+  @OnTransports(once = true)
+  void workerGivesCreditForAnyTagUntilHalfOfItsBoundIsInUse(Rig rig) {
+    MockPeer mock = rig.own(new MockPeer(rig.worker())).greet();
+    String request = "02 0e 000000000000" + hex(mock.workersLink) + hex(5);
+
+    mock.send(1023, hex(request + hex(0) + hex(0) + hex(0)), NOTHING);
+    assertLink(mock, "02 10 000000000000", hex(2 << 20));
+    mock.send(1023, hex(request + hex(64 << 20) + hex(0) + hex(0)), NOTHING);
+    assertLink(mock, "02 11 000000000000", hex(2 << 20));
+  }
+
+  @OnTransports(only = "ucx:tcp")
+  void workerAsksForCreditWhenHalfOfItsFirstIsSpent(Rig rig) {
+    MockPeer mock = rig.own(new MockPeer(rig.worker())).greet();
+    long cost = mock.bare.domain.traits().buffering().cost(0);
+    long messages = (32 << 10) / cost + 1;
+
+    for (int i = 0; i < messages; i++) {
+      Request send = mock.endpoint.send(NOTHING, 9);
+      mock.pollUntil(send::isFinished);
+    }
+
+    String start = "02 0e 000000000000" + hex(mock.ownLink) + hex(9);
+    assertThat(mock.nextMessage().header())
+        .isEqualTo(hex(start + hex(messages * cost) + hex(0) + hex(0)));
+  }
+
   @OnTransports
   void workerRevokesAndReleasesGrantsByNumber(Rig rig) {
     MockPeer mock = rig.own(new MockPeer(rig.worker())).greet();

@@ -196,7 +196,7 @@ public final class LinkTarget implements Target {
         int[] harmless = {
           Bytes.INTRODUCE, Bytes.CLOSED, Bytes.REVOKE, Bytes.RELEASED, Bytes.STREAM_CREDIT
         };
-        int type = isDamaged() ? random.nextInt(12) : harmless[random.nextInt(harmless.length)];
+        int type = isDamaged() ? random.nextInt(20) : harmless[random.nextInt(harmless.length)];
         long value =
             isDamaged() ? edge() : random.nextInt(type == Bytes.STREAM_CREDIT ? 1 << 18 : 4);
         id = Bytes.LINK_ID;

@@ -76,6 +76,18 @@ class MalformedFrameTest {
     assertDropped(rig, "cannot exist", mock -> mock.sendLink(Bytes.REVOKE, -1, NOTHING));
   }
 
+  @OnTransports(once = true)
+  void creditThatNobodyAskedForOrANegativeReportDropsThePeer(Rig rig) {
+    assertDropped(rig, "cannot be", mock -> mock.sendLink(Bytes.TAG_CREDIT, 1000, NOTHING));
+    assertDropped(
+        rig,
+        "cannot be",
+        mock -> {
+          Bytes report = new Bytes().add(Bytes.linkHeader(Bytes.TAG_REQUEST, mock.workersLink, 0));
+          mock.send(Bytes.LINK_ID, report.add(-1, 8).add(0, 8).add(0, 8).toArray(), NOTHING);
+        });
+  }
+
   @OnTransports(only = "ofi", once = true)
   void ringFrameThatIsDamagedOrOutOfSequenceDropsThePeer(Rig rig) {
     assertDropped(
