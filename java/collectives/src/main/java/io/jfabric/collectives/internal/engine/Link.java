@@ -1,10 +1,10 @@
 package io.jfabric.collectives.internal.engine;
 
 import io.jfabric.FabricException;
-import io.jfabric.PeerLostException;
 import io.jfabric.Region;
 import io.jfabric.messaging.Operation;
 import io.jfabric.messaging.Peer;
+import io.jfabric.messaging.internal.layers.Layers;
 import io.jfabric.zerocopy.Route;
 import io.jfabric.zerocopy.internal.local.Place;
 import java.lang.System.Logger.Level;
@@ -56,7 +56,7 @@ final class Link {
   }
 
   void open() {
-    peer.onLost(this::onLost);
+    Layers.onEnd(peer, this::onLost);
     if (sharesMemory) {
       try {
         long name = ThreadLocalRandom.current().nextLong() | 1;
@@ -127,7 +127,7 @@ final class Link {
     try {
       send(frame, null);
     } catch (RuntimeException | Error unsent) {
-      abort(unsent);
+      Layers.drop(peer, unsent);
     }
   }
 
@@ -136,7 +136,7 @@ final class Link {
     try {
       signal(Frame.Kind.BYE, 0);
     } catch (RuntimeException | Error unsent) {
-      abort(unsent);
+      Layers.drop(peer, unsent);
     }
   }
 
@@ -242,11 +242,8 @@ final class Link {
   }
 
   private void post(Frame frame, long bytes, @Nullable Task task) {
-    if (loss != null) {
-      return;
-    }
-    if (!peer.isOpen()) {
-      loseLater("is lost: its connection has ended.");
+    // The end of a peer that is not open is reported in a later poll.
+    if (loss != null || !peer.isOpen()) {
       return;
     }
     framesPosted++;
@@ -282,13 +279,13 @@ final class Link {
       return;
     }
     if (task == null) {
-      abort(failure);
+      Layers.drop(peer, failure);
     } else {
       task.onRefused(this, failure);
     }
   }
 
-  private void onLost(PeerLostException lost) {
+  private void onLost(FabricException lost) {
     try {
       lose("is lost: " + lost.getMessage());
       if (sharesMemory) {
@@ -297,17 +294,6 @@ final class Link {
     } catch (RuntimeException | Error thrown) {
       world.breakDown(thrown);
     }
-  }
-
-  /** The messenger reports no loss to the side that aborts. */
-  private void abort(Throwable why) {
-    peer.abort();
-    loseLater("is cut off, since rank " + world.rank + " could not send to it: " + why);
-  }
-
-  private void loseLater(String how) {
-    Runnable step = () -> lose(how);
-    world.later(() -> world.guard(step));
   }
 
   private boolean trySend(Frame frame, long bytes) {

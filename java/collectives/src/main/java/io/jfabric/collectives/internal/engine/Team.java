@@ -370,6 +370,19 @@ final class Team implements Group {
       world.close(patiently);
     } else if (!schedule.isClosed()) {
       world.retire(schedule);
+      failNextCollective();
+    }
+  }
+
+  /** A rank that only listens in the collective that this one will never call must not wait. */
+  private void failNextCollective() {
+    Frame left = new Frame().reset(Frame.Kind.FAIL, schedule.id, schedule.nextSequence());
+    Fault.of(rank, "has left the group.").describe(left);
+    for (int member : members) {
+      Link link = world.links.get(member);
+      if (link != null) {
+        link.tellOrAbort(left);
+      }
     }
   }
 
