@@ -1,6 +1,7 @@
 #include "unreceived.h"
 
 #include <ucs/datastruct/list.h>
+#include <uct/api/uct.h>
 
 #include <vector>
 
@@ -10,8 +11,8 @@
 // Weak, because they are no part of UCX's stable interface.
 extern "C" {
 using Handler = ucs_status_t(void* worker, void* message, size_t length, unsigned flags);
-[[gnu::weak]] Handler ucp_eager_first_handler, ucp_eager_sync_first_handler,
-    ucp_eager_middle_handler, ucp_tag_rndv_process_rts;
+[[gnu::weak]] Handler ucp_eager_only_handler, ucp_eager_sync_only_handler, ucp_eager_first_handler,
+    ucp_eager_sync_first_handler, ucp_eager_middle_handler, ucp_tag_rndv_process_rts;
 [[gnu::weak]] ucs_status_t ucp_request_recv_msg_truncated(void* request, size_t length,
                                                           size_t offset);
 }
@@ -62,6 +63,15 @@ struct Entry {
 // No buffer reaches so far, so a fragment with this offset writes nothing and fails its receive.
 constexpr uint64_t kNowhere = uint64_t{1} << 62;
 
+// UCX would keep the transport's whole buffer, 8 KiB, for a message of any size. Told that it may
+// not, it copies one that no receive waits for.
+unsigned to_be_copied(unsigned flags) { return flags & ~UCT_CB_PARAM_FLAG_DESC; }
+
+template <Handler* Real>
+ucs_status_t on_whole(void* worker, void* data, size_t length, unsigned flags) {
+  return Real(worker, data, length, to_be_copied(flags));
+}
+
 template <typename Header, Handler* Real>
 ucs_status_t on_first(void* worker, void* data, size_t length, unsigned flags) {
   const auto* first = static_cast<const First*>(data);
@@ -83,7 +93,7 @@ ucs_status_t on_rendezvous(void* worker, void* data, size_t length, unsigned fla
   Port* port = Port::current;
   bool admitted = port == nullptr || port->unreceived.admits_rendezvous(
                                          static_cast<const Rendezvous*>(data)->endpoint_id);
-  return admitted ? ucp_tag_rndv_process_rts(worker, data, length, flags) : UCS_OK;
+  return admitted ? ucp_tag_rndv_process_rts(worker, data, length, to_be_copied(flags)) : UCS_OK;
 }
 
 ucs_status_t on_overflow(void* request, size_t length, size_t offset) {
@@ -109,6 +119,8 @@ bool Unreceived::prepare() {
   auto* ucp = ucp_worker_destroy;
   // The first fragments last, since a message is counted from there.
   return Port::can_look_up_endpoints() &&
+         redirect(ucp, "ucp_eager_only_handler", on_whole<ucp_eager_only_handler>) &&
+         redirect(ucp, "ucp_eager_sync_only_handler", on_whole<ucp_eager_sync_only_handler>) &&
          redirect(ucp, "ucp_tag_rndv_process_rts", on_rendezvous) &&
          redirect(ucp, "ucp_request_recv_msg_truncated", on_overflow) &&
          redirect(ucp, "ucp_eager_middle_handler", on_middle) &&

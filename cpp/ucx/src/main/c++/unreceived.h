@@ -1,5 +1,5 @@
-// The tagged messages that their senders can no longer finish: a rendezvous, and a message of which
-// only some fragments came. UCX keeps both for ever, and lets them take a receive.
+// Ends the tagged messages that their senders can no longer finish: a rendezvous, and a message of
+// which only some fragments came. UCX keeps both for ever, and lets them take a receive.
 #pragma once
 
 #include <ucp/api/ucp.h>

@@ -2,6 +2,7 @@ package io.jfabric.ucx;
 
 import io.jfabric.Option;
 import io.jfabric.bindings.ucx.datapath.UcxDatapath;
+import io.jfabric.spi.Buffering;
 import io.jfabric.spi.Settings;
 import java.util.LinkedHashMap;
 import java.util.Map;
@@ -9,6 +10,9 @@ import java.util.Set;
 
 /** Everything in which we depart from UCX's defaults, or in which its versions differ. */
 final class Quirks {
+  /** The largest tagged message that needs no second fragment on shared memory and RDMA. */
+  private static final int ONE_FRAGMENT = 8192;
+
   private final int version;
   private final Set<String> environment;
   private final Map<String, String> chosen = new LinkedHashMap<>();
@@ -51,6 +55,13 @@ final class Quirks {
     return "ucp-" + release + "/" + kind.ucxName + "/2";
   }
 
+  /**
+   * On tcp UCX derives the limit from the device's speed: 21 KB in 1.13 and 274 KB in 1.22 on lo.
+   */
+  static Buffering buffering(Kind kind) {
+    return new Buffering(512, kind == Kind.TCP ? 1 << 20 : ONE_FRAGMENT, Long.MAX_VALUE);
+  }
+
   /** The value of {@code UCX_TLS} for host memory. */
   static String transports(Kind kind, boolean hasSystemV) {
     // One kind of segment only. Of two, one may go out of reach during the handshake, when its
@@ -70,9 +81,11 @@ final class Quirks {
     }
     // The handshake starts with the endpoint, so that a disconnect can tell whether it is over.
     set("", "RESOLVE_REMOTE_EP_ID", "y");
+    // An unreceived message of more than 1 KiB would take a buffer of the largest size.
+    set("", "RX_MPOOL_SIZES", "64,256,1k,2k,4k,8k");
     if (kind != Kind.TCP) {
       // Larger messages would go in fragments, and only a socket tells whose those are.
-      set("", "RNDV_THRESH", "8193");
+      set("", "RNDV_THRESH", String.valueOf(ONE_FRAGMENT + 1));
     }
     switch (kind) {
       case TCP -> {

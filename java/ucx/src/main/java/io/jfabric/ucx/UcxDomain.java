@@ -17,7 +17,6 @@ import io.jfabric.UnavailableException;
 import io.jfabric.host.NativeHost;
 import io.jfabric.internal.text.Text;
 import io.jfabric.internal.text.Units;
-import io.jfabric.spi.Buffering;
 import io.jfabric.spi.Domain;
 import io.jfabric.spi.Host;
 import io.jfabric.spi.Port;
@@ -80,7 +79,7 @@ final class UcxDomain implements Domain {
               true,
               maxActiveHeader(),
               true,
-              new Buffering(256, 1 << 20, Long.MAX_VALUE));
+              Quirks.buffering(kind));
     } catch (FabricException failure) {
       jf_ucx_domain_close(handle);
       throw failure;

@@ -113,6 +113,21 @@ class UcxInteropTest {
     Polling.until(() -> waiting.stream().noneMatch(Request::isBufferHeld), rig.worker());
   }
 
+  /** UCX refuses to close such a client's endpoint by force. */
+  @OnTransports(only = "ucx:tcp")
+  void abortFreesWhatAStoppedClientWithoutErrorHandlingHolds(Rig rig) throws IOException {
+    UcxProgram program = asClient(rig, withoutErrorHandling(inC(rig)));
+    exchangeTagged(program, 8);
+    program.process().stop();
+    Request send = program.endpoint().sendMatched(rig.worker().fabric().allocate(CAPACITY), 78);
+
+    program.endpoint().abort();
+
+    Polling.until(() -> !send.isBufferHeld(), rig.worker());
+    assertThat(send.state()).isEqualTo(Request.State.CANCELLED);
+    program.process().kill();
+  }
+
   private static ProcessBuilder withoutErrorHandling(ProcessBuilder program) {
     program.environment().put("NO_PEER_ERRORS", "y");
     return program;

@@ -14,6 +14,7 @@ import io.jfabric.tests.harness.Pair;
 import io.jfabric.tests.harness.Peer;
 import io.jfabric.tests.harness.Polling;
 import io.jfabric.tests.harness.Rig;
+import io.jfabric.tests.harness.Self;
 import io.jfabric.tests.harness.Side;
 import io.jfabric.tests.harness.Suite;
 import io.jfabric.unsafe.RawPeers;
@@ -82,6 +83,29 @@ class UcxOverloadTest {
     }
 
     assertThat(handled[1]).isEqualTo(10);
+  }
+
+  @OnTransports(only = "ucx")
+  void unreceivedMessagesTakeNoMoreThanTwiceWhatTheirCreditsCount(Rig rig) {
+    rig.runIn(rig.sharedJvm(), UcxOverloadTest::leaveUnreceived);
+  }
+
+  private static void leaveUnreceived(Rig rig) {
+    int count = 20_000;
+    int size = 1100;
+    Pair pair = rig.pair();
+    pair.assertWorks();
+    Region message = pair.a().zeros(size);
+    Request send = pair.a().worker().newRequest();
+    long before = Self.residentBytes();
+
+    for (int sent = 0; sent < count; sent++) {
+      assertThat(pair.a().endpoint().trySend(send, message, 0, size, 1)).isTrue();
+      pair.await(send);
+    }
+    pair.settle();
+
+    assertThat(Self.residentBytes() - before).isLessThan(2L * count * (512 + size) + (16 << 20));
   }
 
   private static void runOut(Side side) throws IOException {
