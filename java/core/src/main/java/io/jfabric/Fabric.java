@@ -93,7 +93,8 @@ public interface Fabric extends AutoCloseable {
 
   /**
    * Closes the workers, then the regions. From a callback, it takes effect when that poll returns.
-   * The memory is released when no {@linkplain Worker#close connection lingers}. Idempotent.
+   * The memory is released when no {@linkplain Worker#close connection lingers}. A worker with
+   * {@link Worker#onFabricClose} closes later, and the regions after it. Idempotent.
    */
   @Override
   void close();

@@ -5,7 +5,9 @@ import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.List;
+import java.util.concurrent.Future;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -207,6 +209,20 @@ public interface Worker extends AutoCloseable {
    * then sees all that earlier owners did, as with a lock. Any thread may call it.
    */
   boolean tryClaim();
+
+  /**
+   * For a layer that buffers sends of its own. {@link Fabric#close} then runs the callback, on its
+   * own thread, and leaves this worker open. The layer sends what it has, and closes the worker. It
+   * gets no new regions meanwhile. Any thread may call it.
+   */
+  void onFabricClose(Runnable callback);
+
+  /**
+   * For a layer that buffers sends of its own. When the JVM exits, a shutdown hook calls {@code
+   * flush}, which must not block. The hook waits for that future and then for the peers to confirm,
+   * together for a little more than {@link Option#LIVENESS_TIMEOUT}. Any thread may call it.
+   */
+  void onExit(Supplier<? extends Future<?>> flush);
 
   /** The counters, now. */
   WorkerStats stats();

@@ -9,6 +9,7 @@ import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.net.SocketException;
 import java.time.Duration;
+import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -29,7 +30,7 @@ final class Connection extends Turn {
   private @Nullable Owner channel;
   private @Nullable Duration linger;
   private @Nullable Request closing;
-  private @Nullable PeerLostException loss;
+  private volatile @Nullable PeerLostException loss;
   private long closedAt;
   private volatile boolean admitted;
   private volatile boolean ended;
@@ -171,6 +172,29 @@ final class Connection extends Turn {
         }
       }
     }
+  }
+
+  /** Closes, or shortens the time that an earlier close has left. */
+  void closeWithin(Duration atMost) {
+    close(atMost);
+    Duration latest = atMost.plusNanos(System.nanoTime() - closedAt);
+    if (linger != null && linger.compareTo(latest) > 0) {
+      linger = latest;
+    }
+  }
+
+  /** Whether nothing is left to send, or to wait for. */
+  boolean isOver() {
+    return ended && !outbound.hasLoans();
+  }
+
+  /**
+   * Tells when all that was taken so far has been sent, and a close has finished; or has failed.
+   */
+  BooleanSupplier flushed() {
+    long taken = outbound.taken();
+    boolean closed = linger != null;
+    return () -> ended || outbound.hasFailed() || (!closed && outbound.hasSent(taken));
   }
 
   void sweep(long now) {

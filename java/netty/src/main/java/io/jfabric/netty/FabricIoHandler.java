@@ -39,8 +39,8 @@ public final class FabricIoHandler implements IoHandler {
   }
 
   /**
-   * Makes loops on the application's fabric. Close that after they have terminated. A server's
-   * parent and child groups need the same fabric. Any thread may call it.
+   * Makes loops on the application's fabric. Closing that closes their channels. A server's parent
+   * and child groups need the same fabric. Any thread may call it.
    */
   public static IoHandlerFactory newFactory(Fabric fabric) {
     Objects.requireNonNull(fabric, "fabric");
@@ -50,9 +50,10 @@ public final class FabricIoHandler implements IoHandler {
   @Override
   public int run(IoHandlerContext context) {
     loop.poll(context.canBlock() ? context.delayNanos(System.nanoTime()) : 0);
-    if (loop.isFabricClosed()) {
-      loop.failConnections();
-      closeChannels(true);
+    if (loop.mustClose()) {
+      loop.runTurns();
+      closeChannels();
+      loop.startClosing();
     }
     if (!context.shouldReportActiveIoTime()) {
       return loop.runTurns();
@@ -88,18 +89,15 @@ public final class FabricIoHandler implements IoHandler {
 
   @Override
   public void prepareToDestroy() {
-    closeChannels(false);
+    closeChannels();
   }
 
   @Override
   public void destroy() {
-    loop.close();
+    loop.terminate();
   }
 
-  private void closeChannels(boolean afterTurns) {
-    if (afterTurns) {
-      loop.runTurns();
-    }
+  private void closeChannels() {
     List.copyOf(registrations).forEach(registration -> registration.handle.close());
   }
 

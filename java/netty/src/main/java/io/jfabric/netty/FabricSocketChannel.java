@@ -255,7 +255,7 @@ public final class FabricSocketChannel extends AbstractChannel implements Socket
           && writer.write(queue, config.getSendBufferSize(), config.getWriteSpinCount())) {
         own.schedule();
       }
-    } catch (FabricException | Error failure) {
+    } catch (FabricException | IllegalStateException | Error failure) {
       // For an IOException Netty closes the channel, which still sends the earlier writes.
       throw new IOException("Cannot write: " + failure, failure);
     }

@@ -44,7 +44,8 @@ final class Inbound {
     boolean withdrawn;
 
     void post() {
-      if (size != wanted) {
+      // A fabric that has closed gives no new memory to a connection that lingers.
+      if (size != wanted && !discarding) {
         release();
       }
       if (memory == null) {
@@ -234,7 +235,7 @@ final class Inbound {
       } else {
         first.post();
       }
-      if (first.posted && wanted == LARGEST) {
+      if (first.posted && wanted == LARGEST && !discarding) {
         second.post();
       } else {
         second.release();

@@ -11,7 +11,10 @@ import java.time.Duration;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Objects;
+import java.util.Queue;
 import java.util.Set;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
@@ -37,12 +40,22 @@ final class Loop {
   /** Turns for after the next poll. */
   private final TurnQueue deferred = new TurnQueue();
 
+  /** Turns that were asked for without the lock: the JVM's exit polls on a thread of its own. */
+  private final Queue<Turn> foreign = new ConcurrentLinkedQueue<>();
+
   private volatile @Nullable SharedWorker shared;
   private volatile @Nullable Thread parked;
   private volatile boolean woken;
   private volatile @Nullable Throwable pollFailure;
   private long pollFailures;
-  private boolean fabricClosed;
+  private volatile boolean fabricClosed;
+  private volatile @Nullable ExitFlush exitFlush;
+
+  /** Whether the loop has terminated, and left its connections to the stand-in. */
+  private boolean orphaned;
+
+  private boolean closing;
+  private long giveUpAt;
   private long lastSweep = System.nanoTime();
 
   Loop(FabricSource source, ThreadAwareExecutor executor) {
@@ -51,17 +64,18 @@ final class Loop {
   }
 
   void open() {
-    SharedWorker present = shared;
-    if (present != null && present.worker.isClosed()) {
+    if (fabricClosed) {
       throw new IllegalStateException(
           "This loop's fabric is closed. Shut the event loops down before closing their fabric.");
     }
-    if (present == null) {
+    if (shared == null) {
       Fabric fabric = source.acquire();
       Worker worker = null;
       try {
         worker = fabric.newWorker(Thread.currentThread().getName());
         SharedWorker made = new SharedWorker(worker, this::runUnattended, this::pollFailed);
+        worker.onFabricClose(this::fabricCloses);
+        worker.onExit(this::jvmExits);
         made.start();
         shared = made;
       } finally {
@@ -87,8 +101,10 @@ final class Loop {
     return executor.isExecutorThread(Thread.currentThread());
   }
 
-  boolean isFabricClosed() {
-    return fabricClosed;
+  /** Whether the channels must close: the fabric has, or the worker has failed. */
+  boolean mustClose() {
+    SharedWorker own = shared;
+    return own != null && !closing && (fabricClosed || own.worker.isClosed());
   }
 
   void execute(Runnable task) {
@@ -99,16 +115,18 @@ final class Loop {
     }
   }
 
-  /** Whoever closes the fabric runs the worker's last callbacks; the next poll covers for those. */
+  /** Any thread may call it. */
   void schedule(Turn turn) {
-    if (!isCurrent()) {
-      SharedWorker own = shared;
-      if (own != null && own.isStandIn()) {
-        deferred.add(turn.deferred);
-        own.worker.wakeUp();
-      }
-    } else {
+    SharedWorker own = shared;
+    if (isCurrent()) {
       turns.add(turn.ready);
+    } else if (own != null) {
+      if (own.isStandIn()) {
+        deferred.add(turn.deferred);
+      } else {
+        foreign.add(turn);
+      }
+      own.worker.wakeUp();
     }
   }
 
@@ -120,7 +138,7 @@ final class Loop {
   /** Makes progress, and waits for at most so long if there is nothing to do. */
   void poll(long nanos) {
     SharedWorker own = shared;
-    if (own == null || fabricClosed) {
+    if (own == null) {
       park(turns.isEmpty() ? nanos : 0);
       return;
     }
@@ -128,15 +146,16 @@ final class Loop {
       if (pollFailure != null) {
         crashAll(pollFailure);
       }
+      takeForeignTurns();
+      checkExitFlush();
       long wait = deferred.isEmpty() ? nanos : Math.min(nanos, RETRY_NANOS);
-      if (!swept.isEmpty()) {
+      if (closing || !swept.isEmpty()) {
         sweep();
         wait = Math.min(wait, SWEEP_NANOS);
       }
-      if (own.worker.isClosed()) {
-        fabricClosed = true;
-        own.worker.close();
-      } else {
+      if (closing && isDrained()) {
+        closeWorker();
+      } else if (!own.worker.isClosed()) {
         own.poll(turns.isEmpty() ? wait : 0);
       }
       while (!deferred.isEmpty()) {
@@ -161,46 +180,108 @@ final class Loop {
     if (!isCurrent()) {
       woken = true;
       LockSupport.unpark(parked);
-      SharedWorker own = shared;
-      if (own != null) {
-        own.worker.wakeUp();
-      }
+      wakeWorker();
     }
   }
 
-  /** After the worker has closed. */
-  void failConnections() {
-    try (Hold held = shared().hold()) {
-      for (Connection connection : List.copyOf(connections)) {
-        connection.fail(new IOException("The connection is closed, since its fabric was closed."));
-      }
+  /** Lets the connections send what they have taken; the worker closes after the last of them. */
+  void startClosing() {
+    SharedWorker own = shared;
+    if (own == null || closing) {
+      return;
+    }
+    try (Hold held = own.hold()) {
+      Fabric fabric = own.worker.fabric();
+      // A little longer than a living peer may pause.
+      long linger =
+          Math.max(
+              nanos(fabric, Option.LIVENESS_TIMEOUT) / 4 * 5, nanos(fabric, Option.CLOSE_TIMEOUT));
+      // The library may then need as long again to let go of lent memory.
+      giveUpAt = System.nanoTime() + 2 * linger;
+      closing = true;
+      List.copyOf(connections)
+          .forEach(connection -> connection.closeWithin(Duration.ofNanos(linger)));
     }
   }
 
-  /** Gives closed channels the close timeout to send what they accepted. */
-  void close() {
+  /**
+   * Waits for the close timeout, and for promises, which need the loop. The stand-in does the rest.
+   */
+  void terminate() {
+    startClosing();
     SharedWorker own = shared;
     if (own == null) {
       return;
     }
-    own.stop();
+    long start = System.nanoTime();
+    long patience = nanos(own.worker.fabric(), Option.CLOSE_TIMEOUT);
     try (Hold held = own.hold()) {
-      long start = System.nanoTime();
-      long patience =
-          TimeUnit.NANOSECONDS.convert(own.worker.fabric().option(Option.CLOSE_TIMEOUT));
-      // Those of channels that were deregistered, and never closed.
-      List.copyOf(connections).forEach(connection -> connection.close(Duration.ofNanos(patience)));
-      for (long left = patience;
-          left > 0 && !connections.isEmpty() && !fabricClosed;
-          left = patience - (System.nanoTime() - start)) {
-        poll(left);
+      while (shared != null
+          && (System.nanoTime() - start < patience
+              || connections.stream().anyMatch(Connection::owesPromises))) {
+        poll(SWEEP_NANOS);
         runTurns();
       }
-      failConnections();
+      orphaned = true;
+    }
+  }
+
+  /** Capped, so that sums of a few do not overflow. */
+  private static long nanos(Fabric fabric, Option<Duration> option) {
+    return Math.min(TimeUnit.NANOSECONDS.convert(fabric.option(option)), Long.MAX_VALUE / 8);
+  }
+
+  private void fabricCloses() {
+    fabricClosed = true;
+    wakeWorker();
+  }
+
+  private Future<?> jvmExits() {
+    ExitFlush flush = new ExitFlush();
+    exitFlush = flush;
+    wakeWorker();
+    return flush.done;
+  }
+
+  private void wakeWorker() {
+    SharedWorker own = shared;
+    if (own != null) {
+      own.worker.wakeUp();
+    }
+  }
+
+  private void checkExitFlush() {
+    ExitFlush flush = exitFlush;
+    if (flush != null) {
+      flush.check(connections);
+    }
+  }
+
+  private void takeForeignTurns() {
+    for (Turn turn = foreign.poll(); turn != null; turn = foreign.poll()) {
+      deferred.add(turn.deferred);
+    }
+  }
+
+  private boolean isDrained() {
+    return shared().worker.isClosed()
+        || System.nanoTime() - giveUpAt > 0
+        || connections.stream().allMatch(Connection::isOver);
+  }
+
+  /** If only the worker has failed, the next channel gets a new one. */
+  private void closeWorker() {
+    SharedWorker own = shared();
+    try {
+      for (Connection connection : List.copyOf(connections)) {
+        connection.fail(new IOException("The connection is closed, since its worker was closed."));
+      }
       own.worker.close();
-      List.copyOf(connections).forEach(this::run);
     } finally {
+      own.stop();
       shared = null;
+      closing = false;
+      connections.forEach(this::schedule);
       source.release();
     }
   }
@@ -215,13 +296,18 @@ final class Loop {
 
   /** At first any connection may have a turn waiting, behind the one that blocks the loop. */
   private long runUnattended(boolean first) {
+    takeForeignTurns();
     if (first) {
       List.copyOf(connections).forEach(this::runUnattended);
     } else {
       deferred.forEach(this::runUnattended);
     }
     sweep();
-    return swept.isEmpty() ? Long.MAX_VALUE : SWEEP_NANOS;
+    checkExitFlush();
+    if (orphaned && isDrained()) {
+      closeWorker();
+    }
+    return closing || !swept.isEmpty() ? SWEEP_NANOS : Long.MAX_VALUE;
   }
 
   private void runUnattended(Turn turn) {
@@ -247,7 +333,7 @@ final class Loop {
     } catch (RuntimeException | Error failure) {
       if (crash == null) {
         crash(turn, failure);
-      } else if (failure instanceof OutOfMemoryError) {
+      } else if (failure instanceof OutOfMemoryError && shared != null) {
         try (Hold held = shared().hold()) {
           retry(turn);
         }

@@ -103,6 +103,10 @@ final class Outbound {
     return taken - sent;
   }
 
+  boolean hasSent(long place) {
+    return sent >= place;
+  }
+
   /** Whether all that was lent before a place in the stream has been sent. */
   boolean hasSentLoansBefore(long place) {
     Piece first = loans.peek();

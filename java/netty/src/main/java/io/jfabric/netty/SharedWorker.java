@@ -9,9 +9,9 @@ import java.util.function.Consumer;
 
 /**
  * A loop's worker, and the stand-in thread that drives it while a handler or a task keeps the loop
- * from polling, as a kernel goes on sending for a blocked process. Owning the worker is the lock
- * for all that the two threads share. The loop holds it only while none of the application's code
- * runs.
+ * from polling, as a kernel goes on sending for a blocked process. It also finishes the closes of a
+ * loop that has terminated. Owning the worker is the lock for all that the two threads share. The
+ * loop holds it only while none of the application's code runs.
  */
 final class SharedWorker {
   /** The stand-in steps in when it has seen no poll for so long, so within twice this time. */
@@ -118,7 +118,7 @@ final class SharedWorker {
   }
 
   private void watch() {
-    while (!stopped && !worker.isClosed()) {
+    while (!stopped) {
       int seen = polls;
       Thread.interrupted();
       LockSupport.parkNanos(this, PATIENCE_NANOS);
@@ -141,8 +141,12 @@ final class SharedWorker {
 
   private void serve() {
     try (Hold held = hold()) {
-      for (boolean first = true; !wanted && !stopped && !worker.isClosed(); first = false) {
-        progress(Math.min(chores.run(first), LONGEST_WAIT_NANOS));
+      for (boolean first = true; !wanted && !stopped; first = false) {
+        long wait = Math.min(chores.run(first), LONGEST_WAIT_NANOS);
+        if (worker.isClosed()) {
+          return;
+        }
+        progress(wait);
       }
       // The loop has news to take, and a wake-up that was meant for it may have been used up here.
       worker.wakeUp();

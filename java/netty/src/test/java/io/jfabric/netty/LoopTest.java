@@ -218,7 +218,10 @@ class LoopTest {
   @MethodSource(Stack.TCP)
   void closingTheFabricUnderItsLoopsClosesTheirChannels(String transport) throws Exception {
     try (Stack stack =
-            new Stack(Stack.options(transport).set(Option.CLOSE_TIMEOUT, Duration.ofMillis(50)));
+            new Stack(
+                Stack.options(transport)
+                    .set(Option.CLOSE_TIMEOUT, Duration.ofMillis(50))
+                    .set(Option.LIVENESS_TIMEOUT, Duration.ofSeconds(1)));
         Stack deaf = new Stack(transport)) {
       Ends ends =
           Ends.connect(deaf.server().childOption(ChannelOption.AUTO_READ, false), stack.client());

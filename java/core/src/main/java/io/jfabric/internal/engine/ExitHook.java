@@ -7,6 +7,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
+import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
@@ -74,6 +75,8 @@ final class ExitHook {
     private final long deadline;
     private final Map<EndpointImpl, Linger> asked = new HashMap<>();
     private final Runnable handleDeferred;
+    private final Future<?> flushed;
+    private boolean hasAsked;
     private volatile boolean over;
 
     Drain(Engine engine) {
@@ -83,7 +86,8 @@ final class ExitHook {
       if (isExiting(engine.guard.owner())) {
         engine.guard.evictOwner();
       }
-      engine.inbox.post(this::ask);
+      flushed = engine.shutdown.onExit.get();
+      engine.inbox.post(this::expire);
     }
 
     boolean isOver() {
@@ -114,12 +118,15 @@ final class ExitHook {
 
     @Override
     void expire() {
+      if (!hasAsked && flushed.isDone()) {
+        ask();
+      }
       for (EndpointImpl endpoint : List.copyOf(asked.keySet())) {
         if (!endpoint.confirmation.isPending()) {
           engine.timers.cancel(Objects.requireNonNull(asked.remove(endpoint)));
         }
       }
-      if (asked.isEmpty() && !engine.endpoints.isLingering()) {
+      if (hasAsked && asked.isEmpty() && !engine.endpoints.isLingering()) {
         over = true;
       } else {
         engine.timers.schedule(this, TimeUnit.MILLISECONDS.toNanos(1));
@@ -127,6 +134,7 @@ final class ExitHook {
     }
 
     private void ask() {
+      hasAsked = true;
       for (EndpointImpl endpoint : engine.endpoints.all()) {
         endpoint.confirmation.ask();
         if (endpoint.confirmation.isPending()) {
@@ -134,7 +142,6 @@ final class ExitHook {
           asked.put(endpoint, new Linger(endpoint, () -> asked.remove(endpoint)));
         }
       }
-      expire();
     }
 
     /** A thread that called {@code System.exit} from a callback never leaves the worker. */

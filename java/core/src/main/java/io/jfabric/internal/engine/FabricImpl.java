@@ -169,7 +169,8 @@ public final class FabricImpl implements Fabric {
       closing = true;
       memory.refuseNew();
     }
-    Shutdown.closeAll(engines());
+    Shutdown.closeAll(
+        engines().stream().filter(engine -> !engine.shutdown.leaveToLayer()).toList());
     releaseIfLast();
   }
 

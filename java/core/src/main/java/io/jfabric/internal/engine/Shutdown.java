@@ -4,8 +4,11 @@ import io.jfabric.CancelledException;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -20,6 +23,9 @@ final class Shutdown {
    * How long, beyond the close timeout, a closer waits for an owner that is stuck in a callback.
    */
   private static final long PATIENCE_NANOS = TimeUnit.SECONDS.toNanos(10);
+
+  volatile @Nullable Runnable onFabricClose;
+  volatile Supplier<? extends Future<?>> onExit = () -> CompletableFuture.completedFuture(true);
 
   private final Engine engine;
   private boolean begun;
@@ -83,6 +89,15 @@ final class Shutdown {
     if (interrupted) {
       Thread.currentThread().interrupt();
     }
+  }
+
+  /** Asks a layer that buffers sends to close this worker itself; false if there is none. */
+  boolean leaveToLayer() {
+    Runnable callback = onFabricClose;
+    if (callback != null) {
+      callback.run();
+    }
+    return callback != null;
   }
 
   /** Whether the calling thread is inside a poll of this worker. */

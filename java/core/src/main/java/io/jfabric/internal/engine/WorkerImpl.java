@@ -23,8 +23,10 @@ import java.time.Duration;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Objects;
+import java.util.concurrent.Future;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** The application's side of a worker: it enters the guard, and calls the engine's parts. */
@@ -276,6 +278,16 @@ final class WorkerImpl implements Worker {
   @Override
   public boolean tryClaim() {
     return engine.guard.tryClaim();
+  }
+
+  @Override
+  public void onFabricClose(Runnable callback) {
+    engine.shutdown.onFabricClose = Objects.requireNonNull(callback, "callback");
+  }
+
+  @Override
+  public void onExit(Supplier<? extends Future<?>> flush) {
+    engine.shutdown.onExit = Objects.requireNonNull(flush, "flush");
   }
 
   @Override
