@@ -17,6 +17,7 @@ struct Redirection {
   const char* name;
   void* replacement;
   bool done = false;
+  void* previous = nullptr;
 };
 
 inline const ElfW(Phdr) *
@@ -62,7 +63,13 @@ inline void search(const dl_phdr_info& library, ElfW(Sxword) table, ElfW(Sxword)
   const auto* links = dynamic_table<ElfW(Rela)>(library, table);
   for (size_t i = 0; i < dynamic_value(library, table_size) / sizeof(*links); i++) {
     if (std::strcmp(names + symbols[ELF64_R_SYM(links[i].r_info)].st_name, wanted.name) == 0) {
-      wanted.done |= overwrite(library, library.dlpi_addr + links[i].r_offset, wanted.replacement);
+      uintptr_t link = library.dlpi_addr + links[i].r_offset;
+      uintptr_t target = *reinterpret_cast<uintptr_t*>(link);
+      // A link that is not bound yet leads into the library itself.
+      if (wanted.previous != nullptr && segment(library, PT_LOAD, target) == nullptr) {
+        *static_cast<uintptr_t*>(wanted.previous) = target;
+      }
+      wanted.done |= overwrite(library, link, wanted.replacement);
     }
   }
 }
@@ -87,11 +94,13 @@ inline void stay_loaded(const void* inside) {
 
 // Makes the calls that one shared library makes to the function `name` go to `replacement`. The
 // library is the one that holds the function `inside`. Only its table of links changes: no code is
-// patched, and no other library is affected. False if it has no such link.
+// patched, and no other library is affected. False if it has no such link. If the link was bound,
+// `previous` gets its old target, which may belong to another class loader's copy of this code.
 template <typename Inside, typename Replacement>
-bool redirect(Inside* inside, const char* name, Replacement* replacement) {
+bool redirect(Inside* inside, const char* name, Replacement* replacement,
+              Replacement** previous = nullptr) {
   links::Redirection wanted{reinterpret_cast<uintptr_t>(inside), name,
-                            reinterpret_cast<void*>(replacement)};
+                            reinterpret_cast<void*>(replacement), false, previous};
   stay_loaded(wanted.replacement);
   dl_iterate_phdr(links::visit, &wanted);
   return wanted.done;

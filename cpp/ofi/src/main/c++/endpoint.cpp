@@ -37,6 +37,8 @@ int Endpoint::create(const Domain& domain, size_t slots) {
   if (domain.has(JF_OFI_SEGMENTS)) {
     if ((result = Segment::make_room()) < 0) return result;
     segment = std::make_unique<Segment>();
+    info->tx_attr->size = std::min(info->tx_attr->size, kQueueEntries);
+    info->rx_attr->size = std::min(info->rx_attr->size, kQueueEntries);
     std::string address = Segment::new_address();
     free(info->src_addr);
     info->src_addr = strdup(address.c_str());

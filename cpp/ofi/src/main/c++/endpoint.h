@@ -13,9 +13,7 @@
 
 namespace jfabric::ofi {
 
-// Confined as its port is. With the shm provider, endpoints of one process reach each other through
-// the owner's own mapping, which its close unmaps. So such ports share ownership of their
-// endpoints.
+// Confined as its port is.
 class Endpoint {
  public:
   Endpoint() = default;

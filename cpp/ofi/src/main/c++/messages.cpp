@@ -42,15 +42,20 @@ void Port::scatter(const Part* list, size_t count, Vector& vector) {
 int32_t Port::send(int64_t token, const Peer& peer, const Part& part, uint64_t tag) {
   if (!injects(part)) return send(token, peer, &part, 1, tag);
   if (must_wait(peer)) return kAgain;
+  ShmPort::Transmitting call(shm(), peer, ShmPort::Kind::send, part.length);
+  if (call.refusal != kDone) return call.refusal;
   ssize_t result =
       fi_tinject(endpoint_->ep, from_handle<void>(part.address), part.length, peer.address, tag);
   return result == 0 ? kDone : refusal(result);
 }
 
 int32_t Port::send(int64_t token, const Peer& peer, const Part* list, size_t count, uint64_t tag) {
-  if (must_wait(peer)) return kAgain;
   Vector vector;
   gather(list, count, vector);
+  if (must_wait(peer)) return kAgain;
+  ShmPort::Transmitting call(shm(), peer, ShmPort::Kind::send, vector.bytes);
+  if (call.refusal != kDone) return call.refusal;
+  call.stamp(vector.pieces, vector.descriptors, vector.count);
   Operation& operation = prepare(token);
   announce(operation);
   fi_msg_tagged message = tagged_message(vector, peer.address, tag, 0, operation);
@@ -60,6 +65,8 @@ int32_t Port::send(int64_t token, const Peer& peer, const Part* list, size_t cou
 
 int32_t Port::send_untagged(int64_t token, const Peer& peer, const Part& part) {
   if (must_wait(peer)) return kAgain;
+  ShmPort::Transmitting call(shm(), peer, ShmPort::Kind::send, part.length);
+  if (call.refusal != kDone) return call.refusal;
   if (injects(part)) {
     ssize_t result =
         fi_inject(endpoint_->ep, from_handle<void>(part.address), part.length, peer.address);
@@ -67,6 +74,7 @@ int32_t Port::send_untagged(int64_t token, const Peer& peer, const Part& part) {
   }
   Vector vector;
   gather(&part, 1, vector);
+  call.stamp(vector.pieces, vector.descriptors, vector.count);
   Operation& operation = prepare(token);
   announce(operation);
   fi_msg message{vector.pieces, vector.descriptors, vector.count, peer.address, &operation, 0};
@@ -75,7 +83,9 @@ int32_t Port::send_untagged(int64_t token, const Peer& peer, const Part& part) {
 }
 
 int32_t Port::receive(int64_t token, const Part* list, size_t count, uint64_t tag, uint64_t mask) {
-  if (free_tagged_receives_ == 0 || would_spin()) return kAgain;
+  if (free_tagged_receives_ == 0) return kAgain;
+  ShmPort::Receiving call(shm(), true, tag);
+  if (call.must_wait) return kAgain;
   Vector vector;
   scatter(list, count, vector);
   if (auto claimed = first_claimed(tag, mask); claimed != claimed_.end()) {
@@ -92,7 +102,8 @@ int32_t Port::receive(int64_t token, const Part* list, size_t count, uint64_t ta
 }
 
 int32_t Port::receive_untagged(int64_t token, const Part& part) {
-  if (would_spin()) return kAgain;
+  ShmPort::Receiving call(shm(), false, 0);
+  if (call.must_wait) return kAgain;
   Vector vector;
   scatter(&part, 1, vector);
   Operation& operation = prepare(token);
@@ -150,6 +161,8 @@ Probe* Port::peek(uint64_t tag, uint64_t mask) {
 }
 
 int32_t Port::receive_probed(int64_t token, Probe& message, const Part& part) {
+  ShmPort::Receiving call(shm(), true, message.tag);
+  if (call.must_wait) return kAgain;
   Vector vector;
   scatter(&part, 1, vector);
   return claim(token, message, vector);

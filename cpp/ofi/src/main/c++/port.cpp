@@ -28,11 +28,7 @@ bool is_receive(State state) { return state != State::transmitting; }
 }  // namespace
 
 Port::Port(Domain& domain, int32_t slots)
-    : domain_(domain),
-      avoids_locks_(domain.has(JF_OFI_AVOID_HELD_LOCKS)),
-      tag_bits_(domain.tag_bits()),
-      operations_(slots),
-      completions_(slots) {}
+    : domain_(domain), tag_bits_(domain.tag_bits()), operations_(slots), completions_(slots) {}
 
 int Port::enable() {
   int result = endpoint_->enable();
@@ -52,10 +48,12 @@ int Port::enable() {
     spare_memory_ = std::make_unique<Memory>(domain_, &spare_byte_, 1, true, FI_HMEM_SYSTEM);
     if ((result = domain_.add(*spare_memory_)) < 0) return result;
   }
-  peers_ = std::make_unique<Peers>(endpoint_, domain_.has(JF_OFI_ALIAS_NEIGHBOURS), avoids_locks_);
-  peers_->announce();
-  if (domain_.has(JF_OFI_REORDER_REPLIES)) {
-    replies_ = ReplyQueue::find(endpoint_->segment->first_page());
+  peers_ = std::make_unique<Peers>(endpoint_);
+  if (endpoint_->segment != nullptr) {
+    auto complete = [this](void* context, int32_t status) {
+      if (Operation* operation = operation_at(context)) finish(*operation, status, 0, 0);
+    };
+    return ShmPort::open(*endpoint_, completions_, complete, shm_);
   }
   rxm_ = endpoint_->rxm.get();
   return 0;
@@ -63,6 +61,7 @@ int Port::enable() {
 
 Port::~Port() {
   if (peers_ != nullptr && endpoint_->segment == nullptr) quiesce();
+  shm_.reset();
   peers_.reset();
   // An endpoint refuses to close under memory that is bound to it. Any other registration must
   // outlast the operations that use it, and end before its domain does.
@@ -94,9 +93,8 @@ void Port::quiesce() {
 
 int32_t Port::poll() {
   completions_.drop_shown();
-  if (replies_ != nullptr) replies_->keep_moving();
   if (peers_->has_news()) peers_->report_lost(completions_);
-  if (!would_spin()) drain();
+  drain();
   if (rxm_ != nullptr && rxm_->has_orphans()) drop_orphans();
   if (!cuts_.empty()) finish_cuts();
   return completions_.show();
@@ -114,6 +112,7 @@ int32_t Port::arm() {
 
 // Tells whether the queue held anything.
 bool Port::drain() {
+  ShmPort::Draining draining(shm());
   fi_cq_tagged_entry entries[kBatch];
   for (int batch = 0; batch < kBatchesPerPoll; batch++) {
     ssize_t count = fi_cq_read(endpoint_->queue, entries, kBatch);
@@ -290,7 +289,9 @@ int64_t jf_ofi_memory_key(int64_t port, int64_t memory) {
 }
 
 int64_t jf_ofi_connect(int64_t port, const int8_t* address, int32_t length) {
-  return from_handle<Port>(port)->peers().connect(std::string(address, address + length));
+  std::string name(address, address + length);
+  if (ShmPort* shm = from_handle<Port>(port)->shm()) return shm->connect(name);
+  return from_handle<Port>(port)->peers().connect(name);
 }
 
 int32_t jf_ofi_describe_peer(int64_t port, int64_t peer, int8_t* out, int32_t capacity) {
@@ -298,5 +299,7 @@ int32_t jf_ofi_describe_peer(int64_t port, int64_t peer, int8_t* out, int32_t ca
 }
 
 void jf_ofi_disconnect(int64_t port, int64_t peer) {
+  if (ShmPort* shm = from_handle<Port>(port)->shm())
+    return shm->disconnect(*from_handle<Peer>(peer));
   from_handle<Port>(port)->peers().disconnect(*from_handle<Peer>(peer));
 }

@@ -15,7 +15,7 @@
 #include "jfabric/ofi.h"
 #include "jfabric/submissions.h"
 #include "peers.h"
-#include "reply_queue.h"
+#include "shm_port.h"
 
 namespace jfabric::ofi {
 
@@ -76,6 +76,8 @@ class Port {
   const std::string& name() const { return endpoint_->name; }
   const Site& site() const { return site_; }
   Peers& peers() { return *peers_; }
+  // Null unless the provider is shm. It then knows the peers.
+  ShmPort* shm() { return shm_.get(); }
   const Completions& completions() const { return completions_; }
 
   int32_t poll();
@@ -118,13 +120,7 @@ class Port {
   }
 
   // Comes before each call that transmits, and tells whether that must wait.
-  bool must_wait(const Peer& peer) {
-    if (peers_->must_wait(peer)) return true;
-    if (replies_ != nullptr) replies_->make_way();
-    return avoids_locks_ && !peer.segment->becomes_free();
-  }
-  // Whether a call would spin on a lock in shared memory, whose holder may be stopped or dead.
-  bool would_spin() { return avoids_locks_ && !peers_->own_lock_is_free(); }
+  bool must_wait(const Peer& peer) { return peers_->must_wait(peer); }
 
   void* descriptor(const Part& part) { return from_handle<Memory>(part.memory)->descriptor(site_); }
   bool injects(const Part& part) const {
@@ -147,13 +143,11 @@ class Port {
   Operation* operation_at(void* context);
   void finish(Operation& operation, int32_t status, size_t length, uint64_t tag,
               uint64_t stamp = 0);
-  int32_t sever_segment(int64_t token, Peer& peer);
   int32_t sever_connection(int64_t token, Peer& peer);
   void finish_cuts();
   void quiesce();
 
   Domain& domain_;
-  const bool avoids_locks_;
   const uint64_t tag_bits_;
   int64_t inject_limit_ = -1;
   uint64_t send_flags_ = 0;
@@ -176,7 +170,7 @@ class Port {
   std::shared_ptr<Endpoint> endpoint_ = std::make_shared<Endpoint>();
   Rxm* rxm_ = nullptr;
   std::unique_ptr<Peers> peers_;
-  std::unique_ptr<ReplyQueue> replies_;
+  std::unique_ptr<ShmPort> shm_;
 };
 
 }  // namespace jfabric::ofi

@@ -16,14 +16,20 @@ int32_t Port::transfer(bool write, int64_t token, const Peer& peer, const Part& 
                        uint64_t remote, uint64_t key) {
   if (part.length == 0) return kDone;
   if (must_wait(peer)) return kAgain;
-  iovec local{from_handle<void>(part.address), static_cast<size_t>(part.length)};
-  void* local_descriptor = descriptor(part);
-  fi_rma_iov target{remote, local.iov_len, key};
+  ShmPort::Transmitting call(shm(), peer, write ? ShmPort::Kind::put : ShmPort::Kind::get,
+                             part.length);
+  if (call.refusal != kDone) return call.refusal;
+  Vector local;
+  gather(&part, 1, local);
+  call.stamp(local.pieces, local.descriptors, local.count);
+  fi_rma_iov target{remote, local.bytes, key};
   Operation& operation = prepare(token);
-  fi_msg_rma message{&local, &local_descriptor, 1, peer.address, &target, 1, &operation, 0};
+  fi_msg_rma message{
+      local.pieces, local.descriptors, local.count, peer.address, &target, 1, &operation, 0};
   ssize_t result = write
                        ? fi_writemsg(endpoint_->ep, &message, FI_COMPLETION | FI_DELIVERY_COMPLETE)
                        : fi_readmsg(endpoint_->ep, &message, FI_COMPLETION);
+  if (int32_t failure = call.failure()) return failure;
   return submitted(operation, State::transmitting, result);
 }
 
@@ -31,6 +37,8 @@ int32_t Port::transfer(bool write, int64_t token, const Peer& peer, const Part& 
 int32_t Port::atomic(int64_t token, const Peer& peer, int32_t kind, int32_t width,
                      const Part& scratch, uint64_t remote, uint64_t key) {
   if (must_wait(peer)) return kAgain;
+  ShmPort::Transmitting call(shm(), peer, ShmPort::Kind::atomic, width);
+  if (call.refusal != kDone) return call.refusal;
   auto* fields = from_handle<uint64_t>(scratch.address);
   void* memory = descriptor(scratch);
   fi_datatype type = width == sizeof(uint32_t) ? FI_UINT32 : FI_UINT64;

@@ -5,6 +5,7 @@
 #include <rdma/fi_errno.h>
 #include <sys/file.h>
 #include <sys/mman.h>
+#include <sys/random.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
@@ -13,9 +14,11 @@
 #include <cerrno>
 #include <chrono>
 #include <cstdlib>
+#include <cstring>
 #include <mutex>
 #include <set>
 
+#include "jfabric/ofi.h"
 #include "jfabric/processes.h"
 #include "library.h"
 
@@ -26,10 +29,11 @@ constexpr char kFolder[] = "/dev/shm/";
 constexpr char kPrefix[] = "jfabric-ofi-";
 // The provider takes an address with this scheme as it is.
 constexpr char kScheme[] = "fi_ns://";
-constexpr size_t kHeaderBytes = 4096;
 constexpr uint64_t kSegmentBytes = 16 << 20;
 constexpr uint64_t kPlentyBytes = 1 << 30;
-constexpr int kLockChecks = 2000;
+// The provider uses the first 13 MiB.
+constexpr uint64_t kAnnexBytes = 512 << 10;
+static_assert(sizeof(Annex) <= kAnnexBytes);
 
 // The names to remove if the process exits with open ports. Never destroyed: threads go on running.
 struct Owned {
@@ -91,16 +95,21 @@ void sweep() {
   closedir(folder);
 }
 
-// The value differs between architectures.
-int unlocked_value() {
-  pthread_spinlock_t sample;
-  pthread_spin_init(&sample, PTHREAD_PROCESS_PRIVATE);
-  return sample;
+struct flock byte_at(uint32_t seat, short type) {
+  struct flock range = {};
+  range.l_type = type;
+  range.l_whence = SEEK_SET;
+  range.l_start = seat;
+  range.l_len = 1;
+  return range;
+}
+
+bool set_lock(int file, uint32_t seat, short type) {
+  struct flock range = byte_at(seat, type);
+  return fcntl(file, F_OFD_SETLK, &range) == 0;
 }
 
 }  // namespace
-
-const int Segment::kUnlocked = unlocked_value();
 
 std::string Segment::new_address() {
   static std::atomic<uint64_t> serial = std::chrono::system_clock::now().time_since_epoch().count();
@@ -108,8 +117,8 @@ std::string Segment::new_address() {
 }
 
 // shm_open ignores leading slashes.
-std::string Segment::alias_of(const std::string& address) {
-  return std::string(address).insert(sizeof kScheme - 1, "/");
+std::string Segment::alias_of(const std::string& address, size_t number) {
+  return kScheme + std::string(number, '/') + path_of(address).substr(sizeof kFolder - 1);
 }
 
 int Segment::make_room() {
@@ -119,69 +128,111 @@ int Segment::make_room() {
 
 Segment::~Segment() {
   withdraw();
-  if (header_ != nullptr) munmap(header_, kHeaderBytes);
+  if (file_ >= 0) close(file_);
+  if (annex_ != nullptr) munmap(annex_, kAnnexBytes);
 }
 
 int Segment::own(const std::string& address) {
   path_ = path_of(address);
-  held_file_ = open_file(path_);
-  if (held_file_ < 0) return check("open", -errno);
+  file_ = open_file(path_);
+  if (file_ < 0) return check("open", -errno);
+  owned_ = true;
   {
     std::lock_guard lock(owned().mutex);
     owned().paths.insert(path_);
   }
-  struct stat status;
-  if (flock(held_file_, LOCK_SH) != 0) return check("flock", -errno);
-  if (fstat(held_file_, &status) != 0) return check("fstat", -errno);
+  if (flock(file_, LOCK_SH) != 0) return check("flock", -errno);
+  if (ftruncate(file_, kSegmentBytes) != 0) return check("ftruncate", -errno);
   // The file is sparse, and touching a page for which there is no room raises SIGBUS.
   if (free_bytes() < kPlentyBytes) {
-    int error = posix_fallocate(held_file_, 0, status.st_size);
+    int error = posix_fallocate(file_, 0, kSegmentBytes);
     if (error != 0) return check("posix_fallocate", -error);
   }
-  return map(held_file_);
+  int result = read_header(file_);
+  if (result < 0 || (result = map_annex(file_)) < 0) return result;
+  if (getrandom(&annex_->identity, sizeof annex_->identity, 0) < 0) {
+    return check("getrandom", -errno);
+  }
+  annex_->identity_address = reinterpret_cast<uintptr_t>(&annex_->identity);
+  annex_->version = Annex::kVersion;
+  return 0;
 }
 
 int Segment::visit(const std::string& address, const Segment& ours) {
   path_ = path_of(address);
   if (path_.find('/', sizeof kFolder - 1) != std::string::npos) return check("open", -FI_EINVAL);
+  if (abandoned()) return check("open", -FI_ENOENT);
   int file = open_file(path_);
   if (file < 0) return check("open", -errno);
-  struct stat status;
-  bool whole = fstat(file, &status) == 0 && status.st_size >= static_cast<off_t>(kHeaderBytes);
-  int result = whole ? map(file) : check("open", -FI_EINVAL);
-  close(file);
+  int result = read_header(file);
   // The first byte is the version of the layout, which the provider does not compare.
-  if (result == 0 && header_[0] != ours.header_[0]) return check("open", -EPROTO);
-  return result;
+  if (result == 0 && header_[0] != ours.header_[0]) result = check("open", -EPROTO);
+  if (result == 0 && is_ours(path_)) result = map_annex(file);
+  if (annex_ == nullptr) {
+    close(file);
+    return result;
+  }
+  file_ = file;
+  return annex_->version == Annex::kVersion ? 0 : check("open", -EPROTO);
+}
+
+int Segment::take_seat(const std::string& our_address) {
+  uint32_t in_use = annex_->seats_in_use;
+  int taken = 0;
+  for (uint32_t number = 0; number < in_use; number++) {
+    taken += annex_->seats[number].state != Seat::free;
+  }
+  for (uint32_t number = 0; number < Annex::kSeats && taken < JF_OFI_MAX_SEGMENT_PEERS; number++) {
+    Seat& seat = annex_->seats[number];
+    if (seat.state != Seat::free || !set_lock(file_, number, F_WRLCK)) continue;
+    // Another may have taken it and died since the first look.
+    if (seat.state != Seat::free) {
+      set_lock(file_, number, F_UNLCK);
+      continue;
+    }
+    new (&seat) Seat{};
+    strncpy(seat.name, our_address.c_str(), sizeof seat.name - 1);
+    while (in_use <= number && !annex_->seats_in_use.compare_exchange_weak(in_use, number + 1)) {
+    }
+    seat.state = Seat::wanted;
+    annex_->news = true;
+    // The mapping keeps the file's description open, and with it the lock.
+    close(file_);
+    file_ = -1;
+    return static_cast<int>(number);
+  }
+  return check("fi_av_insert", -FI_ENOSPC);
 }
 
 void Segment::withdraw() {
-  if (held_file_ < 0) return;
+  if (!owned_) return;
+  owned_ = false;
   unlink(path_.c_str());
-  close(held_file_);
-  held_file_ = -1;
   std::lock_guard lock(owned().mutex);
   owned().paths.erase(path_);
 }
 
 bool Segment::abandoned() const { return is_ours(path_) && remove_if_unheld(path_); }
 
-bool Segment::owner_is_held_up() const {
-  pid_t maker = maker_of(path_);
-  return maker != getpid() && is_held_up(maker);
+bool Segment::is_unlinked() const { return access(path_.c_str(), F_OK) != 0 && errno == ENOENT; }
+
+bool Segment::has_left(uint32_t seat) const {
+  struct flock range = byte_at(seat, F_WRLCK);
+  return fcntl(file_, F_OFD_GETLK, &range) == 0 && range.l_type == F_UNLCK;
 }
 
-bool Segment::becomes_free(pthread_spinlock_t* lock) {
-  for (int attempt = 0; attempt < kLockChecks; attempt++) {
-    if (__atomic_load_n(lock, __ATOMIC_RELAXED) == kUnlocked) return true;
-  }
-  return false;
+int Segment::read_header(int file) {
+  return pread(file, header_, sizeof header_, 0) == sizeof header_ ? 0 : check("open", -FI_EINVAL);
 }
 
-int Segment::map(int file) {
-  void* start = mmap(nullptr, kHeaderBytes, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+int Segment::map_annex(int file) {
+  struct stat status;
+  if (fstat(file, &status) != 0) return check("fstat", -errno);
+  if (status.st_size != kSegmentBytes) return check("open", -EPROTO);
+  void* start = mmap(nullptr, kAnnexBytes, PROT_READ | PROT_WRITE, MAP_SHARED, file,
+                     kSegmentBytes - kAnnexBytes);
   if (start == MAP_FAILED) return check("mmap", -errno);
-  header_ = static_cast<unsigned char*>(start);
+  annex_ = static_cast<Annex*>(start);
   return 0;
 }
 

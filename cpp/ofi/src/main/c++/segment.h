@@ -1,27 +1,72 @@
 // The files in /dev/shm through which the shm provider's endpoints talk.
 //
-// The owner holds a shared flock on its file. That tells everyone, across PID namespaces too,
-// whether it is alive.
+//   | the provider's queues and buffers | unused | Annex: flags, and a Seat for each peer |
+//
+// The owner holds a shared flock on its file, and a visitor locks the byte with its seat's number.
+// The kernel drops both at death, so they tell who is alive, across PID namespaces too.
 #pragma once
 
-#include <pthread.h>
-
-#include <chrono>
-#include <memory>
+#include <atomic>
+#include <bitset>
+#include <cstdint>
 #include <string>
 
 namespace jfabric::ofi {
 
-// A view of the first page of a segment, ours or a peer's. Confined as its port is.
+// The size of the provider's queues and of its table of peers.
+constexpr size_t kQueueEntries = 1024;
+constexpr size_t kTableEntries = 256;
+
+// What a visitor has borrowed from a 1.17 segment. The segment's lock guards it.
+struct alignas(64) Loans {
+  // One more than where the command queue ended, while the visitor writes to it; else 0.
+  std::atomic<uint64_t> rollback;
+  uint32_t places;
+  std::bitset<kQueueEntries> small_buffers;
+  std::bitset<kTableEntries> large_buffers;
+  // The visitor's replies whose place the owner has taken back already.
+  std::bitset<kQueueEntries> repaid;
+};
+
+struct Seat {
+  // The visitor takes a seat, and moves it between wanted and idle. Only the owner frees it.
+  enum State : uint32_t { free, wanted, idle };
+
+  std::atomic<State> state;
+  // From the visitor: how often either side has cut the connection.
+  std::atomic<uint32_t> epoch;
+  // From the owner: one more than the epoch in which the visitor may transmit.
+  std::atomic<uint32_t> admitted;
+  // From the owner: the visitor's index in its table, and whether it can read the visitor's memory.
+  int32_t index;
+  bool readable;
+  char name[111];
+  Loans loans;
+};
+
+struct Annex {
+  static constexpr uint64_t kVersion = 0x6a66'6f66'6900'0001;
+  // More than the peers of a port, since one that was let go holds its seat's byte until it polls.
+  static constexpr uint32_t kSeats = 1024;
+
+  uint64_t version;
+  // A random number, and where the owner's process has it.
+  uint64_t identity;
+  uint64_t identity_address;
+  std::atomic<bool> closed;
+  // Asks the owner to look at its seats.
+  std::atomic<bool> news;
+  std::atomic<uint32_t> seats_in_use;
+  Seat seats[kSeats];
+};
+
+// A segment, ours or a peer's. Confined as its port is.
 class Segment {
  public:
-  // How long a lock must stay held, after a peer has died, to count as that peer's.
-  static constexpr std::chrono::seconds kOrphanedLockTime{1};
-
   // An endpoint address that no other process has or had.
   static std::string new_address();
-  // Another address for the same file.
-  static std::string alias_of(const std::string& address);
+  // Another address for the same file; one for each number from 1 on.
+  static std::string alias_of(const std::string& address, size_t number);
   // Removes what dead processes left behind, and checks that one more segment fits.
   static int make_room();
 
@@ -34,41 +79,38 @@ class Segment {
   int own(const std::string& address);
   // Looks at a peer's segment, which must have the layout of ours.
   int visit(const std::string& address, const Segment& ours);
+  // Takes a seat in the annex that was visited, until this is destroyed. Gives its number.
+  int take_seat(const std::string& our_address);
   // Removes our segment's name.
   void withdraw();
 
-  // Whether a peer has closed or died. If it died, this removes its file.
+  // Whether a jfabric peer has closed or died. If it died, this removes its file.
   bool abandoned() const;
+  // Whether the file has lost its name, as when another program's endpoint closes.
+  bool is_unlinked() const;
+  // Whether the visitor who took one of our seats has closed or died.
+  bool has_left(uint32_t seat) const;
 
-  // It knows only of jfabric's processes, in this PID namespace.
-  bool owner_is_held_up() const;
-
-  const unsigned char* first_page() const { return header_; }
-
-  // Only for the layout of libfabric 1.17 and 1.18, which has a lock.
-  // Whether the lock was seen free within about a microsecond.
-  bool becomes_free() const { return becomes_free(lock()); }
-  static bool becomes_free(pthread_spinlock_t* lock);
-  void break_lock() const { pthread_spin_unlock(lock()); }
-  pthread_spinlock_t* lock() const {
-    return reinterpret_cast<pthread_spinlock_t*>(header_ + kLockOffset);
+  // A field of the provider's header, as it was when the segment was opened.
+  template <typename T>
+  T header_field(size_t offset) const {
+    T value;
+    __builtin_memcpy(&value, header_ + offset, sizeof value);
+    return value;
   }
-  // Tells peers that the owner holds no lock, and will take none. Comes before `withdraw`.
-  void mark_closed() { __atomic_store_n(header_ + kSpareByteOffset, 1, __ATOMIC_RELEASE); }
-  bool owner_has_died() const {
-    return abandoned() && __atomic_load_n(header_ + kSpareByteOffset, __ATOMIC_ACQUIRE) == 0;
-  }
+
+  // Null if the owner is not jfabric.
+  Annex* annex() const { return annex_; }
 
  private:
-  static constexpr size_t kSpareByteOffset = 1;
-  static constexpr size_t kLockOffset = 24;
-  static const int kUnlocked;
-
-  int map(int file);
+  int read_header(int file);
+  int map_annex(int file);
 
   std::string path_;
-  int held_file_ = -1;
-  unsigned char* header_ = nullptr;
+  int file_ = -1;
+  bool owned_ = false;
+  unsigned char header_[64] = {};
+  Annex* annex_ = nullptr;
 };
 
 }  // namespace jfabric::ofi

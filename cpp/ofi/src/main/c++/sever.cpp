@@ -6,12 +6,7 @@
 namespace jfabric::ofi {
 
 int32_t Port::sever(int64_t token, Peer& peer) {
-  return peer.segment != nullptr ? sever_segment(token, peer) : sever_connection(token, peer);
-}
-
-int32_t Port::sever_segment(int64_t, Peer& peer) {
-  peers_->disconnect(peer);
-  return kDone;
+  return shm_ != nullptr ? shm_->sever(token, peer) : sever_connection(token, peer);
 }
 
 int32_t Port::sever_connection(int64_t token, Peer& peer) {

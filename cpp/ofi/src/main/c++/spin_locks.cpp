@@ -2,86 +2,64 @@
 
 #include <rdma/fabric.h>
 
-#include <algorithm>
-#include <functional>
-#include <mutex>
-#include <random>
-
 #include "jfabric/links.h"
 
 namespace jfabric::ofi {
 namespace {
 
-using Clock = std::chrono::steady_clock;
+constexpr int kLooks = 2000;
 
-struct Watched {
-  std::mutex mutex;
-  Segments segments;
-};
+using Call = int(pthread_spinlock_t*);
+Call* next_lock = pthread_spin_lock;
+Call* next_trylock = pthread_spin_trylock;
+Call* next_unlock = pthread_spin_unlock;
 
-// Never destroyed: threads go on running while the process exits.
-Watched& watched() {
-  static auto* all = new Watched;
-  return *all;
+template <Call*& next>
+int unless_held(pthread_spinlock_t* lock) {
+  const HeldLocks& held = held_locks;
+  return lock == held.own || lock == held.peer ? 0 : next(lock);
 }
 
-bool any_is_held_up(const Segments& peers) {
-  return std::any_of(peers.begin(), peers.end(), std::mem_fn(&Segment::owner_is_held_up));
-}
-
-// Gives the dead suspect for whose sake the lock was broken, or null. The caller holds the mutex.
-const Segment* break_for_one_of(const Segments& suspects, pthread_spinlock_t* lock) {
-  auto dead = std::find_if(suspects.begin(), suspects.end(), std::mem_fn(&Segment::owner_has_died));
-  if (dead == suspects.end() || any_is_held_up(suspects) || any_is_held_up(watched().segments)) {
-    return nullptr;
-  }
-  // Others wait for the same lock. The first breaks it, and the rest must see that.
-  auto end = Clock::now() + std::chrono::milliseconds(100 + std::random_device{}() % 400);
-  do {
-    if (Segment::becomes_free(lock)) return nullptr;
-  } while (Clock::now() < end);
-  pthread_spin_unlock(lock);
-  return *dead;
-}
-
-int lock_or_break(pthread_spinlock_t* lock) {
-  if (pthread_spin_trylock(lock) == 0) return 0;
-  Clock::time_point since{};
-  for (;;) {
-    if (Segment::becomes_free(lock)) {
-      if (pthread_spin_trylock(lock) == 0) return 0;
-      since = {};
-    } else if (since == Clock::time_point{}) {
-      since = Clock::now();
-    } else if (Clock::now() - since >= Segment::kOrphanedLockTime) {
-      std::lock_guard guard(watched().mutex);
-      // Each death explains one lock.
-      watched().segments.erase(break_for_one_of(watched().segments, lock));
-      since = {};
-    }
-  }
+// The value differs between architectures.
+int free_word() {
+  pthread_spinlock_t sample;
+  pthread_spin_init(&sample, PTHREAD_PROCESS_PRIVATE);
+  return sample;
 }
 
 }  // namespace
 
-void guard_spin_locks() {
-  [[maybe_unused]] static const bool guarded =
-      redirect(fi_version, "pthread_spin_lock", lock_or_break);
+thread_local HeldLocks held_locks;
+
+const int SegmentLock::kFree = free_word();
+
+bool redirect_spin_locks() {
+  static const bool redirected = [] {
+    // 2.6 has no such call.
+    redirect(fi_version, "pthread_spin_trylock", unless_held<next_trylock>, &next_trylock);
+    return redirect(fi_version, "pthread_spin_unlock", unless_held<next_unlock>, &next_unlock) &&
+           redirect(fi_version, "pthread_spin_lock", unless_held<next_lock>, &next_lock);
+  }();
+  return redirected;
 }
 
-bool break_if_orphaned(pthread_spinlock_t* lock, const Segments& suspects) {
-  std::lock_guard guard(watched().mutex);
-  return break_for_one_of(suspects, lock) != nullptr;
+bool SegmentLock::try_lock(int name) const {
+  for (int look = 0; look < kLooks; look++) {
+    int expected = kFree;
+    if ((look == 0 || __atomic_load_n(word_, __ATOMIC_RELAXED) == kFree) &&
+        __atomic_compare_exchange_n(word_, &expected, word_of(name), false, __ATOMIC_SEQ_CST,
+                                    __ATOMIC_RELAXED)) {
+      return true;
+    }
+  }
+  return false;
 }
 
-void watch(const Segment& peer) {
-  std::lock_guard lock(watched().mutex);
-  watched().segments.insert(&peer);
-}
-
-void unwatch(const Segment& peer) {
-  std::lock_guard lock(watched().mutex);
-  watched().segments.erase(&peer);
+bool SegmentLock::take_from(int dead) const {
+  int word = __atomic_load_n(word_, __ATOMIC_SEQ_CST);
+  return holder_of(word) == dead &&
+         __atomic_compare_exchange_n(word_, &word, word_of(kOwner), false, __ATOMIC_SEQ_CST,
+                                     __ATOMIC_RELAXED);
 }
 
 }  // namespace jfabric::ofi

@@ -1,24 +1,55 @@
-// A way out of the shm provider's spin locks, for a thread whose peer was killed inside one.
+// The lock of an shm segment, on which the provider would spin whether its holder lives or not.
+//
+// A port takes the lock before it calls the provider, and gives up if it is held. It writes its
+// name into the lock's word, so that a holder's death can be certain. The provider's own calls to
+// lock and unlock then do nothing.
 #pragma once
 
-#include <set>
+#include <pthread.h>
 
-#include "segment.h"
+#include <cstdint>
 
 namespace jfabric::ofi {
 
-using Segments = std::set<const Segment*>;
+// Redirects libfabric's calls, for the whole process. False if that is impossible.
+bool redirect_spin_locks();
 
-// Makes libfabric's waits for a lock break it, if it stays held after a watched peer has died. It
-// holds for the whole process, and does nothing if the library has no such link.
-void guard_spin_locks();
+// The locks that this thread holds on the provider's behalf.
+struct HeldLocks {
+  const pthread_spinlock_t* own;
+  const pthread_spinlock_t* peer;
+};
+extern thread_local HeldLocks held_locks;
 
-// Breaks the lock if a suspect has died, neither they nor a watched peer are held up, and it stays
-// held while this looks on, for 100 to 500 ms. Any thread may call it.
-bool break_if_orphaned(pthread_spinlock_t* lock, const Segments& suspects);
+// A view of a lock in shared memory. A visitor's name is the number of its seat.
+class SegmentLock {
+ public:
+  static constexpr int kOwner = 0x3ffe;
+  // A visitor without a seat, or a program that is not jfabric.
+  static constexpr int kUnknown = -1;
 
-// Any thread may call these. A segment must not be destroyed while it is watched.
-void watch(const Segment& peer);
-void unwatch(const Segment& peer);
+  explicit SegmentLock(pthread_spinlock_t* word = nullptr) : word_(word) {}
+
+  const pthread_spinlock_t* word() const { return word_; }
+  bool is_free() const { return __atomic_load_n(word_, __ATOMIC_SEQ_CST) == kFree; }
+  // kUnknown if it is free.
+  int holder() const { return holder_of(__atomic_load_n(word_, __ATOMIC_SEQ_CST)); }
+
+  // Gives up after about a microsecond.
+  bool try_lock(int name) const;
+  // Makes the owner the holder, if it is still `dead`.
+  bool take_from(int dead) const;
+  void unlock() const { __atomic_store_n(word_, kFree, __ATOMIC_RELEASE); }
+
+ private:
+  // A negative word means "held" on every architecture. On x86 each waiter subtracts one from it.
+  static constexpr int kStep = 0x10000;
+  static const int kFree;
+
+  static int word_of(int name) { return -(name + 1) * kStep - 1; }
+  static int holder_of(int word) { return -word / kStep - 1; }
+
+  pthread_spinlock_t* word_;
+};
 
 }  // namespace jfabric::ofi

@@ -59,6 +59,13 @@ public final class OfiBackend implements Backend {
     if (!Library.unavailable().isEmpty()) {
       return List.of(unavailable(provider, Library.unavailable(), "", ""));
     }
+    if (provider.transport().equals("ofi:shm") && !Quirk.knowsSharedMemoryOf(Library.version())) {
+      String why =
+          ("On libfabric %s a peer that goes can leave wrong bytes or stop the others, and jfabric"
+                  + " prevents that only on 1.17 and 2.6. Use one of those, or ucx:shm.")
+              .formatted(Library.versionText());
+      return List.of(unavailable(provider, why, Library.versionText(), Library.path()));
+    }
     String reason;
     try {
       List<Offer> offers =

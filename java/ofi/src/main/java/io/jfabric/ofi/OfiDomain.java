@@ -155,6 +155,8 @@ final class OfiDomain implements Domain {
       cure = "Each worker needs 16 MiB in /dev/shm: enlarge that, in Docker with `--shm-size=1g`.";
     } else if (refusal.code() == NOT_IMPLEMENTED && refusal.call().endsWith("layout")) {
       cure = "Unset FI_HOOK if it is set. Otherwise use libfabric 1.17 to 2.6, or a ucx transport.";
+    } else if (refusal.code() == Refusal.PROTOCOL && medium == Offer.Medium.SHARED_MEMORY) {
+      cure = "This build of libfabric has unknown queues. Use one without debugging, or ucx:shm.";
     } else if (refusal.code() == Refusal.NO_MEMORY) {
       cure = lockedMemoryCure();
     }

@@ -27,6 +27,9 @@ import org.jspecify.annotations.Nullable;
 /** An endpoint with its queue and address vector. One thread calls it at a time; it owns them. */
 final class OfiPort implements Port {
   private static final int PART_BYTES = 3 * Long.BYTES;
+  private static final String DEAF =
+      "this worker hears no peer, because a process has been in the middle of a write to its queue"
+          + " for 10 s; resume or kill that process, or make a new worker";
   private static final VarHandle KEY =
       MethodHandles.byteArrayViewVarHandle(long[].class, ByteOrder.LITTLE_ENDIAN);
 
@@ -261,7 +264,7 @@ final class OfiPort implements Port {
 
   @Override
   public String errorText(int code) {
-    return Library.errorText(code);
+    return sharedMemory && code == Refusal.DEADLOCK ? DEAF : Library.errorText(code);
   }
 
   @Override
@@ -295,13 +298,20 @@ final class OfiPort implements Port {
 
   private String connectCure(int code) {
     if (sharedMemory && code == Refusal.NO_SPACE) {
-      return "A worker on shared memory can meet "
+      return "A worker on shared memory can have "
           + OfiDatapath.JF_OFI_MAX_SEGMENT_PEERS
-          + " other workers in its life. Make a new worker, or use ofi:tcp.";
+          + " peers at once, and this one or the peer has as many. Close endpoints, spread them over"
+          + " more workers, or use ofi:tcp.";
+    }
+    if (sharedMemory && code == Refusal.DEADLOCK) {
+      return "The cause: " + DEAF + ".";
+    }
+    if (code == Refusal.TOO_MANY_FILES) {
+      return "Raise the limit on open files with `ulimit -n`.";
     }
     if (sharedMemory && code != Refusal.INVALID) {
       return "Its worker must be open, belong to this user, share this /dev/shm and run the same"
-          + " version of libfabric. Between hosts, use ofi:tcp.";
+          + " versions of libfabric and jfabric. Between hosts, use ofi:tcp.";
     }
     return "The address must be what fi_getname gives for the same provider and address family.";
   }

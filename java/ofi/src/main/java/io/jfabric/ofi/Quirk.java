@@ -55,24 +55,10 @@ enum Quirk {
   HIDES_CONNECTIONS(OfiDatapath.JF_OFI_WATCH_CONNECTION_TABLE, "sockets"),
 
   /**
-   * Files stay behind after a kill, a full /dev/shm raises SIGBUS, a close unmaps memory that other
-   * endpoints of the process use, and removing an address corrupts the table of 256 peers.
+   * Nothing is taken back when a peer goes: not its file, its address, its locks, or operations in
+   * either direction. The workaround edits the provider's own queues.
    */
-  NEGLECTS_SEGMENTS(OfiDatapath.JF_OFI_SEGMENTS, "shm"),
-
-  /** A sender spins on a lock in the receiver's memory, whose holder may be stopped or dead. */
-  SPINS_ON_PEERS(OfiDatapath.JF_OFI_AVOID_HELD_LOCKS, before(1, 19), "shm"),
-
-  /**
-   * Large sends, puts and atomics complete in order over all peers, so one can hold up the rest.
-   */
-  COMPLETES_IN_ORDER(OfiDatapath.JF_OFI_REORDER_REPLIES, before(1, 18), "shm"),
-
-  /**
-   * An endpoint records where it has mapped a peer only if that is another process, and crashes on
-   * the peer's first large reply. Under a second name, a neighbour passes for another process.
-   */
-  FORGETS_NEIGHBOURS(OfiDatapath.JF_OFI_ALIAS_NEIGHBOURS, since(2, 5), "shm"),
+  NEGLECTS_LOST_PEERS(OfiDatapath.JF_OFI_SEGMENTS, "shm"),
 
   /** Tagged receives could take all slots, and leave none for those of active messages. */
   SHARES_RECEIVE_SLOTS(OfiDatapath.JF_OFI_SHARED_RECEIVE_SLOTS, before(1, 19), "shm"),
@@ -140,6 +126,11 @@ enum Quirk {
       }
     }
     return quirks;
+  }
+
+  /** Whether the workaround for {@link #NEGLECTS_LOST_PEERS} knows this version's queues. */
+  static boolean knowsSharedMemoryOf(int version) {
+    return version == Library.version(1, 17) || version == Library.version(2, 6);
   }
 
   static int nativeFlags(Set<Quirk> quirks) {

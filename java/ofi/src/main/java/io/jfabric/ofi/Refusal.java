@@ -11,6 +11,8 @@ record Refusal(String call, int code) {
   static final int INVALID = 22;
   static final int TOO_MANY_FILES = 24;
   static final int NO_SPACE = 28;
+  static final int DEADLOCK = 35;
+  static final int PROTOCOL = 71;
 
   /** For the negative result of the call that this thread has just made. */
   static Refusal of(long result) {

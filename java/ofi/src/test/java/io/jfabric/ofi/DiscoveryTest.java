@@ -114,9 +114,8 @@ class DiscoveryTest {
     assertThat(Quirk.of("verbs;ofi_rxm", Library.version(2, 6)))
         .contains(Quirk.HIDES_STATUS, Quirk.STRANDS_TRANSFERS)
         .doesNotContain(Quirk.BREAKS_ON_TRUNCATION);
-    assertThat(Quirk.of("shm", Library.version(1, 18))).contains(Quirk.SPINS_ON_PEERS);
-    assertThat(Quirk.of("shm", Library.version(1, 19)))
-        .doesNotContain(Quirk.SPINS_ON_PEERS, Quirk.FORGETS_NEIGHBOURS);
+    assertThat(Quirk.of("shm", Library.version(1, 17))).contains(Quirk.IGNORES_MASKS);
+    assertThat(Quirk.of("shm", Library.version(2, 6))).doesNotContain(Quirk.IGNORES_MASKS);
     assertThat(Quirk.of("psm3", Library.version(1, 17))).isEmpty();
   }
 

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.jfabric.FabricException;
+import io.jfabric.UnavailableException;
 import io.jfabric.bindings.libfabric.datapath.OfiDatapath;
 import io.jfabric.ofi.Bench.Buffer;
 import io.jfabric.ofi.Bench.Side;
@@ -13,13 +14,16 @@ import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStreamReader;
 import java.io.RandomAccessFile;
+import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.concurrent.locks.LockSupport;
 import org.junit.jupiter.api.Test;
 
 class SharedMemoryTest {
-  /** Where 1.17 and 1.18 keep a segment's lock. */
-  private static final int LOCK_OFFSET = 24;
+  private static final int LIMIT = OfiDatapath.JF_OFI_MAX_SEGMENT_PEERS;
+  private static final int LARGE = 32 << 10;
 
   @Test
   void aClosedPortsFileIsGoneAtOnceThoughANeighbourStillUsesItsMemory() {
@@ -63,60 +67,170 @@ class SharedMemoryTest {
   }
 
   @Test
-  void aPeerThatDiesHoldingLocksHangsNobody() throws Exception {
+  void aGetFailsIfADeadPeersProcessIdIsNowAnothers() throws Exception {
     try (Bench bench = new Bench("shm");
-        Other other = new Other()) {
+        Other other = new Other();
+        RandomAccessFile segment = new RandomAccessFile(fileOf(other.address).toFile(), "rw")) {
       Side side = bench.newSide();
       long peer = side.port.connect(other.address);
-      Buffer buffer = bench.noise(8);
-      side.done(side.send(peer, buffer, 1));
+      Buffer ours = bench.noise(LARGE);
+      Buffer into = bench.zeros(LARGE);
+      side.done(side.send(peer, bench.noise(8), 1));
+      bench.settle();
       other.kill();
-      if (Quirk.of("shm", Library.version()).contains(Quirk.SPINS_ON_PEERS)) {
-        holdLock(other.address);
-        holdLock(side.port.address());
-        assertThat(
-                side.port.sendTagged(
-                    side.newToken(), peer, buffer.address(), 8, buffer.memory(), 1))
-            .isEqualTo(Status.AGAIN);
-        assertThat(side.port.poll(side)).isZero();
-      }
-      side.port.disconnect(peer);
-      assertThat(fileOf(other.address)).doesNotExist();
-      Side next = bench.newSide();
-      long received = side.receive(bench.zeros(8), 2);
-      next.send(next.connect(side), buffer, 2);
-      side.done(received);
+      // Where the provider reads the id.
+      segment.seek(Library.version() == Library.version(1, 17) ? 4 : 40);
+      segment.writeInt(Integer.reverseBytes((int) ProcessHandle.current().pid()));
+
+      long get =
+          side.submit(
+              t -> side.port.get(t, peer, into.address(), LARGE, into.memory(), ours.address(), 0));
+
+      assertThat(side.await(get).errorKind()).isEqualTo(Status.PEER_LOST);
     }
   }
 
   @Test
-  void theLimitOnPeersIsAnErrorThatNamesIt() {
+  void peersThatCloseWithMessagesUnderWayLeaveNothingBehind() throws IOException {
     try (Bench bench = new Bench("shm")) {
-      Side side = bench.newSide();
-      assertThatThrownBy(
-              () -> {
-                for (int count = 0; count <= OfiDatapath.JF_OFI_MAX_SEGMENT_PEERS; count++) {
-                  Side other = bench.newSide();
-                  side.port.disconnect(side.connect(other));
-                  other.close();
-                }
-              })
-          .isInstanceOf(FabricException.class)
-          .hasMessageContainingAll("248", "ofi:tcp");
+      Side server = bench.newSide();
+      Buffer large = bench.noise(LARGE);
+      long mappings = segmentMappings();
+      // Together they leave more than the provider's queue holds.
+      for (int count = 0; count < LIMIT + 20; count++) {
+        Side client = bench.newSide();
+        long toServer = client.connect(server);
+        // The server does not connect to every client.
+        long toClient = count % 2 == 0 ? server.connect(client) : 0;
+        long hello = server.receive(bench.zeros(8), 1);
+        client.send(toServer, bench.noise(8), 1);
+        server.done(hello);
+        for (int sent = 0; sent < 5; sent++) {
+          client.port.sendTagged(
+              client.newToken(), toServer, large.address(), LARGE, large.memory(), 2);
+        }
+        long reply = toClient == 0 ? 0 : server.send(toClient, large, 3);
+        client.close();
+        if (toClient != 0) {
+          server.done(server.submit(t -> server.port.sever(t, toClient)));
+          server.await(reply);
+        }
+      }
+      bench.settle();
+
+      assertThat(segmentMappings()).isEqualTo(mappings);
+      assertDelivers(bench, bench.newSide(), server);
     }
+  }
+
+  @Test
+  void atTheLimitBothSidesAreRefusedUntilLivingPeersAreLetGo() {
+    try (Bench bench = new Bench("shm")) {
+      Side server = bench.newSide();
+      Side late = bench.newSide();
+      List<Runnable> partings = new ArrayList<>();
+      List<Side> clients = new ArrayList<>();
+      for (int count = 0; count < LIMIT; count++) {
+        Side client = bench.newSide();
+        long toServer = client.connect(server);
+        long toClient = server.connect(client);
+        clients.add(client);
+        partings.add(() -> client.port.disconnect(toServer));
+        partings.add(() -> server.port.disconnect(toClient));
+      }
+      assertThatThrownBy(() -> server.connect(late))
+          .isInstanceOf(UnavailableException.class)
+          .hasMessageContainingAll("248 peers at once", "ofi:tcp");
+      assertThatThrownBy(() -> late.connect(server)).hasMessageContaining("248 peers at once");
+
+      partings.forEach(Runnable::run);
+      bench.settle();
+      bench.settle();
+
+      assertDelivers(bench, server, late);
+      assertDelivers(bench, late, server);
+      assertDelivers(bench, clients.get(0), server);
+      assertDelivers(bench, server, clients.get(1));
+    }
+  }
+
+  @Test
+  void unreceivedMessagesBeyondTheProvidersQueueHoldUpNobodyAndArriveInOrder() {
+    int messages = 5000;
+    try (Bench bench = new Bench("shm")) {
+      Side server = bench.newSide();
+      Side flooder = bench.newSide();
+      long peer = flooder.connect(server);
+      Buffer message = bench.noise(4096);
+      for (int number = 0; number < messages; number++) {
+        int length = 4 + number % 4093;
+        message.bytes().putInt(0, number);
+        flooder.done(
+            flooder.submit(
+                t ->
+                    flooder.port.sendTagged(
+                        t, peer, message.address(), length, message.memory(), 5)));
+      }
+
+      assertDelivers(bench, bench.newSide(), server);
+
+      Buffer into = bench.zeros(4096);
+      for (int number = 0; number < messages; number++) {
+        int length = 4 + number % 4093;
+        message.bytes().putInt(0, number);
+        assertThat(server.done(server.receive(into, 5)).length()).isEqualTo(length);
+        assertThat(into.bytes().slice(0, length)).isEqualTo(message.bytes().slice(0, length));
+      }
+    }
+  }
+
+  @Test
+  void peersThatReceiveNoLargeMessageHoldUpNoOtherPeer() {
+    try (Bench bench = new Bench("shm")) {
+      Buffer large = bench.noise(LARGE);
+      Side hub = bench.newSide();
+      for (int count = 0; count < 2; count++) {
+        Side idler = bench.newSide();
+        sendUntilRefused(bench, hub, hub.connect(idler), large);
+        sendUntilRefused(bench, idler, idler.connect(hub), large);
+      }
+      Side healthy = bench.newSide();
+
+      assertDelivers(bench, healthy, hub);
+      assertDelivers(bench, hub, healthy);
+    }
+  }
+
+  private static void sendUntilRefused(Bench bench, Side side, long peer, Buffer message) {
+    side.send(peer, message, 5);
+    int status = Status.PENDING;
+    for (int sent = 0; sent < 2000 && status == Status.PENDING; sent++) {
+      status =
+          side.port.sendTagged(
+              side.newToken(), peer, message.address(), LARGE, message.memory(), 5);
+    }
+    bench.settle();
+  }
+
+  static void assertDelivers(Bench bench, Side from, Side to) {
+    Buffer sent = bench.noise(LARGE + 1);
+    Buffer into = bench.zeros(sent.length());
+    long peer = from.connect(to);
+    long received = to.receive(into, 99);
+    from.done(from.send(peer, sent, 99));
+    to.done(received);
+    assertThat(into.bytes()).isEqualTo(sent.bytes());
+    from.port.disconnect(peer);
+  }
+
+  private static long segmentMappings() throws IOException {
+    return Files.readAllLines(Path.of("/proc/self/maps")).stream()
+        .filter(line -> line.contains("/dev/shm/jfabric-ofi-"))
+        .count();
   }
 
   private static Path fileOf(byte[] address) {
     return Path.of("/dev/shm", new String(address, US_ASCII).replaceAll(".*://|\0", ""));
-  }
-
-  /** Flips the lock's word from free to held; which of 0 and 1 is free depends on the processor. */
-  private static void holdLock(byte[] address) throws IOException {
-    try (RandomAccessFile segment = new RandomAccessFile(fileOf(address).toFile(), "rw")) {
-      segment.seek(LOCK_OFFSET);
-      int free = System.getProperty("os.arch").equals("amd64") ? 1 : 0;
-      segment.write(1 - free);
-    }
   }
 
   /** A JVM with one port, which it polls until its input ends. */

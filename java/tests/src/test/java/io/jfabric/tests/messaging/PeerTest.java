@@ -69,8 +69,7 @@ class PeerTest {
     assertThat(ran).containsExactly("first", "second");
   }
 
-  // A writer to ofi:shm can be left spinning on a killed peer's lock.
-  @OnTransports(except = "ofi:shm", together = true)
+  @OnTransports(together = true)
   void killedPeerFailsEachOperationOnceAndOthersCarryOn(Rig rig) {
     rig.set(MessengerOptions.SHARED_MEMORY, false).set(MessengerOptions.RECONNECT_RETRIES, 1000);
     rig.set(MessengerOptions.RECONNECT_TIMEOUT, Duration.ofDays(1));

@@ -14,7 +14,6 @@ import io.jfabric.tests.harness.Pair;
 import io.jfabric.tests.harness.Rig;
 import io.jfabric.tests.harness.Stopwatch;
 import io.jfabric.tests.harness.Suite;
-import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -137,26 +136,9 @@ class MalformedFrameTest {
     }
   }
 
-  @OnTransports(only = "ofi", except = "shm") // See the next test.
+  @OnTransports(only = "ofi")
   void offerWithAWrongKeyDropsThePeer(Rig rig) {
     assertDropped(rig, "is lost", mock -> offerWithKey(mock, Long.BYTES));
-  }
-
-  // The provider never ends a get whose copy failed; 2.6 asks for another try, for ever.
-  @OnTransports(only = "ofi:shm")
-  void offerWithAWrongAddressHoldsUpOnlyItsOwnPeer(Rig rig) {
-    Pair others = rig.pair();
-    MockPeer mock = rig.own(new MockPeer(others.b().worker())).greet();
-    Request read = mock.endpoint.stream().receiveAll(others.b().zeros(10_000));
-    Worker worker = others.b().worker();
-    long retries = worker.stats().retries();
-
-    offerWithKey(mock, Long.BYTES);
-    mock.pollUntil(() -> !mock.bare.arrived.isEmpty() || worker.stats().retries() > retries + 1000);
-    others.assertWorks();
-
-    assertThat(others.finish(read.deadline(Duration.ZERO)).state()).isEqualTo(Request.State.FAILED);
-    assertThat(read.length()).isZero();
   }
 
   @OnTransports

@@ -2,10 +2,12 @@ package io.jfabric.tests.contract.peers;
 
 import static java.nio.charset.StandardCharsets.US_ASCII;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.jfabric.PeerLostException;
+import io.jfabric.UnavailableException;
 import io.jfabric.Worker;
 import io.jfabric.tests.harness.Echo;
-import io.jfabric.tests.harness.Launch;
 import io.jfabric.tests.harness.Namespaces;
 import io.jfabric.tests.harness.OnTransports;
 import io.jfabric.tests.harness.Peer;
@@ -15,131 +17,92 @@ import io.jfabric.unsafe.RawPeers;
 import java.io.IOException;
 import java.io.RandomAccessFile;
 import java.time.Duration;
-import org.junit.jupiter.api.Assumptions;
+import java.util.ArrayList;
+import java.util.List;
 
 /** When the lock of a worker's queue is broken. The test takes it, as a sender would. */
 class SegmentLockTest {
-  private static final Duration TWO_CHANCES_TO_BREAK_IT = Duration.ofMillis(2500);
+  private static final Duration MANY_CHANCES_TO_BREAK_IT = Duration.ofMillis(500);
+
+  /** The word by which the worker's first peer names itself. */
+  private static final int FIRST_PEER = -0x10001;
+
+  /** A program that is not jfabric leaves no name. */
+  private static final int NAMELESS = -1;
 
   @OnTransports(only = "ofi:shm")
-  void peerThatClosedInOrderDoesNotExplainAHeldLock(Rig rig) throws IOException {
+  void lockIsBrokenOnlyByItsHoldersDeathInAnyPidNamespace(Rig rig) throws IOException {
     Lock lock = rig.own(new Lock(rig.worker()));
-    Peer leaver = rig.peerJvm(side -> {});
-    leaver.join();
-    lock.take();
-
-    try {
-      leaver.close();
-      leaver.process().kill();
-      Polling.during(TWO_CHANCES_TO_BREAK_IT, rig.worker());
-
-      assertThat(lock.isHeld()).isTrue();
-    } finally {
-      lock.release();
-    }
-  }
-
-  @OnTransports(only = "ofi:shm")
-  void timeWithoutPollsDoesNotCountAsTimeHeld(Rig rig) throws Exception {
-    Lock lock = rig.own(new Lock(rig.worker()));
+    Peer holder = rig.peerJvm(rig.newJvm(Namespaces.asFirstProcess()), Rig.ANY_PORT, Echo::serve);
+    Echo.assertAnswers(holder.endpoint());
+    Peer bystander = rig.peerThread(Echo::serve);
+    Echo.assertAnswers(bystander.endpoint());
     Peer victim = rig.peerJvm(side -> {});
     victim.join();
-    victim.process().kill();
-    victim.endpoint().abort();
-    Thread.sleep(TWO_CHANCES_TO_BREAK_IT.toMillis());
-    lock.take();
-
-    rig.worker().poll();
-
-    assertThat(lock.isHeld()).isTrue();
-    Echo.assertAnswers(rig.peerJvm(Echo::serve).endpoint());
-  }
-
-  @OnTransports(only = "ofi:shm")
-  void deathExplainsAHeldLockOnceNoOtherPeerIsStopped(Rig rig) throws IOException {
-    Lock lock = rig.own(new Lock(rig.worker()));
-    Peer sleeper = rig.peerJvm(rig.newJvm(Launch.java()), Rig.ANY_PORT, Echo::serve);
-    Peer victim = rig.peerJvm(side -> {});
-    victim.join();
-    Echo.assertAnswers(sleeper.endpoint());
-    sleeper.process().stop();
-    lock.take();
+    Polling.during(MANY_CHANCES_TO_BREAK_IT, rig.worker());
+    lock.write(FIRST_PEER);
 
     victim.process().kill();
     victim.side().pollUntil(() -> !victim.endpoint().isOpen());
-    Polling.during(TWO_CHANCES_TO_BREAK_IT, rig.worker());
-    boolean heldMeanwhile = lock.isHeld();
-    sleeper.process().resume();
+    Polling.during(MANY_CHANCES_TO_BREAK_IT, rig.worker());
+    int meanwhile = lock.read();
+    holder.process().kill();
 
-    assertThat(heldMeanwhile).isTrue();
-    Echo.assertAnswers(sleeper.endpoint());
+    assertThat(meanwhile).isEqualTo(FIRST_PEER);
+    Echo.assertAnswers(bystander.endpoint());
   }
 
   @OnTransports(only = "ofi:shm")
-  void deathInAnotherPidNamespaceExplainsAHeldLock(Rig rig) throws IOException {
+  void workerWhoseLockStaysHeldFailsItsPeersAndServesAgainAfterwards(Rig rig) throws IOException {
     Lock lock = rig.own(new Lock(rig.worker()));
-    Peer victim = rig.peerJvm(rig.newJvm(Namespaces.asFirstProcess()), Rig.ANY_PORT, side -> {});
-    victim.join();
-    lock.take();
+    int free = lock.read();
+    Peer peer = rig.peerThread(Echo::serve);
+    Echo.assertAnswers(peer.endpoint());
+    List<Throwable> losses = new ArrayList<>();
+    peer.endpoint().onLost(losses::add);
+    byte[] another = rig.newFabric().newWorker().address();
+    Polling.during(MANY_CHANCES_TO_BREAK_IT, rig.worker());
+    lock.write(NAMELESS);
 
-    victim.process().kill();
+    while (losses.isEmpty()) {
+      rig.worker().waitForEvent(Duration.ofMillis(50));
+    }
 
-    Echo.assertAnswers(rig.peerJvm(Echo::serve).endpoint());
-  }
-
-  // Peers of other releases read this byte.
-  @OnTransports(only = "ofi:shm")
-  void closeSetsTheSecondByteOfTheFile(Rig rig) throws IOException {
-    Worker worker = rig.worker();
-    Lock lock = rig.own(new Lock(worker));
-    assertThat(lock.read(1)).isZero();
-
-    worker.close();
-
-    assertThat(lock.read(1)).isOne();
+    assertThat(lock.read()).isEqualTo(NAMELESS);
+    assertThat(losses.get(0))
+        .isInstanceOf(PeerLostException.class)
+        .hasMessageContainingAll("hears no peer", "resume or kill");
+    assertThatThrownBy(() -> rig.worker().connect(another))
+        .isInstanceOf(UnavailableException.class)
+        .hasMessageContaining("hears no peer");
+    lock.write(free);
+    rig.worker().poll();
+    Echo.assertAnswers(rig.peerThread(Echo::serve).endpoint());
   }
 
   private static final class Lock implements AutoCloseable {
-    private static final int OFFSET = 24;
-
     private final RandomAccessFile segment;
-    // 1 or 0, by architecture.
-    private final int free;
+    private final int offset;
 
-    Lock(Worker idle) throws IOException {
-      Assumptions.assumeTrue(
-          idle.fabric().transport().libraryVersion().matches("1\\.1[78]\\b.*"),
-          "From 1.19 on, libfabric's queue has no lock.");
-      String address = new String(RawPeers.addressOf(idle), US_ASCII).trim();
+    Lock(Worker worker) throws IOException {
+      offset = worker.fabric().transport().libraryVersion().startsWith("1.17") ? 24 : 64;
+      String address = new String(RawPeers.addressOf(worker), US_ASCII).trim();
       segment = new RandomAccessFile(address.replace("fi_ns://", "/dev/shm/"), "rw");
-      free = read(OFFSET);
     }
 
-    void take() throws IOException {
-      write(1 - free);
+    int read() throws IOException {
+      segment.seek(offset);
+      return Integer.reverseBytes(segment.readInt());
     }
 
-    void release() throws IOException {
-      write(free);
-    }
-
-    boolean isHeld() throws IOException {
-      return read(OFFSET) != free;
+    void write(int word) throws IOException {
+      segment.seek(offset);
+      segment.writeInt(Integer.reverseBytes(word));
     }
 
     @Override
     public void close() throws IOException {
       segment.close();
-    }
-
-    int read(int offset) throws IOException {
-      segment.seek(offset);
-      return segment.read();
-    }
-
-    private void write(int value) throws IOException {
-      segment.seek(OFFSET);
-      segment.write(value);
     }
   }
 }

@@ -8,7 +8,6 @@ import io.jfabric.Match;
 import io.jfabric.Region;
 import io.jfabric.RemoteRegion;
 import io.jfabric.Request;
-import io.jfabric.Transport;
 import io.jfabric.Worker;
 import io.jfabric.tests.harness.Echo;
 import io.jfabric.tests.harness.OnTransports;
@@ -22,7 +21,6 @@ import java.nio.ByteBuffer;
 import java.nio.file.Path;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
-import org.junit.jupiter.api.Assumptions;
 
 /** A peer that dies takes its segments with it, and leaves ours as they were at that instant. */
 class SharedMemoryLossTest {
@@ -31,10 +29,6 @@ class SharedMemoryLossTest {
 
   @OnTransports(only = "shm", seconds = 300)
   void senderThatIsKilledInTheMiddleOfAWriteStopsNoOtherPeer(Rig rig) throws IOException {
-    Transport transport = rig.worker().fabric().transport();
-    Assumptions.assumeFalse(
-        transport.name().startsWith("ofi") && !transport.libraryVersion().matches("1\\.1[78]\\b.*"),
-        "From 1.19 on, libfabric's queue has no cure; docs/libfabric.md says so.");
     Peer bystander = rig.peerJvm(Echo::serve);
     Echo.assertAnswers(bystander.endpoint());
     Path folder = rig.newFolder();

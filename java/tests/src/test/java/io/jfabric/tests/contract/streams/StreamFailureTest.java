@@ -54,8 +54,7 @@ class StreamFailureTest {
     assertLost(stream.end());
   }
 
-  // A process that is killed inside libfabric 1.17's shm can leave its peer's spin lock taken.
-  @OnTransports(except = "ofi:shm")
+  @OnTransports
   void readOfAWriterThatIsKilledAtFullSpeedFailsAndHasOnlyRightBytes(Rig rig) {
     int size = 1 << 20;
     Peer peer =

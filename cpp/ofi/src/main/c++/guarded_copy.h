@@ -1,0 +1,60 @@
+// Makes the shm provider's copies out of another process fail if that memory was given up.
+//
+// The provider calls process_vm_readv with a process id and addresses, however old they are. Here
+// the same call reads one more word after the data. If that word is still right, it came from the
+// right process, which had not given up the data either.
+#pragma once
+
+#include <sys/types.h>
+#include <sys/uio.h>
+
+#include <atomic>
+#include <cstdint>
+
+namespace jfabric::ofi {
+
+// Redirects libfabric's system calls, for the whole process. False if that is impossible.
+bool redirect_copies();
+
+// A sender's promise that the memory of its sends and puts is still theirs. It travels as the last
+// piece of their list. That piece has no bytes, so a receiver that is not jfabric passes over it.
+class Ticket {
+ public:
+  Ticket() { issue(); }
+  Ticket(const Ticket&) = delete;
+  Ticket& operator=(const Ticket&) = delete;
+  ~Ticket() { withdraw(); }
+
+  iovec piece(bool put) const;
+  // Takes back the promise for all that carries it, and makes a new one.
+  void renew() {
+    withdraw();
+    issue();
+  }
+
+ private:
+  void issue();
+  void withdraw();
+
+  uint64_t value_;
+};
+
+// A get, which the provider copies inside the call.
+struct GuardedGet {
+  // Where the target's process has this word.
+  uint64_t identity_address;
+  uint64_t identity;
+  // The get fails if the target has closed, or its epoch has passed ours.
+  const std::atomic<bool>* closed;
+  const std::atomic<uint32_t>* targets_epoch;
+  uint32_t epoch;
+  // An errno, if the copy failed.
+  int error;
+};
+// The get that this thread is making, or null. Its `closed` is null if the target is not jfabric.
+extern thread_local GuardedGet* current_get;
+
+// Whether this process may read a word of another, which it then stores.
+bool read_word(pid_t process, uint64_t address, uint64_t& word);
+
+}  // namespace jfabric::ofi

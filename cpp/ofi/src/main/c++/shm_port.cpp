@@ -1,0 +1,434 @@
+#include "shm_port.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstring>
+#include <ctime>
+
+#include "jfabric/ofi.h"
+#include "jfabric/processes.h"
+
+namespace jfabric::ofi {
+namespace {
+
+constexpr size_t kLongestName = 200;
+// From this many links on, those that neither side uses are given up.
+constexpr size_t kCrowded = 64;
+// In milliseconds: between two looks for a peer's death, and until a stuck queue is an error.
+constexpr int64_t kProbeTime = 100;
+constexpr int64_t kDeafTime = 10'000;
+
+constexpr int32_t kLost = error_status(ErrorKind::peer_lost, ECONNRESET);
+
+int64_t now() {
+  timespec time;
+  clock_gettime(CLOCK_MONOTONIC_COARSE, &time);
+  return int64_t{time.tv_sec} * 1000 + time.tv_nsec / 1'000'000;
+}
+
+void notify(const ShmLink& link) {
+  if (!link.is_foreign()) link.segment.annex()->news = true;
+}
+
+// A dead peer may have left its lock held or its queue full. Asks the kernel only now and then.
+bool has_died_lately(ShmLink& link) {
+  int64_t time = now();
+  if (link.is_foreign() || time < link.next_probe) return false;
+  bool died = link.segment.abandoned() && !link.segment.annex()->closed;
+  if (!died) link.next_probe = time + kProbeTime;
+  return died;
+}
+
+}  // namespace
+
+int ShmPort::open(Endpoint& endpoint, Completions& completions,
+                  std::function<void(void*, int32_t)> complete, std::unique_ptr<ShmPort>& opened) {
+  auto completer = [complete](void* context, bool done) {
+    complete(context, done ? kDone : kLost);
+  };
+  std::unique_ptr<ShmQueues> queues;
+  if (fi_version() == FI_VERSION(1, 17)) queues = ShmQueues::of_1_17(endpoint, completer);
+  if (fi_version() == FI_VERSION(2, 6)) queues = ShmQueues::of_2_6(endpoint, completer);
+  if (queues == nullptr || !redirect_spin_locks() || !redirect_copies()) {
+    return check("fi_enable", -EPROTO);
+  }
+  opened.reset(new ShmPort(endpoint, completions, std::move(queues)));
+  return 0;
+}
+
+ShmPort::ShmPort(Endpoint& endpoint, Completions& completions, std::unique_ptr<ShmQueues> queues)
+    : endpoint_(endpoint),
+      annex_(*endpoint.segment->annex()),
+      completions_(completions),
+      queues_(std::move(queues)) {}
+
+ShmPort::~ShmPort() {
+  annex_.closed = true;
+  endpoint_.segment->withdraw();
+  for (ShmLink& link : links_) {
+    notify(link);
+    link.segment.abandoned();
+  }
+}
+
+// Handles.
+
+int64_t ShmPort::connect(std::string name) {
+  // C programs often pass on a whole buffer, with the string at its start.
+  name = name.c_str();
+  if (name.empty() || name.size() > kLongestName) return check("fi_av_insert", -FI_EINVAL);
+  if (deaf_for_ >= kDeafTime) return check("fi_av_insert", -EDEADLK);
+  ShmLink* link = find(name);
+  if (link != nullptr && link->segment.abandoned()) return check("open", -FI_ENOENT);
+  Seat::State state = Seat::idle;
+  if (link != nullptr && link->our_seat != nullptr &&
+      !link->our_seat->state.compare_exchange_strong(state, Seat::wanted) && state == Seat::free) {
+    // The peer has let go first. The next review sees that too.
+    link = nullptr;
+  }
+  if (link == nullptr) {
+    if (links_.size() >= JF_OFI_MAX_SEGMENT_PEERS) {
+      must_probe_ = true;
+      settle_if_unlocked();
+      link = find(name);
+    }
+    int result = link == nullptr ? add_link(name, link) : 0;
+    if (result < 0) return result;
+  }
+  for (uint32_t seat = 0; link->their_seat == nullptr && seat < annex_.seats_in_use; seat++) {
+    if (!bound_[seat] && annex_.seats[seat].state != Seat::free &&
+        name == annex_.seats[seat].name) {
+      bind(*link, seat);
+    }
+  }
+  if (link->is_cut()) cut(*link, link->their_seat->epoch);
+  if (link->handles.empty() || link->handles.back().epoch != link->epoch) {
+    ShmPeer& peer = link->handles.emplace_back();
+    peer.address = link->address;
+    peer.name = name + '\0';
+    peer.link = link;
+    peer.epoch = link->epoch;
+  }
+  link->handles.back().users++;
+  return to_handle(static_cast<Peer*>(&link->handles.back()));
+}
+
+void ShmPort::disconnect(Peer& peer) {
+  if (--peer.users == 0) release(static_cast<ShmPeer&>(peer));
+}
+
+int32_t ShmPort::sever(int64_t token, Peer& handle) {
+  auto& peer = static_cast<ShmPeer&>(handle);
+  ShmLink& link = *peer.link;
+  // A foreign peer checks no ticket, so its operations must stay until it answers or goes.
+  if (!link.is_foreign() && peer.epoch == link.epoch) {
+    cut(link, link.is_cut() ? link.their_seat->epoch.load() : link.epoch + 1);
+  }
+  link.severs.push_back(token);
+  release(peer);
+  return kPending;
+}
+
+void ShmPort::release(ShmPeer& peer) {
+  ShmLink& link = *peer.link;
+  link.handles.remove_if([&](const ShmPeer& each) { return &each == &peer; });
+  // This port may not be polled for a long time.
+  link.segment.abandoned();
+  rest(link);
+  must_probe_ = true;
+  annex_.news = true;
+}
+
+// Tells the peer that it may free our seat, if nothing is left to do.
+void ShmPort::rest(ShmLink& link) {
+  Seat::State wanted = Seat::wanted;
+  if (link.our_seat != nullptr && link.our_seat->state == wanted && link.handles.empty() &&
+      link.severs.empty() && !link.must_purge && !link.must_reclaim && link.is_admitted() &&
+      !queues_->has_transfers(link)) {
+    link.our_seat->state.compare_exchange_strong(wanted, Seat::idle);
+  }
+}
+
+void ShmPort::cut(ShmLink& link, uint32_t epoch) {
+  link.ticket.renew();
+  link.epoch = epoch;
+  link.our_seat->epoch = epoch;
+  notify(link);
+  queues_->abandon(link);
+  link.must_purge = link.must_reclaim = true;
+  annex_.news = true;
+}
+
+// Calls that transmit.
+
+int32_t ShmPort::Transmitting::begin(ShmPort& port, const ShmPeer& peer, Kind kind, size_t bytes) {
+  ShmLink& link = *peer.link;
+  ShmQueues& queues = *port.queues_;
+  bool answered = kind != Kind::send || bytes > kEagerBytes;
+  if (!link.is_admitted() && port.annex_.news) port.settle_if_unlocked();
+  has_own_lock_ = kind == Kind::atomic && queues.atomics_need_own_lock();
+  if (has_own_lock_ && !port.lock()) return kAgain;
+  // The keys of an earlier epoch are void, but a whole message can do no harm.
+  bool is_stale = answered && (peer.epoch != link.epoch || link.is_cut());
+  bool locked = !is_stale && !link.must_reclaim && link.is_admitted() && link.try_lock();
+  bool peer_reads = kind != Kind::get && !link.is_foreign();
+  bool copies = locked && answered && queues.may_copy() &&
+                (peer_reads ? link.our_seat->readable : link.readable);
+  if (!locked || !queues.begin(link, answered, copies)) {
+    if (locked) link.unlock();
+    if (has_own_lock_) port.unlock();
+    return is_stale || has_died_lately(link) ? kLost : kAgain;
+  }
+  port_ = &port;
+  link_ = &link;
+  kind_ = kind;
+  answered_ = answered;
+  needs_ticket_ = copies && peer_reads && bytes > kEagerBytes;
+  if (kind == Kind::get) {
+    get_ = {};
+    if (Annex* annex = link.segment.annex()) {
+      get_ = {annex->identity_address, annex->identity, &annex->closed,
+              &link.their_seat->epoch, link.epoch,      0};
+    }
+    current_get = &get_;
+  }
+  return kDone;
+}
+
+void ShmPort::Transmitting::end() {
+  if (kind_ == Kind::get) current_get = nullptr;
+  port_->queues_->end(*link_, answered_);
+  link_->unlock();
+  if (has_own_lock_) port_->unlock();
+}
+
+int32_t ShmPort::Transmitting::copy_failure() const {
+  if (get_.error == 0) return kDone;
+  if (get_.error == ESRCH || link_->segment.abandoned()) return kLost;
+  return error_status(get_.error == EFAULT ? ErrorKind::access_denied : ErrorKind::failed,
+                      get_.error);
+}
+
+// Our own lock.
+
+void ShmPort::progress() {
+  if (next_review_ != 0 && now() >= next_review_) annex_.news = true;
+  // A sender that died with the lock may have left no other trace.
+  if (!queues_->has_work() && !annex_.news.load(std::memory_order_relaxed) &&
+      queues_->lock().is_free()) {
+    deaf_for_ = 0;
+    return;
+  }
+  bool hears = lock();
+  if (hears) {
+    hears = queues_->progress();
+    unlock();
+  }
+  count_deafness(hears);
+}
+
+// A peer relies on this: whoever holds our lock has seen the news from before it took that.
+bool ShmPort::lock() {
+  if (!queues_->lock().try_lock(SegmentLock::kOwner) && !take_lock_from_dead()) return false;
+  held_locks.own = queues_->lock().word();
+  if (annex_.news) settle();
+  return true;
+}
+
+void ShmPort::unlock() {
+  held_locks.own = nullptr;
+  queues_->lock().unlock();
+}
+
+bool ShmPort::take_lock_from_dead() {
+  int holder = queues_->lock().holder();
+  // A living holder is the rule, and the question costs a system call.
+  if (deaf_for_ == 0 || holder < 0 || holder >= static_cast<int>(Annex::kSeats) ||
+      !endpoint_.segment->has_left(holder) || !queues_->lock().take_from(holder)) {
+    return false;
+  }
+  queues_->roll_back(annex_.seats[holder]);
+  for (ShmLink& link : links_) {
+    if (link.their_seat == &annex_.seats[holder]) link.gone = link.must_purge = true;
+  }
+  annex_.news = true;
+  return true;
+}
+
+void ShmPort::count_deafness(bool hears) {
+  if (hears) {
+    deaf_for_ = 0;
+    return;
+  }
+  int64_t time = now();
+  int64_t before = deaf_for_;
+  // What happened between two polls that are far apart is not known.
+  deaf_for_ += before == 0 ? 1 : std::min(time - last_deaf_, 2 * kProbeTime);
+  last_deaf_ = time;
+  if (before >= kDeafTime || deaf_for_ < kDeafTime) return;
+  for (ShmLink& link : links_) {
+    for (Peer& peer : link.handles) {
+      completions_.push(Record{RecordKind::peer_failed, error_status(ErrorKind::peer_lost, EDEADLK),
+                               to_handle(&peer), 0, 0, 0, 0});
+    }
+  }
+}
+
+// Links.
+
+void ShmPort::settle_if_unlocked() {
+  annex_.news = true;
+  if (lock()) unlock();
+}
+
+// Does what is due for every link. Needs our lock.
+void ShmPort::settle() {
+  annex_.news = false;
+  int64_t time = now();
+  bool probes = must_probe_ || time >= next_probe_;
+  if (probes) next_probe_ = time + kProbeTime;
+  must_probe_ = false;
+  next_review_ = 0;
+  for (auto link = links_.begin(); link != links_.end();) {
+    auto current = link++;
+    if (review(*current, probes)) remove_link(current);
+  }
+  greet_arrivals(probes);
+  for (const ShmLink& link : links_) {
+    if (link.must_purge || link.must_reclaim) {
+      next_review_ = time + 1;
+    } else if (next_review_ == 0 && (link.handles.empty() || !link.severs.empty())) {
+      next_review_ = next_probe_;
+    }
+  }
+}
+
+// The engine learns of the death of a peer that it uses, and then lets go of it.
+bool ShmPort::has_gone(const ShmLink& link, bool probes) const {
+  if (!link.is_foreign() && link.segment.annex()->closed) return true;
+  if (!probes || (!link.handles.empty() && link.severs.empty())) return false;
+  if (link.is_foreign()) return link.segment.is_unlinked() || has_died(link.process);
+  // A peer that has freed our seat has left its own too.
+  return link.their_seat != nullptr ? endpoint_.segment->has_left(link.their_seat_number)
+                                    : link.segment.abandoned();
+}
+
+// Tells whether the link can be removed.
+bool ShmPort::review(ShmLink& link, bool probes) {
+  if (!link.gone && has_gone(link, probes)) link.gone = link.must_purge = true;
+  if (link.is_cut()) cut(link, link.their_seat->epoch);
+  rest(link);
+  if (!link.is_over() && link.our_seat != nullptr) {
+    Seat::State idle = Seat::idle;
+    if (link.our_seat->state == Seat::free) {
+      link.evicted = link.must_purge = true;
+    } else if (links_.size() >= kCrowded && link.our_seat->state == idle &&
+               link.their_seat->state.compare_exchange_strong(idle, Seat::free)) {
+      bound_[link.their_seat_number] = false;
+      link.their_seat = nullptr;
+      link.evicted = link.must_purge = true;
+      notify(link);
+    }
+  }
+  if (link.must_purge && queues_->purge(link)) {
+    link.must_purge = false;
+    if (link.their_seat != nullptr) link.their_seat->admitted = link.epoch + 1;
+    notify(link);
+  }
+  bool is_needed = !link.is_over() || !link.handles.empty();
+  if (!is_needed && !link.must_reclaim && queues_->has_transfers(link)) {
+    queues_->abandon(link);
+    link.must_reclaim = true;
+  }
+  if (link.must_reclaim && queues_->reclaim(link)) link.must_reclaim = false;
+  if (link.must_purge) return false;
+  if (!link.is_foreign() || !queues_->has_transfers(link)) {
+    for (int64_t token : link.severs) {
+      completions_.push(Record{RecordKind::completed, kDone, token, 0, 0, 0, 0});
+    }
+    link.severs.clear();
+  }
+  return !is_needed && !link.must_reclaim;
+}
+
+ShmLink* ShmPort::find(const std::string& name) {
+  for (ShmLink& link : links_) {
+    bool evicted = link.evicted || (link.our_seat != nullptr && link.our_seat->state == Seat::free);
+    if (link.name == name && !evicted) return &link;
+  }
+  return nullptr;
+}
+
+int ShmPort::add_link(const std::string& name, ShmLink*& added) {
+  if (links_.size() >= JF_OFI_MAX_SEGMENT_PEERS) return check("fi_av_insert", -FI_ENOSPC);
+  std::list<ShmLink> made(1);
+  ShmLink& link = made.front();
+  link.name = name;
+  link.is_self = name == endpoint_.name.c_str();
+  int result = link.segment.visit(name, *endpoint_.segment);
+  if (result < 0) return result;
+  // Under its own name, the provider would reach a worker of this process through the mapping that
+  // its close removes. An evicted link may still have the first alias.
+  for (const ShmLink& other : links_) {
+    if (other.name == name) link.alias = std::max(link.alias, other.alias);
+  }
+  result = queues_->insert(link, link.is_foreign() ? name : Segment::alias_of(name, ++link.alias));
+  if (result < 0) return result;
+  if (Annex* annex = link.segment.annex()) {
+    if ((result = link.segment.take_seat(endpoint_.name.c_str())) < 0) {
+      queues_->remove(link);
+      return result;
+    }
+    link.our_seat_number = result;
+    link.our_seat = &annex->seats[result];
+    uint64_t word;
+    link.readable = queues_->may_copy() && read_word(link.process, annex->identity_address, word) &&
+                    word == annex->identity;
+  }
+  added = &link;
+  links_.splice(links_.end(), made);
+  return 0;
+}
+
+void ShmPort::remove_link(std::list<ShmLink>::iterator link) {
+  queues_->remove(*link);
+  if (link->gone) link->segment.abandoned();
+  if (link->their_seat != nullptr) {
+    link->their_seat->state = Seat::free;
+    bound_[link->their_seat_number] = false;
+  }
+  links_.erase(link);
+}
+
+// A peer may come that the engine never connects to, since one side alone can make an endpoint.
+void ShmPort::greet_arrivals(bool probes) {
+  for (uint32_t number = 0; number < annex_.seats_in_use; number++) {
+    Seat& seat = annex_.seats[number];
+    if (bound_[number] || seat.state == Seat::free) continue;
+    std::string name(seat.name, strnlen(seat.name, sizeof seat.name));
+    ShmLink* link = find(name);
+    int result = link == nullptr ? add_link(name, link) : 0;
+    if (result == 0 && link->their_seat == nullptr) {
+      bind(*link, number);
+    } else if ((probes || result == -FI_ENOENT) && endpoint_.segment->has_left(number)) {
+      seat.state = Seat::free;
+    } else {
+      next_review_ = next_probe_;
+    }
+  }
+}
+
+void ShmPort::bind(ShmLink& link, uint32_t number) {
+  Seat& seat = annex_.seats[number];
+  bound_[number] = true;
+  link.their_seat = &seat;
+  link.their_seat_number = number;
+  seat.index = link.index;
+  seat.readable = link.readable;
+  if (link.is_cut()) cut(link, seat.epoch);
+  if (!link.must_purge) seat.admitted = link.epoch + 1;
+}
+
+}  // namespace jfabric::ofi

@@ -1,0 +1,152 @@
+// The part of a port that keeps the shm provider right when peers come and go. Confined as it is.
+#pragma once
+
+#include <bitset>
+#include <list>
+#include <memory>
+#include <string>
+
+#include "jfabric/completions.h"
+#include "shm_link.h"
+#include "shm_queues.h"
+
+namespace jfabric::ofi {
+
+class ShmPort {
+ public:
+  // Gives 0 or a negative error. `complete` gets the context of an operation, and its status.
+  static int open(Endpoint& endpoint, Completions& completions,
+                  std::function<void(void*, int32_t)> complete, std::unique_ptr<ShmPort>& opened);
+
+  ShmPort(const ShmPort&) = delete;
+  ShmPort& operator=(const ShmPort&) = delete;
+  ~ShmPort();
+
+  // Gives a Peer's handle, or a negative error.
+  int64_t connect(std::string name);
+  void disconnect(Peer& peer);
+  int32_t sever(int64_t token, Peer& peer);
+
+  enum class Kind { send, put, get, atomic };
+
+  // Each of these stands around a call to the provider, and does nothing if `port` is null.
+
+  // A call that transmits. It must not be made if `refusal` is not kDone.
+  class Transmitting {
+   public:
+    Transmitting(ShmPort* port, const Peer& peer, Kind kind, size_t bytes) {
+      if (port != nullptr) refusal = begin(*port, static_cast<const ShmPeer&>(peer), kind, bytes);
+    }
+    Transmitting(const Transmitting&) = delete;
+    ~Transmitting() {
+      if (port_ != nullptr) end();
+    }
+
+    // Adds the ticket to the list of a send or a put, if the peer will read that memory itself.
+    void stamp(iovec* pieces, void** descriptors, size_t& count) const {
+      if (!needs_ticket_) return;
+      pieces[count] = link_->ticket.piece(kind_ == Kind::put);
+      descriptors[count++] = nullptr;
+    }
+
+    // An error if a get's copy has failed, which the provider reports without the operation.
+    int32_t failure() const {
+      return port_ == nullptr || kind_ != Kind::get ? kDone : copy_failure();
+    }
+
+    int32_t refusal = kDone;
+
+   private:
+    int32_t begin(ShmPort& port, const ShmPeer& peer, Kind kind, size_t bytes);
+    void end();
+    int32_t copy_failure() const;
+
+    ShmPort* port_ = nullptr;
+    bool needs_ticket_ = false;
+    ShmLink* link_;
+    Kind kind_;
+    bool answered_;
+    bool has_own_lock_;
+    GuardedGet get_;
+  };
+
+  // A call that posts a receive. It must not be made if `must_wait`.
+  class Receiving {
+   public:
+    Receiving(ShmPort* port, bool tagged, uint64_t tag) : tagged_(tagged), tag_(tag) {
+      if (port == nullptr || !port->queues_->may_be_waiting(tagged, tag)) return;
+      must_wait = !port->lock();
+      if (!must_wait) port_ = port;
+    }
+    Receiving(const Receiving&) = delete;
+    ~Receiving() {
+      if (port_ == nullptr) return;
+      port_->queues_->posted(tagged_, tag_);
+      port_->unlock();
+    }
+
+    bool must_wait = false;
+
+   private:
+    ShmPort* port_ = nullptr;
+    const bool tagged_;
+    const uint64_t tag_;
+  };
+
+  // The calls that read the completion queue. This makes progress, and they do not.
+  class Draining {
+   public:
+    explicit Draining(ShmPort* port) : port_(port) {
+      if (port == nullptr) return;
+      port->progress();
+      port->queues_->hide(true);
+    }
+    Draining(const Draining&) = delete;
+    ~Draining() {
+      if (port_ != nullptr) port_->queues_->hide(false);
+    }
+
+   private:
+    ShmPort* const port_;
+  };
+
+ private:
+  ShmPort(Endpoint& endpoint, Completions& completions, std::unique_ptr<ShmQueues> queues);
+
+  void progress();
+  bool lock();
+  void unlock();
+  bool take_lock_from_dead();
+  void count_deafness(bool hears);
+
+  void settle();
+  void settle_if_unlocked();
+  bool review(ShmLink& link, bool probes);
+  bool has_gone(const ShmLink& link, bool probes) const;
+  void cut(ShmLink& link, uint32_t epoch);
+  void rest(ShmLink& link);
+  void release(ShmPeer& peer);
+
+  ShmLink* find(const std::string& name);
+  int add_link(const std::string& name, ShmLink*& added);
+  void remove_link(std::list<ShmLink>::iterator link);
+  void greet_arrivals(bool probes);
+  void bind(ShmLink& link, uint32_t seat);
+
+  Endpoint& endpoint_;
+  Annex& annex_;
+  Completions& completions_;
+  const std::unique_ptr<ShmQueues> queues_;
+  std::list<ShmLink> links_;
+  // Our seats that belong to a link.
+  std::bitset<Annex::kSeats> bound_;
+
+  // Times are in milliseconds. That of the next look at the links is 0 if none is needed.
+  int64_t next_review_ = 0;
+  int64_t next_probe_ = 0;
+  bool must_probe_ = false;
+  int64_t last_deaf_ = 0;
+  int64_t deaf_for_ = 0;
+};
+
+}  // namespace jfabric::ofi
