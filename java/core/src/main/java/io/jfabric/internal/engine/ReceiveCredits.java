@@ -118,7 +118,7 @@ final class ReceiveCredits extends Timer {
     Sender sender = senderOf(from);
     // C peers and the last messages of lost ones are received, and never reported.
     long mostAhead = outstanding + engine.endpoints.count() * (least + largestCost());
-    backlog = Math.max(backlog, -mostAhead) + spentOpen + spentBound;
+    backlog = Math.max(backlog + spentOpen + spentBound, -mostAhead);
     long used = Math.min(sender.open, spentOpen);
     sender.open -= used;
     outstanding -= used;

@@ -42,6 +42,36 @@ class QuarantineTest {
   }
 
   @OnTransports(together = true)
+  void killedPeerThatWasConnectedByAddressGivesEverythingBackToo(Rig rig) {
+    Peer peer =
+        rig.set(Option.LIVENESS_TIMEOUT, LIVENESS)
+            .peerJvm(
+                side -> {
+                  Worker other = side.fabric().newWorker();
+                  side.tell(other.address());
+                  other.onActiveMessage(1, ActiveMessage::keep);
+                  other.receive(new byte[8], Match.tag(1)).await();
+                  Polling.during(Suite.millis(100), other);
+                  side.tell("stalled");
+                  side.hearWithoutPolling("never");
+                });
+    Endpoint endpoint = rig.worker().connect(peer.side().hear(byte[].class));
+    List<Request> held;
+    try (Region out = peer.side().zeros(SIZE)) {
+      out.grant(endpoint, Access.READ);
+      held = List.of(endpoint.sendActiveMessage(1, new byte[0], out), endpoint.send(out, 2));
+      endpoint.send(new byte[8], 1);
+      peer.side().hear("stalled");
+    }
+
+    peer.process().kill();
+    Stopwatch watch = new Stopwatch();
+
+    assertAllComesBack(rig.worker(), held);
+    watch.assertWithin(LIVENESS);
+  }
+
+  @OnTransports(together = true)
   void stoppedPeerGivesEverythingBackAndWritesNothingWhenItWakes(Rig rig) {
     Peer peer =
         rig.set(Option.LIVENESS_TIMEOUT, LIVENESS)
