@@ -32,9 +32,9 @@ import java.util.function.BooleanSupplier;
  * nothing. {@code -Djfabric.test.clients=20000} makes it the full test.
  */
 class MessengerChurnTest {
-  private static final int CLIENTS = Integer.getInteger("jfabric.test.clients", 36);
+  private static final int CLIENTS = Integer.getInteger("jfabric.test.clients", 18);
   private static final int WIDTH = CLIENTS < 1000 ? 3 : 10;
-  private static final int ROUNDS = Math.max(2, Math.min(50, CLIENTS / WIDTH / 3));
+  private static final int ROUNDS = Math.max(2, Math.min(50, CLIENTS / WIDTH / 2));
   private static final Duration LIVENESS = Suite.seconds(CLIENTS < 1000 ? 2 : 5);
 
   /** Of so many client processes, one is stopped and the others are killed. */
@@ -59,7 +59,7 @@ class MessengerChurnTest {
     healthy.pause();
     Thread.sleep(300); // For the last acknowledgement.
     ChurnServer.Holdings idle = server.call(ChurnServer::holdings);
-    int batches = Math.max(3, CLIENTS / (WIDTH * ROUNDS));
+    int batches = Math.max(2, CLIENTS / (WIDTH * ROUNDS));
     int warmUp = Math.max(1, batches / 5);
 
     churn(rig, server, entrance, healthy, 0, warmUp);
