@@ -23,7 +23,7 @@ import picocli.CommandLine.Option;
 /** {@code jfabric receive}. */
 @Command(
     name = "receive",
-    description = "Receives one file from 'jfabric send'. It appears only when it is whole.",
+    description = "Receives one file from 'jfabric send'. A file changes only when all has come.",
     footer = {"  jfabric receive --listen :7472 --output model.bin --key-file job.key"})
 @SuppressWarnings("NullAway.Init")
 public final class ReceiveCommand implements Callable<Integer> {
