@@ -172,6 +172,7 @@ int32_t ShmPort::Transmitting::begin(ShmPort& port, const ShmPeer& peer, Kind ki
   if (has_own_lock_ && !port.lock()) return kAgain;
   // The keys of an earlier epoch are void, but a whole message can do no harm.
   bool is_stale = answered && (peer.epoch != link.epoch || link.is_cut());
+  if (kind == Kind::get && !link.is_foreign() && link.segment.annex()->closed) is_stale = true;
   bool locked = !is_stale && !link.must_reclaim && link.is_admitted() && link.try_lock();
   bool peer_reads = kind != Kind::get && !link.is_foreign();
   bool copies = locked && answered && queues.may_copy() &&
