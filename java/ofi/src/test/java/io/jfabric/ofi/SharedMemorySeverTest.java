@@ -197,7 +197,7 @@ class SharedMemorySeverTest {
   private void departDuringCopy(Departure departure, Buffer source, Buffer destination) {
     CompletableFuture<?> copy = CompletableFuture.runAsync(() -> far.port.poll(far));
     while (destination.bytes().getLong(0) == 0 && !copy.isDone()) {
-      Thread.yield();
+      Thread.onSpinWait();
     }
     if (departure == Departure.CLOSE) {
       near.close();

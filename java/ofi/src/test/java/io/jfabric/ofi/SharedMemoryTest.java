@@ -3,6 +3,7 @@ package io.jfabric.ofi;
 import static java.nio.charset.StandardCharsets.US_ASCII;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.junit.jupiter.api.Assumptions.assumeFalse;
 
 import io.jfabric.FabricException;
 import io.jfabric.UnavailableException;
@@ -68,6 +69,7 @@ class SharedMemoryTest {
 
   @Test
   void aGetFailsIfADeadPeersProcessIdIsNowAnothers() throws Exception {
+    assumeFalse(Sysfs.restrictsCrossMemoryCopies(), "Without them, no process id is used.");
     try (Bench bench = new Bench("shm");
         Other other = new Other();
         RandomAccessFile segment = new RandomAccessFile(fileOf(other.address).toFile(), "rw")) {

@@ -3,6 +3,7 @@ package io.jfabric.tests.contract.peers;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.jfabric.Access;
+import io.jfabric.Fabric;
 import io.jfabric.Match;
 import io.jfabric.Region;
 import io.jfabric.RemoteRegion;
@@ -80,9 +81,14 @@ class WithdrawnMemoryTest {
 
   /** The other side is not polled, and so does not know. */
   private static void departAndReuse(Side side, Consumer<Side> departure, Region memory) {
+    Fabric fabric = side.fabric();
     departure.accept(side);
-    Polling.during(LONG_ENOUGH, side.worker());
-    Pattern.fill(memory, NEVER_SENT);
+    memory.close();
+    // A closed worker may linger, and hold the memory meanwhile. An abort gives it back at once.
+    if (!side.worker().isClosed()) {
+      side.pollUntil(() -> fabric.memoryStats().heldBytes() == 0);
+    }
+    Pattern.fill(fabric.allocate(SIZE), NEVER_SENT);
   }
 
   private static void assertRightOrFailed(Side side, Request read, Region inbox) {
