@@ -53,7 +53,14 @@ class MessengerChurnTest {
         rig.setup()
             .with(MessengerOptions.RECONNECT_TIMEOUT, LIVENESS.dividedBy(2))
             .with(MessengerOptions.RECEIVES, 8);
-    Jvm server = rig.newJvm(Launch.java().flags("-Xms64m", "-Xmx64m", "-XX:+AlwaysPreTouch"));
+    Jvm server =
+        rig.newJvm(
+            Launch.java()
+                .flags(
+                    "-Xms64m",
+                    "-Xmx64m",
+                    "-XX:+AlwaysPreTouch",
+                    "-XX:MarkSweepAlwaysCompactCount=1"));
     ChurnServer.Entrance entrance = server.call(() -> ChurnServer.start(serving));
     Healthy healthy = rig.own(new Healthy(rig.setup(), entrance));
     healthy.pause();
