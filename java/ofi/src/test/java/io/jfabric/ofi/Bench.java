@@ -103,7 +103,7 @@ final class Bench implements AutoCloseable {
     long deadline = System.nanoTime() + PATIENCE.toNanos();
     while (!condition.getAsBoolean()) {
       assertThat(deadline - System.nanoTime()).as("time left").isPositive();
-      sides.forEach(side -> side.port.poll(side));
+      sides.stream().filter(side -> !side.paused).forEach(side -> side.port.poll(side));
     }
   }
 
@@ -138,6 +138,9 @@ final class Bench implements AutoCloseable {
     private final Map<Long, Result> results = new HashMap<>();
     private final BitSet busy = new BitSet();
     private long generation;
+
+    /** Whether the bench leaves it unpolled, as if its process were stopped. */
+    boolean paused;
 
     private Side(Port port) {
       this.port = port;
@@ -182,6 +185,11 @@ final class Bench implements AutoCloseable {
 
     boolean hasEnded(long token) {
       return results.containsKey(token);
+    }
+
+    void forgetResults() {
+      results.clear();
+      failedPeers.clear();
     }
 
     Result await(long token) {

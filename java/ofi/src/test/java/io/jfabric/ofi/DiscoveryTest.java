@@ -63,6 +63,29 @@ class DiscoveryTest {
     }
   }
 
+  @Test
+  void netRunsUnderRxmWhereItExistsAndSoLetsALaterTagOvertake() {
+    if (Library.version() >= Library.version(1, 18)) {
+      // It has become tcp.
+      assertThat(discover("net")).noneMatch(Offer::available);
+      return;
+    }
+    try (Bench bench = new Bench("net", "lo")) {
+      assertThat(bench.domain.traits().wireProtocol()).startsWith("net;ofi_rxm/");
+      Side sender = bench.newSide();
+      Side receiver = bench.newSide();
+      long peer = sender.connect(receiver);
+      for (int size : new int[] {64, 4096, 100_000}) {
+        Bench.Buffer unwanted = bench.noise(size);
+        for (int count = 0; count < 10; count++) {
+          sender.send(peer, unwanted, 1);
+        }
+        sender.send(peer, bench.noise(8), 2);
+        receiver.done(receiver.receive(bench.zeros(8), 2));
+      }
+    }
+  }
+
   @ParameterizedTest
   @ValueSource(strings = {"udp", "udp;ofi_rxd", "ofi_rxd"})
   void aProviderThatCannotCutOffALostPeerIsRefusedWithTheReason(String kind) {

@@ -1,0 +1,88 @@
+package io.jfabric.tests.contract.peers;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.jfabric.Endpoint;
+import io.jfabric.Match;
+import io.jfabric.Region;
+import io.jfabric.Request;
+import io.jfabric.Worker;
+import io.jfabric.tests.harness.OnTransports;
+import io.jfabric.tests.harness.Pair;
+import io.jfabric.tests.harness.Pattern;
+import io.jfabric.tests.harness.Rig;
+import java.util.List;
+
+/** On libfabric, all endpoints between two workers share one connection, which a loss cuts. */
+class ReconnectTest {
+  private static final int LARGE = 64 << 10;
+  private static final long UNWANTED = 1;
+  private static final long WANTED = 2;
+
+  @OnTransports(only = {"ofi:tcp", "ofi:sockets", "ofi:verbs"})
+  void newConnectionAfterAnAbortLosesNothingWhicheverSideEndsTheOldOneFirst(Rig rig) {
+    Pair pair = rig.pair();
+    Worker client = pair.a().worker();
+    Worker server = pair.b().worker();
+    Region unwanted = pair.a().pattern(LARGE, 0);
+    Region unwantedReply = pair.b().pattern(LARGE, 0);
+    for (int round = 0; round < 24; round++) {
+      Endpoint oldClient = pair.a().endpoint();
+      Endpoint oldServer = pair.b().endpoint();
+      oldClient.send(unwanted, UNWANTED);
+      oldServer.send(unwantedReply, UNWANTED);
+      if (round % 2 == 0) {
+        pair.assertWorks();
+      }
+      switch (round / 2 % 4) {
+        case 0 -> oldClient.abort();
+        case 1 -> oldServer.abort();
+        case 2 -> List.of(oldClient, oldServer).forEach(Endpoint::abort);
+        default -> {}
+      }
+
+      pair = rig.pair(client, server);
+
+      oldClient.abort();
+      oldServer.abort();
+      assertCarries(pair, pair.a().endpoint(), server, round);
+      assertCarries(pair, pair.b().endpoint(), client, round);
+    }
+  }
+
+  @OnTransports(only = {"ofi:tcp", "ofi:verbs"})
+  void largeMessageOfALostClientIsNotFilledWithTheBytesOfTheNext(Rig rig) {
+    Worker server = rig.worker();
+    Pair lost = rig.pair(rig.newFabric().newWorker(), server);
+    lost.a().endpoint().send(lost.a().pattern(LARGE, 1), UNWANTED);
+    lost.assertWorks();
+    lost.a().worker().close();
+    lost.b().pollUntil(() -> !lost.b().endpoint().isOpen());
+    Pair next = rig.pair(rig.newFabric().newWorker(), server);
+    Request send = next.a().endpoint().send(next.a().pattern(LARGE, 2), WANTED);
+    next.assertWorks();
+
+    Region into = next.b().zeros(LARGE);
+    Request receive = next.await(server.receive(into, Match.any()));
+
+    assertThat(receive.tag()).isEqualTo(WANTED);
+    Pattern.assertHolds(into, 2);
+    next.await(send);
+  }
+
+  /** Sends small and large messages at once, which must all arrive in order. */
+  private static void assertCarries(Pair pair, Endpoint from, Worker to, int round) {
+    List<byte[]> messages =
+        List.of(Pattern.bytes(8, round), Pattern.bytes(LARGE, round), Pattern.bytes(9, round));
+    List<Request> sends = messages.stream().map(bytes -> from.send(bytes, WANTED)).toList();
+    for (byte[] message : messages) {
+      byte[] received = new byte[message.length];
+      Request receive = to.receive(received, Match.tag(WANTED));
+      pair.pollUntil(() -> receive.isFinished() || !from.isOpen());
+      assertThat(from.isOpen()).as("round %d: %s", round, from).isTrue();
+      receive.await();
+      assertThat(received).isEqualTo(message);
+    }
+    pair.awaitAll(sends);
+  }
+}
