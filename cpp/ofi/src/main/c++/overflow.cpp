@@ -40,20 +40,29 @@ bool narrow(const iovec* list, size_t count, iovec* narrowed) {
   return true;
 }
 
+// The calls go on to their earlier targets, which may be another class loader's copy of this file.
+auto* next_memcpy =
+    +[](void* into, const void* from, size_t size) { return memcpy(into, from, size); };
+auto* next_recv = recv;
+auto* next_recvmsg = recvmsg;
+auto* next_syscall = +[](long number, long a, long b, long c, long d, long e, long f) {
+  return syscall(number, a, b, c, d, e, f);
+};
+
 void* copy_or_skip(void* into, const void* from, size_t length) {
-  return is_inside(into) ? into : memcpy(into, from, length);
+  return is_inside(into) ? into : next_memcpy(into, from, length);
 }
 
 ssize_t narrow_recv(int socket, void* into, size_t length, int flags) {
   iovec piece = is_inside(into) ? window(length) : iovec{into, length};
-  return recv(socket, piece.iov_base, piece.iov_len, flags);
+  return next_recv(socket, piece.iov_base, piece.iov_len, flags);
 }
 
 ssize_t narrow_recvmsg(int socket, msghdr* message, int flags) {
   iovec narrowed[kLongestList];
   iovec* list = message->msg_iov;
   if (narrow(list, message->msg_iovlen, narrowed)) message->msg_iov = narrowed;
-  ssize_t result = recvmsg(socket, message, flags);
+  ssize_t result = next_recvmsg(socket, message, flags);
   message->msg_iov = list;
   return result;
 }
@@ -64,7 +73,7 @@ long narrow_syscall(long number, long a, long b, long c, long d, long e, long f)
   if (number == SYS_process_vm_readv && narrow(reinterpret_cast<iovec*>(b), c, narrowed)) {
     b = reinterpret_cast<long>(narrowed);
   }
-  return syscall(number, a, b, c, d, e, f);
+  return next_syscall(number, a, b, c, d, e, f);
 }
 
 }  // namespace
@@ -82,10 +91,10 @@ iovec Overflow::reserve() {
     madvise(start, size, MADV_DONTDUMP);
     madvise(start, size, MADV_NOHUGEPAGE);
     bounds = {start, size};
-    redirect(fi_version, "memcpy", copy_or_skip);
-    redirect(fi_version, "recv", narrow_recv);
-    redirect(fi_version, "recvmsg", narrow_recvmsg);
-    redirect(fi_version, "syscall", narrow_syscall);
+    redirect(fi_version, "memcpy", copy_or_skip, &next_memcpy);
+    redirect(fi_version, "recv", narrow_recv, &next_recv);
+    redirect(fi_version, "recvmsg", narrow_recvmsg, &next_recvmsg);
+    redirect(fi_version, "syscall", narrow_syscall, &next_syscall);
     break;
   }
   return bounds;

@@ -127,7 +127,10 @@ final class OfiDomain implements Domain {
         false,
         0,
         false,
-        new Buffering(17 << 10, 0, Long.MAX_VALUE));
+        quirks.contains(Quirk.BUFFERS_WHOLE_MESSAGES)
+            ? new Buffering(512, Long.MAX_VALUE, Long.MAX_VALUE)
+            // One of rxm's buffers, which holds the payload too if that has at most 16 KiB.
+            : new Buffering(17 << 10, 0, Long.MAX_VALUE));
   }
 
   private long openNativePort(int slots) {

@@ -30,6 +30,9 @@ enum Quirk {
    */
   CRASHES_ON_CLOSE(OfiDatapath.JF_OFI_FAIL_CONNECTIONS_FIRST, before(1, 18), "tcp", "net"),
 
+  /** There is no rendezvous: the receiver holds an unreceived message of any size. */
+  BUFFERS_WHOLE_MESSAGES(0, "sockets"),
+
   /** An injected message leaves only at a later poll, which its finished sender need not make. */
   DEFERS_INJECTION(OfiDatapath.JF_OFI_NO_INJECT, "sockets"),
 

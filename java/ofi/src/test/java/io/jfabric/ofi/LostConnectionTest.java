@@ -35,7 +35,10 @@ class LostConnectionTest {
   }
 
   static List<String> underRxm() {
-    return withConnections().stream().map(name -> name.replace("sockets", "tcp")).distinct().toList();
+    return withConnections().stream()
+        .map(name -> name.replace("sockets", "tcp"))
+        .distinct()
+        .toList();
   }
 
   @ParameterizedTest
@@ -140,7 +143,8 @@ class LostConnectionTest {
 
       // An adapter needs no poll to send the rest.
       assertThat(receiver.await(receive).errorKind())
-          .isIn(provider.equals("verbs") ? List.of(0, Status.PEER_LOST) : List.of(Status.PEER_LOST));
+          .isIn(
+              provider.equals("verbs") ? List.of(0, Status.PEER_LOST) : List.of(Status.PEER_LOST));
       greet(bench, bench.newSide(), receiver);
     }
   }
@@ -270,7 +274,6 @@ class LostConnectionTest {
       // Each round has some thirty buffers of 17 KiB in use. The rest is for the compilers.
       long grown = residentBytes() - bytes;
       assertThat(grown).isLessThan((32 << 20) + 1024L * rounds);
-      System.out.println("GROWN " + provider + " " + grown);
     }
   }
 
@@ -338,7 +341,8 @@ class LostConnectionTest {
       for (Probed left; (left = side.port.probe(0, 0)) != null; ) {
         assertThat(left.length() == EAGER || buffersAll).as("a message that can be read").isTrue();
         int length = (int) side.done(receiveProbed(side, left, into)).length();
-        assertThat(into.bytes().slice(0, length)).isEqualTo((length == EAGER ? eager : large).bytes());
+        assertThat(into.bytes().slice(0, length))
+            .isEqualTo((length == EAGER ? eager : large).bytes());
       }
     }
   }

@@ -7,10 +7,16 @@ import io.jfabric.Match;
 import io.jfabric.Region;
 import io.jfabric.Request;
 import io.jfabric.Worker;
+import io.jfabric.tests.harness.Jvm;
+import io.jfabric.tests.harness.Launch;
 import io.jfabric.tests.harness.OnTransports;
 import io.jfabric.tests.harness.Pair;
 import io.jfabric.tests.harness.Pattern;
 import io.jfabric.tests.harness.Rig;
+import java.io.IOException;
+import java.nio.channels.SocketChannel;
+import java.util.ArrayDeque;
+import java.util.Deque;
 import java.util.List;
 
 /** On libfabric, all endpoints between two workers share one connection, which a loss cuts. */
@@ -68,6 +74,42 @@ class ReconnectTest {
     assertThat(receive.tag()).isEqualTo(WANTED);
     Pattern.assertHolds(into, 2);
     next.await(send);
+  }
+
+  @OnTransports(only = {"ofi:tcp", "ofi:sockets"})
+  void dataConnectionThatFoundNoDescriptorIsAcceptedWhenOneIsFree(Rig rig) {
+    Jvm jvm = rig.newJvm(Launch.java().under("sh", "-c", "ulimit -n 512; exec \"$@\"", "sh"));
+    rig.runIn(jvm, ReconnectTest::sendWithOneDescriptorLeft);
+  }
+
+  private static void sendWithOneDescriptorLeft(Rig rig) throws IOException {
+    // Loading a class may take a descriptor too.
+    Pair first = rig.pair();
+    first.assertWorks();
+    first.settle();
+    Pair pair = rig.pair();
+    byte[] received = new byte[24];
+    Request receive = pair.b().worker().receive(received, Match.tag(WANTED));
+    byte[] sent = Pattern.bytes(received.length, 1);
+    Deque<SocketChannel> hoard = new ArrayDeque<>();
+    try {
+      while (true) {
+        hoard.add(SocketChannel.open());
+      }
+    } catch (IOException full) {
+      // The sender's socket takes it.
+      hoard.remove().close();
+    }
+
+    Request send = pair.a().endpoint().send(sent, WANTED);
+    pair.settle();
+    for (SocketChannel socket : hoard) {
+      socket.close();
+    }
+
+    pair.awaitAll(send, receive);
+    assertThat(received).isEqualTo(sent);
+    pair.assertWorks();
   }
 
   /** Sends small and large messages at once, which must all arrive in order. */
