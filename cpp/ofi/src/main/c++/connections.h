@@ -27,6 +27,7 @@ class Connections {
  public:
   virtual ~Connections() = default;
 
+  virtual bool has_room_for_a_peer() const { return true; }
   // Comes with every connect, and `detach` when the peer's address is removed.
   virtual void attach(Peer& peer) = 0;
   virtual void detach(const Peer& peer) = 0;

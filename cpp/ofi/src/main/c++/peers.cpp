@@ -22,6 +22,9 @@ int64_t Peers::connect(std::string name) {
     retire_ended();
     auto old = known_.find(name);
     if (old != known_.end() && connections_->has_ended(old->second)) retire(old->second);
+    if (known_.count(name) == 0 && !connections_->has_room_for_a_peer()) {
+      return check("fi_av_insert", -FI_ENOSPC);
+    }
   }
   auto [entry, is_new] = known_.try_emplace(name);
   Peer& peer = entry->second;

@@ -64,6 +64,12 @@ void Sockets::each(const std::string& name, Visit visit) {
   }
 }
 
+// A full table gives a closed connection's place to the next, with the operations queued for it.
+// Each peer can still make one connection in each direction.
+bool Sockets::has_room_for_a_peer() const {
+  return used() + 2 * (known_.size() + 1) < static_cast<size_t>(table_->capacity);
+}
+
 void Sockets::attach(Peer& peer) {
   auto [entry, is_new] = known_.try_emplace(peer.name, Known{&peer, used(), {}});
   if (is_new) find_sockets(entry->second);

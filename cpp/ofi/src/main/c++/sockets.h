@@ -17,6 +17,7 @@ class Sockets final : public Connections {
   bool find_table(fid_ep* endpoint);
   bool find_receives();
 
+  bool has_room_for_a_peer() const override;
   void attach(Peer& peer) override;
   void detach(const Peer& peer) override;
   bool has_ended(Peer& peer) override;
@@ -50,7 +51,7 @@ class Sockets final : public Connections {
   };
 
   struct Connection {
-    // -1 once it is closed. The rest stays until the table is full and the place is used again.
+    // -1 once it is closed. The rest stays.
     int socket;
     int connected;
     int published;

@@ -128,7 +128,7 @@ final class OfiDomain implements Domain {
         0,
         false,
         quirks.contains(Quirk.BUFFERS_WHOLE_MESSAGES)
-            ? new Buffering(512, Long.MAX_VALUE, Long.MAX_VALUE)
+            ? new Buffering(512, OfiDatapath.jf_ofi_domain_max_message(domain), Long.MAX_VALUE)
             // One of rxm's buffers, which holds the payload too if that has at most 16 KiB.
             : new Buffering(17 << 10, 0, Long.MAX_VALUE));
   }

@@ -313,6 +313,10 @@ final class OfiPort implements Port {
       return "Its worker must be open, belong to this user, share this /dev/shm and run the same"
           + " versions of libfabric and jfabric. Between hosts, use ofi:tcp.";
     }
+    if (code == Refusal.NO_SPACE) {
+      return "A worker on ofi:sockets can make FI_SOCKETS_DEF_CONN_MAP_SZ connections in its life."
+          + " Make a new worker, or use ofi:tcp.";
+    }
     return "The address must be what fi_getname gives for the same provider and address family.";
   }
 }

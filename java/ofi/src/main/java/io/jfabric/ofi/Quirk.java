@@ -175,7 +175,7 @@ enum Quirk {
     Boot.setEnvIfUnset("FI_SOCKETS_CONN_TIMEOUT", "2000");
     Boot.setEnvIfUnset("FI_SOCKETS_MAX_CONN_RETRY", "1");
     // A full table of connections moves under its users, or gives a dead peer's place to the next.
-    Boot.setEnvIfUnset("FI_SOCKETS_DEF_CONN_MAP_SZ", "65536");
+    Boot.setEnvIfUnset("FI_SOCKETS_DEF_CONN_MAP_SZ", "524288");
     // Within a host efa would use shm, whose cures do not reach it there: it takes SIGSEGV, for
     // one.
     Boot.setEnvIfUnset("FI_EFA_ENABLE_SHM_TRANSFER", "0");

@@ -1,11 +1,13 @@
 package io.jfabric.tests.contract.peers;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.jfabric.Endpoint;
 import io.jfabric.Match;
 import io.jfabric.Region;
 import io.jfabric.Request;
+import io.jfabric.UnavailableException;
 import io.jfabric.Worker;
 import io.jfabric.tests.harness.Jvm;
 import io.jfabric.tests.harness.Launch;
@@ -80,6 +82,26 @@ class ReconnectTest {
   void dataConnectionThatFoundNoDescriptorIsAcceptedWhenOneIsFree(Rig rig) {
     Jvm jvm = rig.newJvm(Launch.java().under("sh", "-c", "ulimit -n 512; exec \"$@\"", "sh"));
     rig.runIn(jvm, ReconnectTest::sendWithOneDescriptorLeft);
+  }
+
+  @OnTransports(only = "ofi:sockets")
+  void workerWhoseTableOfConnectionsIsSpentSaysSo(Rig rig) {
+    Jvm jvm = rig.newJvm(Launch.java().env("FI_SOCKETS_DEF_CONN_MAP_SZ", "8"));
+    rig.runIn(
+        jvm,
+        there -> {
+          Pair first = there.pair();
+          Worker server = first.b().worker();
+          assertThatThrownBy(
+                  () -> {
+                    for (int peer = 0; peer < 8; peer++) {
+                      server.connect(first.a().fabric().newWorker().address());
+                    }
+                  })
+              .isInstanceOf(UnavailableException.class)
+              .hasMessageContaining("Make a new worker");
+          first.assertWorks();
+        });
   }
 
   private static void sendWithOneDescriptorLeft(Rig rig) throws IOException {
