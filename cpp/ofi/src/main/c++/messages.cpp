@@ -9,6 +9,7 @@ namespace jfabric::ofi {
 namespace {
 
 constexpr std::chrono::milliseconds kPeekTime{10};
+constexpr int kSendRounds = 4;
 
 fi_msg_tagged tagged_message(Vector& vector, fi_addr_t peer, uint64_t tag, uint64_t ignore,
                              Operation& operation) {
@@ -79,7 +80,12 @@ int32_t Port::send_untagged(int64_t token, const Peer& peer, const Part& part) {
   announce(operation);
   fi_msg message{vector.pieces, vector.descriptors, vector.count, peer.address, &operation, 0};
   ssize_t result = fi_sendmsg(endpoint_->ep, &message, FI_COMPLETION | send_flags_);
-  return submitted(operation, State::transmitting, result);
+  int32_t status = submitted(operation, State::transmitting, result);
+  // sockets only queues it. The engine's answer to a close may be this worker's last call.
+  if (endpoint_->sockets != nullptr) {
+    for (int round = 0; round < kSendRounds && operation.state != State::idle; round++) drain();
+  }
+  return status;
 }
 
 int32_t Port::receive(int64_t token, const Part* list, size_t count, uint64_t tag, uint64_t mask) {
