@@ -144,8 +144,9 @@ public interface Messenger extends AutoCloseable {
 
   /**
    * Closes the peers, gracefully for at most {@link Option#CLOSE_TIMEOUT}, cancels what is left and
-   * closes the rails. Inside a handler or callback it takes effect when that poll returns.
-   * Idempotent.
+   * closes the rails. Sends that were done still arrive, as after {@link Peer#close}. It returns
+   * when the library has let go of the cancelled operations' memory. Inside a handler or callback
+   * it takes effect when that poll returns. Idempotent.
    */
   @Override
   void close();
