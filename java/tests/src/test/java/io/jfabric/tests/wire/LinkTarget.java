@@ -1,5 +1,6 @@
 package io.jfabric.tests.wire;
 
+import io.jfabric.tests.harness.Polling;
 import static io.jfabric.tests.wire.MockPeer.NOTHING;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.catchThrowable;
@@ -72,7 +73,9 @@ public final class LinkTarget implements Target {
             MockPeer mock = new MockPeer(worker)) {
           new Round(mock.greet(), random).play();
         }
-        assertThat(fabric.memoryStats().heldBytes()).isZero();
+        // The connection may linger for the mock, which never confirms.
+        network.cut(fabric, fabric);
+        Polling.until(() -> fabric.memoryStats().heldBytes() == 0);
       }
       // An offer whose key or range was damaged makes the worker ask for what the mock lacks.
       assertThat(network.violations())
