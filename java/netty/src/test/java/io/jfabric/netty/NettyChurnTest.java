@@ -43,6 +43,12 @@ class NettyChurnTest {
     for (Subprocess process : processes) {
       process.close();
     }
+    // A client's failure has its cause there.
+    processes.stream()
+        .limit(1)
+        .flatMap(server -> server.output().lines())
+        .filter(line -> !line.startsWith("holds"))
+        .forEach(System.out::println);
   }
 
   @ParameterizedTest
