@@ -8,8 +8,8 @@ import java.util.Objects;
 
 /**
  * Takes direct buffers of 16 KiB or more from a fabric's registered memory, so that its channels
- * send them without a copy. Smaller buffers, which are cheaper to copy, and heap buffers come from
- * {@link ByteBufAllocator#DEFAULT}.
+ * send them without a copy; such a write completes when it has been sent. Smaller buffers, which
+ * are cheaper to copy, and heap buffers come from {@link ByteBufAllocator#DEFAULT}.
  *
  * <p>Any thread may call it. A buffer owns its memory until it is released, and stays usable after
  * this allocator or the fabric has closed.

@@ -28,6 +28,10 @@ import java.util.function.Consumer;
  */
 final class ChurnClients {
   private static final int WAVE = 40;
+
+  /** Each may take several MiB of the server's pool, whose peak would then hide a leak. */
+  private static final int BUSY = 4;
+
   private static final byte[] REQUEST = new byte[300_000];
 
   private static final List<Consumer<SocketChannel>> EXITS =
@@ -85,11 +89,11 @@ final class ChurnClients {
     visits.forEach(CompletableFuture::join);
   }
 
-  /** Half of them never read again, and the others keep the echo busy. */
+  /** A few keep the echo busy, and the others never read again. */
   private void comeAndStay(int count) {
     List<CompletableFuture<?>> visits = new ArrayList<>();
     for (int i = 0; i < count; i++) {
-      visits.add(visit(i % 2 == 0 ? channel -> {} : ChurnClients::keepBusy));
+      visits.add(visit(i < BUSY ? ChurnClients::keepBusy : channel -> {}));
     }
     visits.forEach(CompletableFuture::join);
   }

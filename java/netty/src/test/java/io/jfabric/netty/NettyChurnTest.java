@@ -13,6 +13,7 @@ import java.util.Random;
 import java.util.TreeMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Predicate;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -77,14 +78,16 @@ class NettyChurnTest {
         healthy.assertServed();
         if (batch % 3 == 1) {
           // Only the server's timeout may end these clients.
-          awaitCalm(server, false);
+          await(server, NettyChurnTest::isAlone);
           clients.close();
         }
         if (batch == (BATCHES - 1) / 4) {
-          before = awaitCalm(server, true);
+          before = await(server, NettyChurnTest::isCalm);
         }
       }
-      Map<String, Long> after = awaitCalm(server, true);
+      long descriptors = before.get("descriptors") + 8;
+      Map<String, Long> after =
+          await(server, held -> isCalm(held) && held.get("descriptors") < descriptors);
       System.out.printf(
           "%s, %d clients:%n  before %s%n  after  %s%n", transport, CLIENTS, before, after);
 
@@ -93,9 +96,6 @@ class NettyChurnTest {
       assertThat(after.get("failedWrites"))
           .as("writes that were cut off")
           .isGreaterThan(CLIENTS / 10);
-      assertThat(after.get("descriptors"))
-          .as("descriptors")
-          .isLessThan(before.get("descriptors") + 8);
       assertThat(after.get("heap")).as("heap").isLessThan(before.get("heap") + 2 * MIB);
       assertThat(after.get("mapped")).as("mapped").isLessThan(before.get("mapped") + 64 * MIB);
       assertThat(after.get("resident"))
@@ -105,8 +105,21 @@ class NettyChurnTest {
     }
   }
 
-  /** Waits until the server has only the healthy client, and if so asked, only its share of all. */
-  private static Map<String, Long> awaitCalm(Subprocess server, boolean wholly) throws Exception {
+  private static boolean isAlone(Map<String, Long> held) {
+    return held.get("channels") == 1 && held.get("endpoints") == 1;
+  }
+
+  /** Whether the server holds only what the healthy client needs. */
+  private static boolean isCalm(Map<String, Long> held) {
+    return isAlone(held)
+        && held.get("quarantined") + held.get("loans") + held.get("heldBytes") == 0
+        && held.get("writes") <= 1
+        && held.get("operations") <= 4
+        && held.get("regions") <= 5;
+  }
+
+  private static Map<String, Long> await(Subprocess server, Predicate<Map<String, Long>> wanted)
+      throws Exception {
     long deadline = System.nanoTime() + TimeUnit.SECONDS.toNanos(30);
     while (true) {
       server.tell("measure");
@@ -115,13 +128,7 @@ class NettyChurnTest {
         String[] parts = entry.split("=", -1);
         held.put(parts[0], Long.valueOf(parts[1]));
       }
-      boolean alone = held.get("channels") == 1 && held.get("endpoints") == 1;
-      boolean clean =
-          held.get("quarantined") + held.get("loans") + held.get("heldBytes") == 0
-              && held.get("writes") <= 1
-              && held.get("operations") <= 4
-              && held.get("regions") <= 5;
-      if (alone && (clean || !wholly)) {
+      if (wanted.test(held)) {
         return held;
       }
       assertThat(System.nanoTime() - deadline)
