@@ -101,6 +101,10 @@ struct Port {
 
   char* request_of(Slot* taken) const { return reinterpret_cast<char*>(taken) - request_size; }
 
+  bool is_in_slot(const char* address) const {
+    return address >= slot_memory && address < first_slot + slots_used * slot_stride;
+  }
+
   // The slot of an operation that UCX still has, or null.
   Slot* pending(int64_t token) const {
     Slot* found = slot(token);

@@ -160,12 +160,31 @@ void destroy_after_purging(ucp_ep_h endpoint) {
   ucp_ep_destroy_base(endpoint);
 }
 
+// UCX never frees the reply to a put, get or atomic operation that is queued on a failing endpoint.
+// Such a request follows the word that names its pool, and has no flags.
+void free_when_ended(const jfabric::ucx::Port& port, uct_pending_req_t* queued) {
+  auto* inside = reinterpret_cast<char*>(queued);
+  if (port.request_pool == nullptr || port.is_in_slot(inside)) return;
+  for (char* start = inside; start > inside - port.request_size; start -= sizeof(void*)) {
+    if (std::memcmp(start - sizeof(void*), &port.request_pool, sizeof(void*)) != 0) continue;
+    struct {
+      ucs_status_t status;
+      uint32_t flags;
+    } head;
+    std::memcpy(&head, start, sizeof(head));
+    if (head.flags == 0) ucp_request_free(start + port.request_size);
+    return;
+  }
+}
+
 // UCX asserts that no answer to a handshake is queued on a failing endpoint, which is untrue if the
 // peer died just after it called. Sending the answer fails on such an endpoint, and frees it.
 void end_queued(uct_pending_req_t* request, void* status) {
+  const auto* port = jfabric::ucx::Port::current;
   if (request->func != ucp_wireup_msg_progress) {
+    if (port != nullptr) free_when_ended(*port, request);
     ucp_ep_err_pending_purge(request, status);
-  } else if (jfabric::ucx::Port::current != nullptr) {
+  } else if (port != nullptr) {
     ucp_wireup_msg_progress(request);
   }
 }

@@ -10,7 +10,7 @@ import java.util.Set;
 
 /** Everything in which we depart from UCX's defaults, or in which its versions differ. */
 final class Quirks {
-  /** The largest tagged message that needs no second fragment on shared memory and RDMA. */
+  /** A larger tagged message would go in fragments, and only a socket tells whose those are. */
   private static final int ONE_FRAGMENT = 8192;
 
   private final int version;
@@ -55,11 +55,9 @@ final class Quirks {
     return "ucp-" + release + "/" + kind.ucxName + "/2";
   }
 
-  /**
-   * On tcp UCX derives the limit from the device's speed: 21 KB in 1.13 and 274 KB in 1.22 on lo.
-   */
+  /** Credits need the exact size above which a message waits at its sender, so we choose it. */
   static Buffering buffering(Kind kind) {
-    return new Buffering(512, kind == Kind.TCP ? 1 << 20 : ONE_FRAGMENT, Long.MAX_VALUE);
+    return new Buffering(512, kind == Kind.TCP ? 64 << 10 : ONE_FRAGMENT, Long.MAX_VALUE);
   }
 
   /** The value of {@code UCX_TLS} for host memory. */
@@ -83,10 +81,7 @@ final class Quirks {
     set("", "RESOLVE_REMOTE_EP_ID", "y");
     // An unreceived message of more than 1 KiB would take a buffer of the largest size.
     set("", "RX_MPOOL_SIZES", "64,256,1k,2k,4k,8k");
-    if (kind != Kind.TCP) {
-      // Larger messages would go in fragments, and only a socket tells whose those are.
-      set("", "RNDV_THRESH", String.valueOf(ONE_FRAGMENT + 1));
-    }
+    set("", "RNDV_THRESH", String.valueOf(buffering(kind).eagerLimit() + 1));
     switch (kind) {
       case TCP -> {
         // UCX would wait inside ucp_ep_create for a host that does not answer.
