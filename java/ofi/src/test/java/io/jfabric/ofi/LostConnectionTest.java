@@ -17,6 +17,8 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import java.util.Random;
+import java.util.concurrent.TimeUnit;
+import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 
@@ -151,6 +153,7 @@ class LostConnectionTest {
 
   @ParameterizedTest
   @MethodSource("withConnections")
+  @Timeout(value = 20, unit = TimeUnit.MINUTES)
   void halfASmallMessageIsNeverReceivedAndCostsNoBuffer(String provider) {
     // A soak has more rounds than rxm has posted buffers.
     int rounds = Boolean.getBoolean("jfabric.test.soak") ? 1200 : 6;
@@ -259,6 +262,7 @@ class LostConnectionTest {
 
   @ParameterizedTest
   @MethodSource("withConnections")
+  @Timeout(value = 20, unit = TimeUnit.MINUTES) // For a soak; each step has its own deadline.
   void connectionsThatAreCutAtEveryStageLeaveNothingBehind(String provider) throws IOException {
     boolean soak = Boolean.getBoolean("jfabric.test.soak");
     int rounds = soak ? 20_000 : 300;
