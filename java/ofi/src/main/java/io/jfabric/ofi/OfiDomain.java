@@ -127,10 +127,22 @@ final class OfiDomain implements Domain {
         false,
         0,
         false,
-        quirks.contains(Quirk.BUFFERS_WHOLE_MESSAGES)
-            ? new Buffering(512, OfiDatapath.jf_ofi_domain_max_message(domain), Long.MAX_VALUE)
-            // One of rxm's buffers, which holds the payload too if that has at most 16 KiB.
-            : new Buffering(17 << 10, 0, Long.MAX_VALUE));
+        bufferingOf(quirks, OfiDatapath.jf_ofi_domain_max_message(domain)));
+  }
+
+  /** Both sides of a connection must get the same, since both count credits with it. */
+  private static Buffering bufferingOf(Set<Quirk> quirks, long largestMessage) {
+    if (quirks.contains(Quirk.BUFFERS_WHOLE_MESSAGES)) {
+      return new Buffering(512, largestMessage, Long.MAX_VALUE);
+    }
+    if (quirks.contains(Quirk.HOLDS_FEW_MESSAGES)) {
+      return new Buffering(512, 4096, 512 << 20);
+    }
+    if (quirks.contains(Quirk.TAKES_LARGE_BUFFERS)) {
+      return new Buffering(33 << 10, Sysfs.hasYama() ? largestMessage : 0, Long.MAX_VALUE);
+    }
+    // One of rxm's buffers, which holds the payload too if that has at most 16 KiB.
+    return new Buffering(17 << 10, 0, Long.MAX_VALUE);
   }
 
   private long openNativePort(int slots) {

@@ -33,6 +33,12 @@ enum Quirk {
   /** There is no rendezvous: the receiver holds an unreceived message of any size. */
   BUFFERS_WHOLE_MESSAGES(0, "sockets"),
 
+  /** Its table has room for 1,024 unreceived messages, so jfabric moves them out, up to 1 GiB. */
+  HOLDS_FEW_MESSAGES(0, before(1, 19), "shm"),
+
+  /** An unreceived message takes 32 KiB, and without cross-memory attach its whole size. */
+  TAKES_LARGE_BUFFERS(0, since(1, 19), "shm"),
+
   /** An injected message leaves only at a later poll, which its finished sender need not make. */
   DEFERS_INJECTION(OfiDatapath.JF_OFI_NO_INJECT, "sockets"),
 

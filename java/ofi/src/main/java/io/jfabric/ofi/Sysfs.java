@@ -15,6 +15,7 @@ import java.util.stream.Stream;
 final class Sysfs {
   private static final Path RDMA = Path.of("/sys/class/infiniband");
   private static final Path NETWORK = Path.of("/sys/class/net");
+  private static final Path PTRACE_SCOPE = Path.of("/proc/sys/kernel/yama/ptrace_scope");
   private static final int CAP_SYS_PTRACE = 19;
 
   private Sysfs() {}
@@ -36,8 +37,17 @@ final class Sysfs {
   static boolean restrictsCrossMemoryCopies() {
     try {
       return restrictsCrossMemoryCopies(
-          Files.readString(Path.of("/proc/sys/kernel/yama/ptrace_scope")),
+          Files.readString(PTRACE_SCOPE),
           Files.readString(Path.of("/proc/self/status"), StandardCharsets.ISO_8859_1));
+    } catch (IOException noYama) {
+      return false;
+    }
+  }
+
+  /** Whether Yama keeps some processes of this host apart, whatever this one may do. */
+  static boolean hasYama() {
+    try {
+      return restrictsCrossMemoryCopies(Files.readString(PTRACE_SCOPE), "");
     } catch (IOException noYama) {
       return false;
     }

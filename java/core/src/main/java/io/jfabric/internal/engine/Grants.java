@@ -163,9 +163,9 @@ final class Grants {
   }
 
   private void quarantine(Lease lease) {
-    // Over shared memory a holder that goes on needs no connection, so no cut stops it.
+    // No cut stops a holder that maps the memory, or whose library connects anew.
     if (!holder.life.peerHasStopped()) {
-      lease.retireIfShared();
+      lease.retire();
     }
     engine.quarantinedGrants++;
     engine.quarantine.hold(

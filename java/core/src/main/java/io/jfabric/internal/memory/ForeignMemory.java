@@ -118,7 +118,7 @@ final class ForeignMemory {
     long lead = offset % host.pageSize();
     boolean writable = access != Access.READ;
     long address = host.mapFile(file, offset - lead, lead + length, writable);
-    Mapping mapping = Mapping.adopt(host, address, lead + length, Mapping.Kind.FILE);
+    Mapping mapping = Mapping.adopt(host, address, lead + length, true);
     try {
       Registration own;
       try {
@@ -151,7 +151,7 @@ final class ForeignMemory {
   /** On RDMA, UCX and older kernels pin every page for writing, so not a read-only file's. */
   private Lease copyOf(long source, long length) {
     long address = host.map(length, false);
-    Mapping mapping = Mapping.adopt(host, address, length, Mapping.Kind.PRIVATE);
+    Mapping mapping = Mapping.adopt(host, address, length, false);
     try {
       // First, so that a file beyond the locked-memory limit is not read in vain. Writable, since
       // an untouched page that is pinned for reading would be replaced by the copy.

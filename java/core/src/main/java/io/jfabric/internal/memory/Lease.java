@@ -174,17 +174,14 @@ public final class Lease {
   }
 
   /**
-   * If peers on this host map the memory, keeps it from serving again. Its slab is unmapped once it
-   * holds no other region, and a late access then meets only the peer's own mapping. The caller
-   * holds a pin.
+   * Keeps the pool's memory from serving again, since a lost peer may still reach it. Its slab
+   * loses its key and is unmapped once it holds no other region. The caller holds a pin.
    */
-  public void retireIfShared() {
-    if (backing.storage.isShared()) {
-      retired = true;
-    }
+  public void retire() {
+    retired = true;
     Lease lender = backing.storage.lender();
     if (lender != null) {
-      lender.retireIfShared();
+      lender.retire();
     }
   }
 

@@ -10,25 +10,18 @@ import java.util.concurrent.atomic.AtomicInteger;
  */
 final class Mapping extends Storage {
   private final Addresses addresses;
-  private final Kind kind;
+  private final boolean file;
 
-  enum Kind {
-    PRIVATE,
-    /** A second mapping of the library's shared memory. */
-    SHARED,
-    FILE
-  }
-
-  private Mapping(Addresses addresses, Windows windows, Kind kind) {
+  private Mapping(Addresses addresses, Windows windows, boolean file) {
     super(windows, true, () -> addresses.retire(windows));
     this.addresses = addresses;
-    this.kind = kind;
+    this.file = file;
   }
 
   /** Takes over a mapping that the host made. */
-  static Mapping adopt(Host host, long address, long length, Kind kind) {
+  static Mapping adopt(Host host, long address, long length, boolean file) {
     return new Mapping(
-        new Addresses(host, address, length), Windows.over(host, address, length), kind);
+        new Addresses(host, address, length), Windows.over(host, address, length), file);
   }
 
   @Override
@@ -38,13 +31,8 @@ final class Mapping extends Storage {
   }
 
   @Override
-  boolean isShared() {
-    return kind == Kind.SHARED;
-  }
-
-  @Override
   long cost(long bytes) {
-    return kind == Kind.FILE ? Garbage.costOfAddresses(addresses.length) : bytes;
+    return file ? Garbage.costOfAddresses(addresses.length) : bytes;
   }
 
   /** What the cleaner needs. It must not refer to the windows. */

@@ -218,7 +218,7 @@ final class Slabs {
   private Slab map(long size) {
     Registrar.Aliased shared = registrar.allocateShared(size);
     if (shared != null) {
-      Mapping alias = Mapping.adopt(host, shared.alias(), size, Mapping.Kind.SHARED);
+      Mapping alias = Mapping.adopt(host, shared.alias(), size, false);
       return new Slab(alias, shared.registration(), shared.registration().address(), size);
     }
     long address = host.map(size, hugePages);
@@ -229,8 +229,7 @@ final class Slabs {
       host.unmap(address, size);
       throw failure;
     }
-    return new Slab(
-        Mapping.adopt(host, address, size, Mapping.Kind.PRIVATE), registration, address, size);
+    return new Slab(Mapping.adopt(host, address, size, false), registration, address, size);
   }
 
   private void free(Slab slab) {

@@ -38,11 +38,6 @@ class Storage {
     return false;
   }
 
-  /** Whether peers on this host map it. */
-  boolean isShared() {
-    return false;
-  }
-
   /** The lease whose memory this is, if it is borrowed. */
   @Nullable Lease lender() {
     return null;
