@@ -52,6 +52,9 @@ final class EndpointImpl implements Endpoint, GrantTarget {
 
   long peerWorkerId;
 
+  /** Until the peer of a handshake is ready: its address, if the handle may have to be renewed. */
+  byte @Nullable [] peerAddress;
+
   /** Whether anything was submitted or has completed since the last {@link Confirmation}. */
   boolean used;
 

@@ -114,10 +114,33 @@ final class Endpoints {
     try {
       endpoint.peerWorkerId = peer.address().workerId();
       attach(endpoint, pairing.connectAgreed(peer.address(), peer.ordinal()));
+      if (!engine.abilities.traits.pairsByOrder()) {
+        endpoint.peerAddress = peer.address().nativeAddress();
+      }
       name(endpoint, link, peer.link(), true);
       endpoint.life.connectSucceeded();
     } catch (FabricException failure) {
       endpoint.life.connectFailed(failure);
+    }
+  }
+
+  /**
+   * Where endpoints share a connection, a peer that is not ready yet may still cut it, for an older
+   * endpoint. Nothing has been sent on this one, so it just takes the next connection.
+   */
+  void renewHandle(EndpointImpl endpoint) {
+    byte[] address = endpoint.peerAddress;
+    if (address == null || endpoint.life.isDown()) {
+      return;
+    }
+    long old = endpoint.handle;
+    try {
+      long renewed = engine.port.connect(address);
+      detach(endpoint);
+      attach(endpoint, renewed);
+      engine.quarantine.letGo(old, true);
+    } catch (FabricException gone) {
+      endpoint.life.libraryFailed(Failures.lost(endpoint, "it cannot be reached.", gone));
     }
   }
 
@@ -181,8 +204,11 @@ final class Endpoints {
     if (pairing.dropSpare(handle)) {
       return;
     }
-    for (EndpointImpl endpoint : sharing(handle)) {
-      endpoint.life.libraryFailed(Failures.connectionFailed(engine.port, endpoint, status));
+    for (EndpointImpl endpoint : List.copyOf(sharing(handle))) {
+      renewHandle(endpoint);
+      if (endpoint.handle == handle) {
+        endpoint.life.libraryFailed(Failures.connectionFailed(engine.port, endpoint, status));
+      }
     }
   }
 
@@ -206,6 +232,10 @@ final class Endpoints {
     if (byLink.get(endpoint.link.localId) == endpoint) {
       byLink.remove(endpoint.link.localId);
     }
+    detach(endpoint);
+  }
+
+  private void detach(EndpointImpl endpoint) {
     if (byHandle.get(endpoint.handle) == endpoint) {
       byHandle.remove(endpoint.handle);
     }

@@ -44,7 +44,12 @@ class Handshake implements ControlConnection.Observer {
 
   @Override
   public final void peerReady() {
-    post(own -> own.lane.open());
+    post(
+        own -> {
+          engine.endpoints.renewHandle(own);
+          own.peerAddress = null;
+          own.lane.open();
+        });
   }
 
   @Override

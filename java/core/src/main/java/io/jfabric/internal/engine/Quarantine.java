@@ -62,6 +62,11 @@ final class Quarantine extends Driver {
       return;
     }
     remains.await();
+    letGo(handle, orderly);
+  }
+
+  /** Lets go of one use of a handle, and cuts the connection if that is needed and possible. */
+  void letGo(long handle, boolean orderly) {
     if (isShared(handle) || (orderly && !byHandle.containsKey(handle))) {
       engine.port.disconnect(handle);
     } else {

@@ -155,6 +155,31 @@ class QuarantineTest {
     rig.pair(lasting.a().worker(), server).assertWorks();
   }
 
+  @OnTransports
+  void abortSparesAConnectionThatOnlyTheOtherSideHasMadeYet(Rig rig) {
+    Worker client = rig.newFabric().newWorker();
+    Worker server = rig.worker();
+    Region large = server.fabric().allocate(SIZE);
+
+    for (int round = 0; round < 6; round++) {
+      Pair old = rig.pair(client, server);
+      old.assertWorks();
+      old.b().endpoint().stream().send(large);
+      Endpoint next = client.startConnect(old.b().listener().address());
+      Endpoint accepted = old.b().listener().accept();
+
+      old.a().endpoint().abort();
+      Polling.during(Duration.ofMillis(round % 2 * 30), server);
+
+      Pair.assertDelivers(next, server);
+      Pair.assertDelivers(accepted, client);
+      old.pollUntil(() -> server.stats().endpoints() == 1);
+      Pair.assertDelivers(accepted, client);
+      next.abort();
+      old.pollUntil(() -> server.stats().endpoints() == 0);
+    }
+  }
+
   private static void answerThenStall(Side side) {
     Region greeting = side.zeros(8);
     side.endpoint().send(greeting, 1).await();
