@@ -17,6 +17,8 @@ import io.jfabric.tests.harness.Suite;
 import io.jfabric.zerocopy.Descriptor;
 import io.jfabric.zerocopy.ZeroCopy;
 import java.io.Serializable;
+import java.lang.management.ManagementFactory;
+import java.lang.management.MemoryType;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -131,8 +133,12 @@ final class ChurnServer {
 
   static Usage usage() {
     System.gc();
-    Runtime runtime = Runtime.getRuntime();
-    long heap = runtime.totalMemory() - runtime.freeMemory();
+    // As the collection left it: threads take their next allocation buffers at once.
+    long heap =
+        ManagementFactory.getMemoryPoolMXBeans().stream()
+            .filter(pool -> pool.getType() == MemoryType.HEAP)
+            .mapToLong(pool -> pool.getCollectionUsage().getUsed())
+            .sum();
     return new Usage(ask(ChurnServer::regions), Self.descriptors(), heap, Self.residentBytes());
   }
 
