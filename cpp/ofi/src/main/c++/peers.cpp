@@ -14,6 +14,12 @@ constexpr size_t kLongestText = 256;
 
 }  // namespace
 
+// Closing the endpoint may still end a connection, which must not find its peer then.
+Peers::~Peers() {
+  if (connections_ == nullptr) return;
+  for (const auto& entry : known_) connections_->detach(entry.second);
+}
+
 int64_t Peers::connect(std::string name) {
   // C programs often pass on a whole buffer, with the string at its start.
   if (endpoint_->info->addr_format == FI_ADDR_STR) name = std::string(name.c_str()) + '\0';
@@ -40,7 +46,7 @@ int64_t Peers::connect(std::string name) {
   }
   if (connections_ != nullptr) {
     // The other side may have cut the connection just before, without any harm to this user.
-    peer.route.used = false;
+    if (peer.users == 0) peer.route.used = false;
     connections_->attach(peer);
   }
   peer.users++;

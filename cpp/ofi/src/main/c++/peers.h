@@ -26,6 +26,7 @@ class Peers {
   explicit Peers(const std::shared_ptr<Endpoint>& endpoint) : endpoint_(endpoint) {}
   Peers(const Peers&) = delete;
   Peers& operator=(const Peers&) = delete;
+  ~Peers();
 
   // Gives a Peer's handle, or a negative error.
   int64_t connect(std::string name);

@@ -106,6 +106,11 @@ class Rxm final : public Connections {
     Hook<fi_ops_rma, Connection> rma;
   };
 
+  struct Ban {
+    uint64_t counterpart;
+    std::chrono::steady_clock::time_point since;
+  };
+
   // A large send or an atomic, which ends with the peer's reply.
   struct Request {
     Connection* connection;
@@ -196,7 +201,7 @@ class Rxm final : public Connections {
   std::string requester_;
   uint64_t requester_identity_ = 0;
   // The counterparts of peers that were cut, oldest first; 0 stands for any at that address.
-  std::unordered_map<std::string, uint64_t> banned_;
+  std::unordered_map<std::string, Ban> banned_;
   std::deque<std::string> ban_order_;
   bool refuses_all_ = false;
   size_t socket_field_ = 0;

@@ -10,6 +10,7 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
+constexpr std::chrono::seconds kBlindBanTime{60};
 constexpr size_t kMaxBans = 65536;
 // Twice the time in which a polled rxm looks for the ends of connections.
 constexpr std::chrono::milliseconds kNoticeTime{2};
@@ -196,7 +197,10 @@ void Rxm::screen(const fi_info& info, rxm::Connect& request) {
   requester_ += {static_cast<char>(request.port >> 8), static_cast<char>(request.port)};
   requester_identity_ = identity_of(request);
   auto ban = banned_.find(requester_);
-  bool banned = ban != banned_.end() && (ban->second == 0 || ban->second == requester_identity_);
+  // A ban that names no worker would also keep out the next one that gets the same port.
+  bool banned = ban != banned_.end() &&
+                (ban->second.counterpart == 0 ? Clock::now() - ban->second.since < kBlindBanTime
+                                              : ban->second.counterpart == requester_identity_);
   // rxm rejects a version that it does not know.
   if (banned || refuses_all_) request.version = 0;
 }
@@ -233,7 +237,9 @@ int Rxm::find_socket(fid_ep* endpoint) {
 void Rxm::attach(Peer& peer) {
   peer.route.connected_at = Clock::now();
   std::string address = host_and_port(peer.name.data());
-  if (!peers_.try_emplace(address, &peer).second) return;
+  bool is_new = peers_.try_emplace(address, &peer).second;
+  // An unused peer without a connection may have been cut and banned under its old generation.
+  if (!is_new && (peer.users > 0 || by_address_.count(address) > 0)) return;
   banned_.erase(address);
   // The other side may have come first.
   Connection* open = find(address, [](const Connection& connection) {
@@ -275,7 +281,7 @@ bool Rxm::is_ending(const std::string& name) {
 void Rxm::cut(const Peer& peer) {
   std::string address = host_and_port(peer.name.data());
   if (Peer* current = peer_at(address); current != nullptr && current != &peer) return;
-  if (banned_.insert_or_assign(address, peer.route.counterpart).second) {
+  if (banned_.insert_or_assign(address, Ban{peer.route.counterpart, Clock::now()}).second) {
     ban_order_.push_back(address);
   }
   if (ban_order_.size() > kMaxBans) {

@@ -78,6 +78,7 @@ struct ShmLink {
   Ticket ticket;
   // It has closed or died.
   bool gone = false;
+  bool reported = false;
   // When a refused call may next ask whether it has died.
   int64_t next_probe = 0;
   // Neither side had a use for the link, and one of them freed the other's seat.

@@ -6,6 +6,7 @@
 #include <cerrno>
 #include <cstring>
 #include <ctime>
+#include <utility>
 
 #include "jfabric/ofi.h"
 #include "jfabric/processes.h"
@@ -18,6 +19,7 @@ constexpr size_t kLongestName = 200;
 constexpr size_t kCrowded = 64;
 // In milliseconds: between two looks for a peer's death, and until a stuck queue is an error.
 constexpr int64_t kProbeTime = 100;
+constexpr int64_t kProbeTimeInUse = 1000;
 constexpr int64_t kDeafTime = 10'000;
 
 constexpr int32_t kLost = error_status(ErrorKind::peer_lost, ECONNRESET);
@@ -112,6 +114,7 @@ int64_t ShmPort::connect(std::string name) {
     peer.epoch = link->epoch;
   }
   link->handles.back().users++;
+  if (next_review_ == 0) next_review_ = now() + kProbeTimeInUse;
   return to_handle(static_cast<Peer*>(&link->handles.back()));
 }
 
@@ -215,6 +218,7 @@ int32_t ShmPort::Transmitting::copy_failure() const {
 // Our own lock.
 
 void ShmPort::progress() {
+  if (must_report_) report_gone();
   if (next_review_ != 0 && now() >= next_review_) annex_.news = true;
   // A sender that died with the lock may have left no other trace.
   if (!queues_->has_work() && !annex_.news.load(std::memory_order_relaxed) &&
@@ -228,6 +232,17 @@ void ShmPort::progress() {
     unlock();
   }
   count_deafness(hears);
+}
+
+// A peer that was connected by its address has no heartbeat to tell of its end.
+void ShmPort::report_gone() {
+  must_report_ = false;
+  for (ShmLink& link : links_) {
+    if (!link.gone || std::exchange(link.reported, true) || link.is_foreign()) continue;
+    for (Peer& peer : link.handles) {
+      completions_.push(Record{RecordKind::peer_failed, kLost, to_handle(&peer), 0, 0, 0, 0});
+    }
+  }
 }
 
 // A peer relies on this: whoever holds our lock has seen the news from before it took that.
@@ -304,13 +319,16 @@ void ShmPort::settle() {
       next_review_ = next_probe_;
     }
   }
+  if (next_review_ == 0 && !links_.empty()) next_review_ = time + kProbeTimeInUse;
 }
 
-// The engine learns of the death of a peer that it uses, and then lets go of it.
 bool ShmPort::has_gone(const ShmLink& link, bool probes) const {
   if (!link.is_foreign() && link.segment.annex()->closed) return true;
-  if (!probes || (!link.handles.empty() && link.severs.empty())) return false;
-  if (link.is_foreign()) return link.segment.is_unlinked() || has_died(link.process);
+  if (!probes) return false;
+  if (link.is_foreign()) {
+    bool in_use = !link.handles.empty() && link.severs.empty();
+    return !in_use && (link.segment.is_unlinked() || has_died(link.process));
+  }
   // A peer that has freed our seat has left its own too.
   return link.their_seat != nullptr ? endpoint_.segment->has_left(link.their_seat_number)
                                     : link.segment.abandoned();
@@ -319,6 +337,7 @@ bool ShmPort::has_gone(const ShmLink& link, bool probes) const {
 // Tells whether the link can be removed.
 bool ShmPort::review(ShmLink& link, bool probes) {
   if (!link.gone && has_gone(link, probes)) link.gone = link.must_purge = true;
+  if (link.gone && !link.reported) must_report_ = true;
   if (link.is_cut()) cut(link, link.their_seat->epoch);
   rest(link);
   if (!link.is_over() && link.our_seat != nullptr) {

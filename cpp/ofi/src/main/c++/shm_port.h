@@ -118,6 +118,7 @@ class ShmPort {
   void unlock();
   bool take_lock_from_dead();
   void count_deafness(bool hears);
+  void report_gone();
 
   void settle();
   void settle_if_unlocked();
@@ -144,6 +145,7 @@ class ShmPort {
   // Times are in milliseconds. That of the next look at the links is 0 if none is needed.
   int64_t next_review_ = 0;
   int64_t next_probe_ = 0;
+  bool must_report_ = false;
   bool must_probe_ = false;
   int64_t last_deaf_ = 0;
   int64_t deaf_for_ = 0;

@@ -187,7 +187,15 @@ class Queues final : public ShmQueues {
     entry(kNobody).region = &region_;
   }
 
-  ~Queues() override { entry(kNobody).assigned = false; }
+  ~Queues() override {
+    // The provider's close would return these commands as done, to a sender that takes them back
+    // itself once it sees the close.
+    for (Node* node = arrivals().next; node != &arrivals(); node = node->next) {
+      auto& arrival = *reinterpret_cast<Arrival*>(node);
+      arrival.command = &arrival.copy;
+    }
+    entry(kNobody).assigned = false;
+  }
 
   static std::unique_ptr<ShmQueues> find(Endpoint& endpoint, Completer complete) {
     if (endpoint.segment->header_field<uint8_t>(0) != kLayout) return nullptr;
@@ -279,6 +287,8 @@ class Queues final : public ShmQueues {
       complete_(std::exchange(transfer.context, nullptr), delivered);
       // The provider then copies no more in turns. It still stores an atomic's result.
       __atomic_or_fetch(&command->flags, kFailed, __ATOMIC_SEQ_CST);
+      // The receiver's own plain write to the flags can undo that.
+      if (writes && command->protocol == kInTurns) transfer.bytes_done = command->bytes;
       if (command->op >= kAtomic) transfer.pieces[0].iov_base = &discarded_result_;
     }
   }
