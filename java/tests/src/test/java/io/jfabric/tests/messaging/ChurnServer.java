@@ -18,7 +18,6 @@ import io.jfabric.zerocopy.Descriptor;
 import io.jfabric.zerocopy.ZeroCopy;
 import java.io.Serializable;
 import java.lang.management.ManagementFactory;
-import java.lang.management.MemoryType;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -28,6 +27,8 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
+import javax.management.JMException;
+import javax.management.ObjectName;
 import org.jspecify.annotations.Nullable;
 
 /** The server of {@link MessengerChurnTest}, alone in its JVM. It checks all that it receives. */
@@ -131,14 +132,17 @@ final class ChurnServer {
         server -> new Outcome(server.engaged, server.failedReceives, List.copyOf(server.faults)));
   }
 
-  static Usage usage() {
-    System.gc();
-    // As the collection left it: threads take their next allocation buffers at once.
-    long heap =
-        ManagementFactory.getMemoryPoolMXBeans().stream()
-            .filter(pool -> pool.getType() == MemoryType.HEAP)
-            .mapToLong(pool -> pool.getCollectionUsage().getUsed())
-            .sum();
+  static Usage usage() throws JMException {
+    // The histogram counts live objects alone; the heap's own figures vary by a megabyte.
+    Object histogram =
+        ManagementFactory.getPlatformMBeanServer()
+            .invoke(
+                new ObjectName("com.sun.management:type=DiagnosticCommand"),
+                "gcClassHistogram",
+                new Object[] {new String[0]},
+                new String[] {String[].class.getName()});
+    String text = histogram.toString().strip();
+    long heap = Long.parseLong(text.substring(text.lastIndexOf(' ') + 1));
     return new Usage(ask(ChurnServer::regions), Self.descriptors(), heap, Self.residentBytes());
   }
 
