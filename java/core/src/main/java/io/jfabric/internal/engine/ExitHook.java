@@ -7,6 +7,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
@@ -86,7 +87,7 @@ final class ExitHook {
       if (isExiting(engine.guard.owner())) {
         engine.guard.evictOwner();
       }
-      flushed = engine.shutdown.onExit.get();
+      flushed = flush(engine);
       engine.inbox.post(this::expire);
     }
 
@@ -141,6 +142,15 @@ final class ExitHook {
           endpoint.life.bePatient();
           asked.put(endpoint, new Linger(endpoint, () -> asked.remove(endpoint)));
         }
+      }
+    }
+
+    private static Future<?> flush(Engine engine) {
+      try {
+        return Objects.requireNonNull(engine.shutdown.onExit.get());
+      } catch (RuntimeException | Error thrown) {
+        Log.warn("The exit callback of worker " + engine.label + " threw.", thrown);
+        return CompletableFuture.completedFuture(false);
       }
     }
 

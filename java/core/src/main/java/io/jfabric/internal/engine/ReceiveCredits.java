@@ -107,11 +107,10 @@ final class ReceiveCredits extends Timer {
     }
   }
 
-  /** A sender tells what it has spent, and how many of its operations are in the library. */
+  /** A sender tells what it has spent, and how much of that its library has not finished. */
   void reported(EndpointImpl from, long spentOpen, long spentBound, long unfinished) {
     if ((spentOpen | spentBound | unfinished) < 0
-        || Math.max(spentOpen, spentBound) > LARGEST_AMOUNT
-        || unfinished > Integer.MAX_VALUE) {
+        || Math.max(unfinished, Math.max(spentOpen, spentBound)) > LARGEST_AMOUNT) {
       from.life.doom(Failures.misbehaved(from, "it reported messages that cannot be"), 0);
       return;
     }
@@ -122,7 +121,7 @@ final class ReceiveCredits extends Timer {
     long used = Math.min(sender.open, spentOpen);
     sender.open -= used;
     outstanding -= used;
-    sender.unfinished = unfinished * buffering.overhead();
+    sender.unfinished = unfinished;
     endBound(sender, spentBound);
   }
 

@@ -27,6 +27,11 @@ final class SendCredit {
   private long tag;
   private boolean asking;
 
+  /** The cost of the messages that the library has not finished, and what the peer last heard. */
+  private long unfinished;
+
+  private long unfinishedReported;
+
   SendCredit(Engine engine, EndpointImpl endpoint) {
     this.endpoint = endpoint;
     buffering = engine.abilities.buffering;
@@ -49,6 +54,11 @@ final class SendCredit {
 
   void take(long cost) {
     open -= cost;
+  }
+
+  /** The library has taken a message without finishing it, or with a negative cost, is done. */
+  void countUnfinished(long cost) {
+    unfinished += cost;
   }
 
   /** Whether a message may go now. If not, the endpoint's queue is resumed when that may change. */
@@ -76,7 +86,7 @@ final class SendCredit {
 
   /** Tells the peer what was spent, if anything, so that its count stays right after a loss. */
   void report() {
-    if (open != reported || boundSpent > 0) {
+    if (open != reported || boundSpent > 0 || unfinished != unfinishedReported) {
       send(Link.TAG_REPORT);
     }
   }
@@ -113,7 +123,7 @@ final class SendCredit {
     reported = open;
     bound = 0;
     boundSpent = 0;
-    long unfinished = Math.max(0, endpoint.outgoing - endpoint.lane.queued());
+    unfinishedReported = unfinished;
     endpoint.link.sendUrgent(type, tag, spent, spentBound, unfinished);
   }
 }

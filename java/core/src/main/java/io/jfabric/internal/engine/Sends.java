@@ -13,7 +13,10 @@ import io.jfabric.spi.Status;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** Tagged sends. One is tracked if it took its credit before it was queued. */
+/**
+ * Tagged sends. One is tracked if it took its credit before it was queued, and its piece is its
+ * cost while the library has it.
+ */
 final class Sends extends Driver {
   Sends(Engine engine) {
     super(engine);
@@ -100,6 +103,7 @@ final class Sends extends Driver {
       return BLOCKED;
     }
     int status = call(op, token);
+    called(op, status);
     if (!op.tracked && status != Status.AGAIN) {
       credit.spend(op.tag, op.length);
     }
@@ -107,7 +111,16 @@ final class Sends extends Driver {
   }
 
   @Override
+  void called(Op op, int status) {
+    if (status == Status.PENDING) {
+      op.piece = engine.abilities.buffering.cost(op.length);
+      op.peer().credit.countUnfinished(op.piece);
+    }
+  }
+
+  @Override
   void ending(Op op, @Nullable FabricException failure) {
+    op.peer().credit.countUnfinished(-op.piece);
     if (op.tracked && !op.begun) {
       op.peer().credit.take(-engine.abilities.buffering.cost(op.length));
     }

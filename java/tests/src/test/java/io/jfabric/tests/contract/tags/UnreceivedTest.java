@@ -92,6 +92,30 @@ class UnreceivedTest {
     assertThat(sent.get(7)).as("sent: %s", sent).isLessThan(sent.get(0) / 4);
   }
 
+  @OnTransports(only = "tcp")
+  void largeMessagesThatVanishWithTheirSendersLeaveTheBoundWhole(Rig rig) {
+    Worker server = rig.set(Option.WORKER_MAX_UNRECEIVED, 2L << 20).worker();
+    Worker client = rig.newFabric().newWorker();
+    Region large = client.fabric().allocate(1 << 20);
+    Pair first = rig.pair(client, server);
+    Flood before = new Flood(first, 2000, false);
+    before.receiveAll();
+    first.await(first.a().endpoint().startClose(Suite.patience()));
+
+    for (int round = 0; round < 25; round++) {
+      Pair pair = rig.pair(client, server);
+      for (int count = 0; count < 3; count++) {
+        pair.a().endpoint().send(large, 1);
+      }
+      pair.pollFor(Duration.ofMillis(10));
+      pair.a().endpoint().startClose(Duration.ZERO);
+      pair.pollUntil(() -> server.stats().endpoints() == 0 && client.stats().quarantined() == 0);
+    }
+
+    Flood after = new Flood(rig.pair(client, server), 2000, false);
+    assertThat(after.sent).isGreaterThan(before.sent * 3 / 4);
+  }
+
   @OnTransports(once = true)
   void sendThatWaitsForCreditCanBeCancelledAndHoldsNoBuffer(Rig rig) {
     Pair pair = rig.set(Option.WORKER_MAX_UNRECEIVED, 1L << 20).pair();
