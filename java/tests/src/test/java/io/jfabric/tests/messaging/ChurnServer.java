@@ -77,6 +77,7 @@ final class ChurnServer {
       long quarantined,
       long heldBytes,
       long frameBuffers,
+      long latePieces,
       long transfers)
       implements Serializable {}
 
@@ -133,7 +134,7 @@ final class ChurnServer {
   }
 
   static Usage usage() throws JMException {
-    // The histogram counts live objects alone; the heap's own figures vary by a megabyte.
+    // The histogram counts live objects alone.
     Object histogram =
         ManagementFactory.getPlatformMBeanServer()
             .invoke(
@@ -174,17 +175,18 @@ final class ChurnServer {
         stats.pending(),
         stats.quarantined(),
         fabric.memoryStats().heldBytes(),
-        pool("(\\d+) buffers of") - pool("(\\d+) free"),
+        described("(\\d+) buffers of") - described("(\\d+) free"),
+        described("(\\d+) late pieces"),
         zeroCopy.pending());
   }
 
   /** But for the messenger's pool, which keeps the size of its busiest moment. */
   private long regions() {
-    long slabs = pool("(\\d+) buffers of") / fabric.option(MessengerOptions.POOL_STEP);
+    long slabs = described("(\\d+) buffers of") / fabric.option(MessengerOptions.POOL_STEP);
     return fabric.memoryStats().openRegions() - slabs;
   }
 
-  private long pool(String figure) {
+  private long described(String figure) {
     return Long.parseLong(messenger.describe().replaceAll("(?s).* " + figure + ".*", "$1"));
   }
 
