@@ -16,6 +16,7 @@ import io.jfabric.tests.harness.Polling;
 import io.jfabric.tests.harness.Rig;
 import io.jfabric.tests.harness.Self;
 import io.jfabric.tests.harness.Suite;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import org.junit.jupiter.api.Tag;
