@@ -1,6 +1,5 @@
 package io.jfabric.tests.wire;
 
-import io.jfabric.tests.harness.Polling;
 import static io.jfabric.tests.wire.MockPeer.NOTHING;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.catchThrowable;
@@ -17,6 +16,7 @@ import io.jfabric.Worker;
 import io.jfabric.testkit.MemoryNetwork;
 import io.jfabric.tests.fuzz.Target;
 import io.jfabric.tests.harness.Pattern;
+import io.jfabric.tests.harness.Polling;
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.ArrayList;
