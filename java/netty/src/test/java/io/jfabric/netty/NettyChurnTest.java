@@ -63,7 +63,7 @@ class NettyChurnTest {
       HealthyClient healthy = new HealthyClient();
       stack.client().handler(healthy).connect(Stack.ANY_PORT.getAddress(), port).sync();
 
-      // The first batches grow the pools to their working size.
+      // The first batches grow the pools to their working size, the stopped one most.
       Map<String, Long> before = Map.of();
       for (int batch = 0; batch < BATCHES; batch++) {
         int count = (CLIENTS + batch) / BATCHES;
@@ -81,7 +81,7 @@ class NettyChurnTest {
           await(server, NettyChurnTest::isAlone);
           clients.close();
         }
-        if (batch == (BATCHES - 1) / 4) {
+        if (batch == Math.max(1, (BATCHES - 1) / 4)) {
           before = await(server, NettyChurnTest::isCalm);
         }
       }

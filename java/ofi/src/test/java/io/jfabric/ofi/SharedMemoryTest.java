@@ -3,6 +3,7 @@ package io.jfabric.ofi;
 import static java.nio.charset.StandardCharsets.US_ASCII;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.catchThrowable;
 import static org.junit.jupiter.api.Assumptions.assumeFalse;
 
 import io.jfabric.FabricException;
@@ -146,8 +147,8 @@ class SharedMemoryTest {
       assertThatThrownBy(() -> late.connect(server)).hasMessageContaining("248 peers at once");
 
       partings.forEach(Runnable::run);
-      bench.settle();
-      bench.settle();
+      // Both sides must have polled, and then looked at their links again.
+      bench.until(() -> catchThrowable(() -> server.port.disconnect(server.connect(late))) == null);
 
       assertDelivers(bench, server, late);
       assertDelivers(bench, late, server);

@@ -198,7 +198,7 @@ final class ClientConnection extends ControlConnection {
       case Frame.HAS_NO_KEY -> denied("this side has a key, and the listener has none.");
       case Frame.FULL ->
           unavailable(
-              "the listener is full. Try later, or raise its options listen.backlog and worker.max-endpoints.");
+              "the listener is full. Try later, or raise its options listen.backlog, worker.max-endpoints and worker.max-unreceived.");
       case Frame.REJECTED -> unavailable("the application there rejected the connection.");
       default -> unavailable("the listener refused. Give both sides the same jfabric version.");
     };

@@ -153,7 +153,7 @@ final class ServerConnection extends ControlConnection {
     } else if (worker != null && listener.sharer != null) {
       welcome(both, asked, station);
     } else if (listener.sharer == null && !station.hasRoom()) {
-      refuse(Frame.FULL, "the worker has too many endpoints");
+      refuse(Frame.FULL, "the worker has too many endpoints or unreceived messages");
     } else {
       queued = asked;
       listener.enqueue(this);

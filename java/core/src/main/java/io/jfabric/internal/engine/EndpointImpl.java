@@ -63,6 +63,9 @@ final class EndpointImpl implements Endpoint, GrantTarget {
 
   int waiting;
 
+  /** Requests that have ended, while the library still has their operations. */
+  int abandoned;
+
   @Nullable RingLink ring;
   ReceiveCredits.@Nullable Sender sender;
 

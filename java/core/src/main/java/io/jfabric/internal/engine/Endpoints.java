@@ -90,6 +90,11 @@ final class Endpoints {
 
   EndpointImpl accept(ConnectionRequest request) {
     checkRoom();
+    if (engine.credits.isOverfull()) {
+      throw new BackPressureException(
+          "Worker %s holds twice its %s in tagged messages. Receive some, or raise that option."
+              .formatted(engine.label, Option.WORKER_MAX_UNRECEIVED));
+    }
     HeldPeer peer = HeldPeer.claim(request, engine.control);
     InetSocketAddress remote = peer.remoteAddress();
     EndpointImpl endpoint = add(Origin.HANDSHAKE, SocketAddresses.format(remote), remote);

@@ -72,7 +72,7 @@ final class Messages {
     boolean rendezvous = length > (memory.memoryType() == MemoryType.HOST ? inlineLimit : 0);
     boolean plain = !rendezvous && !memory.isTransient() && carrier.isReady(to, header.length);
     boolean gathered = engine.batch.takes(plain, to.lane);
-    if (!gathered && !operations.admits(to.lane.queued())) {
+    if (!gathered && !operations.admits(to, to.lane.queued())) {
       return false;
     }
     to.used = true;

@@ -84,7 +84,7 @@ final class NativeStreamImpl extends Driver implements NativeStream {
       if (length == 0 && !all) {
         throw new IllegalArgumentException("The buffer is empty. Pass one with room for a byte.");
       }
-      if (!engine.operations.admits(endpoint.lane.queued())) {
+      if (!engine.operations.admits(endpoint, endpoint.lane.queued())) {
         return false;
       }
       Op op = engine.operations.begin(kind, this, request, endpoint, memory, offset, length);

@@ -87,7 +87,7 @@ final class OneSided extends Driver {
           request, Call.PUT, endpoint.handle, memory.lease(), region.address + at, region.key);
       return true;
     }
-    if (!engine.operations.admits(endpoint.lane.queued())) {
+    if (!engine.operations.admits(endpoint, endpoint.lane.queued())) {
       return false;
     }
     if (oneCall && endpoint.lane.allowsCall()) {
@@ -114,7 +114,7 @@ final class OneSided extends Driver {
     RequestImpl request = RequestImpl.reusable(engine, reused);
     RemoteRegionImpl region = endpoint.regions.check(remote, at, width, Access.READ_WRITE);
     region.checkAligned(at, width);
-    if (!engine.operations.admits(endpoint.lane.queued())) {
+    if (!engine.operations.admits(endpoint, endpoint.lane.queued())) {
       return false;
     }
     Cells.Cell scratch = null;
@@ -158,7 +158,7 @@ final class OneSided extends Driver {
 
   boolean barrier(Kind kind, Request reused) {
     RequestImpl request = RequestImpl.reusable(engine, reused);
-    if (!engine.operations.admits(endpoint.lane.queued())) {
+    if (!engine.operations.admits(endpoint, endpoint.lane.queued())) {
       return false;
     }
     if (kind != Kind.FLUSH || !flushNow(request)) {

@@ -28,6 +28,7 @@ final class Operations {
   private final Engine engine;
   private final Counters counters;
   private final int limit;
+  private final int reserve;
   private final int queueLimit;
 
   // Records are named by their numbers, since each stored reference costs a write barrier.
@@ -45,12 +46,14 @@ final class Operations {
   private int freeCount;
   private int quarantined;
   private Option<Integer> boundReached = Option.WORKER_MAX_OPERATIONS;
+  private @Nullable EndpointImpl crowding;
   private @Nullable FabricException thrown;
 
   Operations(Engine engine, Counters counters, int limit, int queueLimit) {
     this.engine = engine;
     this.counters = counters;
     this.limit = limit;
+    reserve = limit / 8;
     this.queueLimit = queueLimit;
     bySlot = new int[limit + RESERVED_SLOTS];
     freeTokens = new long[bySlot.length];
@@ -66,16 +69,43 @@ final class Operations {
     }
     boundReached = queued < queueLimit ? Option.WORKER_MAX_OPERATIONS : Option.ENDPOINT_MAX_QUEUED;
     counters.backPressure++;
+    crowding = null;
     return false;
+  }
+
+  /**
+   * As {@link #admits(int)}, towards a peer. The last slots are kept from one that has many
+   * already, so that a peer which answers nothing cannot take them all.
+   */
+  boolean admits(EndpointImpl peer, int queued) {
+    long room = limit - counters.pending - quarantined;
+    if (room > 0
+        && room <= reserve
+        && peer.outgoing + peer.abandoned > room
+        && engine.endpoints.count() > 1) {
+      counters.backPressure++;
+      crowding = peer;
+      return false;
+    }
+    return admits(queued);
   }
 
   /** Whether an operation would be admitted and get a slot, whatever became of so many before. */
   boolean hasRoom(int gathered) {
-    return counters.pending + quarantined < limit && gathered < queueLimit && freeCount > 0;
+    return counters.pending + quarantined < limit - reserve
+        && gathered < queueLimit
+        && freeCount > 0;
   }
 
   /** Explains the last refusal. */
   BackPressureException backPressure() {
+    EndpointImpl peer = crowding;
+    crowding = null;
+    if (peer != null) {
+      return new BackPressureException(
+          "Too many operations towards %s: %d are pending and %d in quarantine, and the rest of %s is kept for other peers. Poll until some have ended, or abort the endpoint if that peer does not answer."
+              .formatted(peer.name, peer.outgoing, peer.abandoned, Option.WORKER_MAX_OPERATIONS));
+    }
     return new BackPressureException(
         "Too many operations: %d are pending and %d in quarantine, and %s is %d. Poll until some have ended, or raise that option."
             .formatted(
@@ -231,7 +261,7 @@ final class Operations {
       engine.timers.cancel(op);
     }
     if (op.abandoned) {
-      quarantined -= op.request == null ? 0 : 1;
+      countQuarantined(op, -1);
       if (op.request != null) {
         op.request.bufferReleased(op);
       }
@@ -263,7 +293,7 @@ final class Operations {
       engine.timers.cancel(op);
       op.cause = cause;
       op.abandoned = true;
-      quarantined += op.request == null ? 0 : 1;
+      countQuarantined(op, 1);
       finishRequest(op, cause);
     }
   }
@@ -346,6 +376,15 @@ final class Operations {
     }
     if (op.request != null) {
       op.request.finish(op, failure);
+    }
+  }
+
+  private void countQuarantined(Op op, int change) {
+    if (op.request != null) {
+      quarantined += change;
+      if (op.endpoint != null) {
+        op.endpoint.abandoned += change;
+      }
     }
   }
 

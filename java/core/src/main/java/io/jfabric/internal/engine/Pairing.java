@@ -43,7 +43,9 @@ final class Pairing implements Station {
 
   @Override
   public boolean hasRoom() {
-    return engine.endpoints.hasRoom() && !engine.guard.isCloseRequested();
+    return engine.endpoints.hasRoom()
+        && !engine.credits.isOverfull()
+        && !engine.guard.isCloseRequested();
   }
 
   @Override

@@ -44,6 +44,7 @@ final class ReceiveCredits extends Timer {
   private long owed;
   private boolean rationing;
   private boolean warned;
+  private volatile boolean overfull;
 
   /** One endpoint's credit, as this side knows it. */
   static final class Sender {
@@ -123,6 +124,21 @@ final class ReceiveCredits extends Timer {
     outstanding -= used;
     sender.unfinished = unfinished;
     endBound(sender, spentBound);
+    if (backlog > 2 * budget && !overfull) {
+      overfull = true;
+      rationing = true;
+      Log.warn(
+          "Worker %s holds about %s of tagged messages that no receive has matched, which is twice its %s. Peers that have gone may have left them. It accepts no connection until some are received, for example with Match.any()."
+              .formatted(engine.label, Units.size(backlog), Option.WORKER_MAX_UNRECEIVED));
+    }
+  }
+
+  /**
+   * Whether a new connection must be refused. Each may leave a few messages beyond the budget, and
+   * nothing else bounds their sum. Any thread may call it.
+   */
+  boolean isOverfull() {
+    return overfull;
   }
 
   /** A sender that has just reported asks for more, and names the tag of its next message. */
@@ -153,7 +169,7 @@ final class ReceiveCredits extends Timer {
   @Override
   void expire() {
     waiting.removeIf(this::serve);
-    rationing = !waiting.isEmpty() || !accounts.isEmpty();
+    rationing = overfull || !waiting.isEmpty() || !accounts.isEmpty();
   }
 
   private boolean serve(Sender sender) {
@@ -238,7 +254,10 @@ final class ReceiveCredits extends Timer {
   }
 
   private void review() {
-    rationing = !waiting.isEmpty() || !accounts.isEmpty();
+    if (overfull && backlog <= budget + budget / 2) {
+      overfull = false;
+    }
+    rationing = overfull || !waiting.isEmpty() || !accounts.isEmpty();
     if (!waiting.isEmpty() && !isScheduled()) {
       engine.timers.schedule(this, REVIEW_NANOS);
     }
@@ -260,7 +279,7 @@ final class ReceiveCredits extends Timer {
     if (!warned) {
       warned = true;
       Log.warn(
-          "Worker %s holds about %s of tagged messages that no receive has matched, so the sends of %s wait until some are received. The bound is the option %s."
+          "Worker %s holds about %s of tagged messages that no receive has matched, from present or earlier peers, so the sends of %s wait until some are received. The bound is the option %s."
               .formatted(
                   engine.label,
                   Units.size(Math.max(backlog, owed)),

@@ -38,7 +38,7 @@ final class Sends extends Driver {
       to.used = true;
       return true;
     }
-    if (!operations.admits(to.lane.queued())) {
+    if (!operations.admits(to, to.lane.queued())) {
       return false;
     }
     to.used = true;
@@ -83,7 +83,7 @@ final class Sends extends Driver {
           });
     }
     engine.abilities.checkMessage(parts.length, tag);
-    if (!engine.operations.admits(to.lane.queued())) {
+    if (!engine.operations.admits(to, to.lane.queued())) {
       return false;
     }
     parts.pin();

@@ -39,7 +39,7 @@ final class StreamSender extends Driver implements Op.Sequel {
     RequestImpl request = RequestImpl.reusable(engine, reused);
     MemorySlice memory = engine.borrowing.source(bytes, offset, length);
     // Without its first send, idle receives and stalled peers could silence every other stream.
-    if ((chunks > 0 || !waiting.isEmpty()) && !engine.operations.admits(waiting.size())) {
+    if ((chunks > 0 || !waiting.isEmpty()) && !engine.operations.admits(endpoint, waiting.size())) {
       return false;
     }
     if (canSendAtOnce(memory, length)) {

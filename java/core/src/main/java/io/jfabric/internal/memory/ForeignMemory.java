@@ -215,8 +215,15 @@ final class ForeignMemory {
     long base = storage.windows.address;
     RegistrationCache.Entry entry = cache.acquire(base + position, length, writable, type);
     Runnable deregister = () -> cache.release(entry);
-    return lease(
-        new Foreign(storage, entry.registration, type, base, deregister), position, length);
+    Foreign foreign =
+        new Foreign(storage, entry.registration, type, base, deregister) {
+          @Override
+          void retire(long at) {
+            cache.withdraw(entry);
+            release(at);
+          }
+        };
+    return lease(foreign, position, length);
   }
 
   /** If it throws, the storage is still the caller's. */
@@ -255,7 +262,7 @@ final class ForeignMemory {
   }
 
   /** The backing of one lease. */
-  private final class Foreign extends Backing<Foreign> {
+  private class Foreign extends Backing<Foreign> {
     private final Runnable deregister;
 
     Foreign(

@@ -175,7 +175,8 @@ public final class Lease {
 
   /**
    * Keeps the pool's memory from serving again, since a lost peer may still reach it. Its slab
-   * loses its key and is unmapped once it holds no other region. The caller holds a pin.
+   * loses its key once it holds no other region, and other memory when it is released. The caller
+   * holds a pin.
    */
   public void retire() {
     retired = true;

@@ -82,6 +82,14 @@ final class RegistrationCache {
     dispose(entry);
   }
 
+  /** Keeps an entry that is in use from being cached, so that its key goes with its last user. */
+  synchronized void withdraw(Entry entry) {
+    if (entry.cached) {
+      evictions++;
+      drop(entry, new ArrayList<>());
+    }
+  }
+
   /** Drops unused entries that cover so many bytes, or all. Returns whether there were any. */
   boolean evict(long wanted) {
     List<Entry> dropped = new ArrayList<>();

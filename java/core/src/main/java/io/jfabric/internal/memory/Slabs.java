@@ -125,6 +125,9 @@ final class Slabs {
   /** Takes back an extent. One that is {@code retired} serves no more, and goes with its slab. */
   void giveBack(Extent extent, boolean retired) {
     Slab slab = extent.slab();
+    if (retired) {
+      discard(extent);
+    }
     List<Slab> surplus;
     synchronized (this) {
       if (closed) {
@@ -177,6 +180,21 @@ final class Slabs {
       idleBytes = 0;
     }
     left.forEach(this::free);
+  }
+
+  /** Gives an extent's pages back now, since another region may keep its slab for long. */
+  private void discard(Extent extent) {
+    Mapping mapping = extent.slab().mapping;
+    boolean wholePages = (extent.position() | extent.bytes()) % host.pageSize() == 0;
+    if (wholePages && !hugePages && mapping.hold()) {
+      try {
+        Log.guarded(
+            "Releasing retired memory",
+            () -> host.discard(mapping.windows.address + extent.position(), extent.bytes()));
+      } finally {
+        mapping.letGo();
+      }
+    }
   }
 
   private Extent filed(Slab slab, long position, long bytes) {

@@ -1,7 +1,10 @@
 package io.jfabric.tests.contract.tags;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.jfabric.BackPressureException;
+import io.jfabric.Endpoint;
 import io.jfabric.Match;
 import io.jfabric.Option;
 import io.jfabric.Region;
@@ -16,6 +19,7 @@ import io.jfabric.tests.harness.Polling;
 import io.jfabric.tests.harness.Rig;
 import io.jfabric.tests.harness.Self;
 import io.jfabric.tests.harness.Suite;
+import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -115,6 +119,52 @@ class UnreceivedTest {
 
     Flood after = new Flood(rig.pair(client, server), 2000, false);
     assertThat(after.sent).isGreaterThan(before.sent * 3 / 4);
+  }
+
+  @OnTransports(once = true)
+  void whatManyDepartedPeersLeaveIsBoundedTooUntilItIsReceived(Rig rig) {
+    Worker server = rig.set(Option.WORKER_MAX_UNRECEIVED, 1L << 20).worker();
+    Worker client = rig.newFabric().newWorker();
+    InetSocketAddress address = server.listen(Rig.ANY_PORT).onAccept(peer -> {}).address();
+    int sent = 0;
+    Endpoint endpoint;
+    for (int round = 0; ; round++) {
+      assertThat(round).as("clients that were let in").isLessThan(200);
+      endpoint = client.startConnect(address);
+      Polling.until(endpoint.connected()::isFinished, client, server);
+      if (endpoint.connected().failure() != null) {
+        break;
+      }
+      for (int count = 0; count < 7; count++, sent++) {
+        endpoint.send(new byte[4000], 1);
+      }
+      Polling.until(endpoint.startClose(Suite.patience())::isFinished, client, server);
+    }
+    assertThat(endpoint.connected().failure()).hasMessageContaining("full");
+
+    for (; sent > 0; sent--) {
+      assertThat(server.receive(new byte[4000], Match.tag(1)).await().length()).isEqualTo(4000);
+    }
+    rig.pair(client, server).assertWorks();
+  }
+
+  @OnTransports(once = true)
+  void peerThatReceivesNothingLeavesOperationsForTheOthers(Rig rig) {
+    Worker server = rig.set(Option.WORKER_MAX_OPERATIONS, 128).worker();
+    Pair deaf = rig.pair(rig.newFabric().newWorker(), server);
+    Pair healthy = rig.pair(rig.newFabric().newWorker(), server);
+    deaf.assertWorks();
+    Region large = deaf.b().zeros(1 << 20);
+
+    assertThatThrownBy(
+            () ->
+                Polling.repeat(
+                    () -> deaf.finish(deaf.b().endpoint().send(large, 1).deadline(Duration.ZERO))))
+        .isInstanceOf(BackPressureException.class)
+        .hasMessageContainingAll("towards 127.0.0.1", "abort");
+
+    assertThat(server.stats().quarantined()).isGreaterThan(100);
+    healthy.assertWorks();
   }
 
   @OnTransports(once = true)
