@@ -239,8 +239,9 @@ public interface Worker extends AutoCloseable {
    * owner's. From a callback, it takes effect when that poll returns. Idempotent.
    *
    * <p>If a peer has yet to confirm what was reported done, a background thread keeps the
-   * connection for about {@link Option#LIVENESS_TIMEOUT}. A cancelled request may say {@link
-   * Request#isBufferHeld} until then.
+   * connection for about {@link Option#LIVENESS_TIMEOUT}. If the library also has memory that the
+   * application can reach, this call waits for that instead, so that the memory is free when it
+   * returns.
    */
   @Override
   void close();

@@ -19,7 +19,7 @@ final class Callbacks {
 
   /** Runs those that wait now. What they add waits for the next poll, so that this one ends. */
   int run() {
-    if (waiting.isEmpty() || engine.guard.isBorrowed()) {
+    if (waiting.isEmpty() || engine.progress.isQuiet()) {
       return 0;
     }
     int count = waiting.size();
@@ -31,7 +31,7 @@ final class Callbacks {
 
   /** Runs a callback; the caller is inside a poll. */
   void now(Runnable callback) {
-    if (engine.guard.isBorrowed()) {
+    if (engine.progress.isQuiet()) {
       later(callback);
       return;
     }

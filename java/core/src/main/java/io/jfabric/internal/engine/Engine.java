@@ -6,10 +6,12 @@ import io.jfabric.Option;
 import io.jfabric.Request;
 import io.jfabric.internal.control.ControlPlane;
 import io.jfabric.internal.format.WorkerAddress;
+import io.jfabric.internal.memory.Lease;
 import io.jfabric.internal.memory.Pinner;
 import io.jfabric.internal.text.Text;
 import io.jfabric.internal.text.Units;
 import io.jfabric.spi.Port;
+import java.util.ArrayDeque;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
@@ -74,8 +76,8 @@ final class Engine {
   /** What frees memory that may be in use until the port has closed. */
   final Set<Runnable> heldUntilClose = new LinkedHashSet<>();
 
-  /** Grants whose holder was lost. */
-  int quarantinedGrants;
+  /** The memory of each grant whose holder was lost, and may still reach it. */
+  final ArrayDeque<Lease> lostGrants = new ArrayDeque<>();
 
   private final InterruptibleSleep sleep;
 

@@ -55,9 +55,29 @@ final class ExitHook {
     }
   }
 
+  /** A close that waits for a worker of the closing thread would else wait in vain. */
+  static int pollOwnWorkers() {
+    int work = 0;
+    for (Engine engine : open()) {
+      if (engine.guard.isOwner() && !engine.guard.isCloseRequested() && !engine.guard.isHeld()) {
+        int entry = engine.guard.tryEnter();
+        try {
+          work += entry == Guard.OUTER && engine.progress.turnQuietly() > 1 ? 1 : 0;
+        } finally {
+          engine.guard.exit(entry);
+        }
+      }
+    }
+    return work;
+  }
+
+  private static synchronized List<Engine> open() {
+    return List.copyOf(OPEN);
+  }
+
   private static synchronized List<Engine> begin() {
     underWay = true;
-    return List.copyOf(OPEN);
+    return open();
   }
 
   private static void run() {
@@ -75,7 +95,6 @@ final class ExitHook {
     private final Engine engine;
     private final long deadline;
     private final Map<EndpointImpl, Linger> asked = new HashMap<>();
-    private final Runnable handleDeferred;
     private final Future<?> flushed;
     private boolean hasAsked;
     private volatile boolean over;
@@ -83,7 +102,6 @@ final class ExitHook {
     Drain(Engine engine) {
       this.engine = engine;
       deadline = System.nanoTime() + Linger.nanos(engine) + STUCK_NANOS;
-      handleDeferred = engine.messages::handleDeferred;
       if (isExiting(engine.guard.owner())) {
         engine.guard.evictOwner();
       }
@@ -104,15 +122,12 @@ final class ExitHook {
         return 0;
       }
       try {
-        return engine.progress.turn() > 1 ? 1 : 0;
+        return engine.progress.turnQuietly() > 1 ? 1 : 0;
       } catch (RuntimeException | Error thrown) {
         Log.warn("Worker " + engine.label + " failed while the JVM exited.", thrown);
         over = true;
         return 0;
       } finally {
-        if (engine.messages.hasDeferred()) {
-          engine.inbox.post(handleDeferred);
-        }
         engine.guard.giveBack();
       }
     }

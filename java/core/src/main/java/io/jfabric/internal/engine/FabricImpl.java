@@ -130,7 +130,7 @@ public final class FabricImpl implements Fabric {
       sum.add(ofClosedWorkers);
       for (Engine engine : engines) {
         sum.add(engine.counters);
-        quarantined += (long) engine.operations.quarantined() + engine.quarantinedGrants;
+        quarantined += (long) engine.operations.quarantined() + engine.lostGrants.size();
         endpoints += engine.endpoints.count();
       }
     }

@@ -167,11 +167,11 @@ final class Grants {
     if (!holder.life.peerHasStopped()) {
       lease.retire();
     }
-    engine.quarantinedGrants++;
+    engine.lostGrants.add(lease);
     engine.quarantine.hold(
         holder,
         () -> {
-          engine.quarantinedGrants--;
+          engine.lostGrants.remove(lease);
           lease.unpin();
         });
   }

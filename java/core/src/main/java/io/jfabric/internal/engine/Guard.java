@@ -285,10 +285,6 @@ final class Guard implements Pinner.Holder {
     return true;
   }
 
-  boolean isBorrowed() {
-    return state == BORROWED;
-  }
-
   void giveBack() {
     closer = null;
     state = FREE;

@@ -102,7 +102,7 @@ final class Messages {
       }
     } else if (!engine.shutdown.hasBegun()
         && (arrival.sender == null || !arrival.sender.life.isDown())) {
-      if (engine.guard.isBorrowed()) {
+      if (engine.progress.isQuiet()) {
         lent.lend(arrival);
         deferred.add(lent.moveToPool());
       } else {
@@ -114,7 +114,7 @@ final class Messages {
 
   /** Runs the handlers of the messages that came while another thread polled. */
   void handleDeferred() {
-    while (!engine.guard.isBorrowed() && !deferred.isEmpty()) {
+    while (!engine.progress.isQuiet() && !deferred.isEmpty()) {
       MessageImpl message = deferred.remove();
       handle(message.arrival());
       message.release();

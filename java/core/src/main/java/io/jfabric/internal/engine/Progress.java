@@ -8,6 +8,7 @@ final class Progress implements Events {
   private final Engine engine;
   private final ArrayDeque<Lane> stalled = new ArrayDeque<>();
   private boolean polling;
+  private boolean quiet;
   private long lastTick;
   private boolean polledSinceTick = true;
 
@@ -56,6 +57,23 @@ final class Progress implements Events {
       engine.shutdown.abandon(thrown);
       throw thrown;
     }
+  }
+
+  /** A poll that the application did not ask for. Its callbacks and handlers wait for the next. */
+  int turnQuietly() {
+    quiet = true;
+    try {
+      return turn();
+    } finally {
+      quiet = false;
+      if (engine.messages.hasDeferred()) {
+        engine.inbox.post(engine.messages::handleDeferred);
+      }
+    }
+  }
+
+  boolean isQuiet() {
+    return quiet;
   }
 
   private int turnOnce() {

@@ -9,7 +9,6 @@ import io.jfabric.internal.events.Recorder;
 import io.jfabric.internal.events.SlowOperationEvent;
 import io.jfabric.internal.text.Units;
 import io.jfabric.spi.Buffers;
-import java.lang.invoke.VarHandle;
 import java.time.Duration;
 import java.util.Locale;
 import java.util.Objects;
@@ -138,8 +137,6 @@ final class RequestImpl extends Bare implements Request, Runnable, BooleanSuppli
 
   void bufferReleased(Op released) {
     if (released.equals(holder)) {
-      // After the worker's close, a thread that lingers does this.
-      VarHandle.releaseFence();
       holder = null;
     }
   }
@@ -314,9 +311,7 @@ final class RequestImpl extends Bare implements Request, Runnable, BooleanSuppli
   @Override
   public boolean isBufferHeld() {
     guard.checkThread();
-    boolean held = holder != null && !pending;
-    VarHandle.acquireFence();
-    return held;
+    return holder != null && !pending;
   }
 
   @Override

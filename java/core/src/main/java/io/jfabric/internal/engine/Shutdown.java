@@ -1,6 +1,8 @@
 package io.jfabric.internal.engine;
 
 import io.jfabric.CancelledException;
+import io.jfabric.internal.memory.Lease;
+import io.jfabric.spi.Buffers;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
@@ -13,7 +15,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Closes a worker, on whichever thread gets hold of it first. If connections linger, a thread of
- * its own keeps the port open for them. Any thread may call it.
+ * its own keeps the port open for them, unless the library still has memory of the application. Any
+ * thread may call it.
  */
 final class Shutdown {
   private static final long NAP_NANOS = TimeUnit.MICROSECONDS.toNanos(100);
@@ -32,6 +35,10 @@ final class Shutdown {
   private long deadline;
   private volatile @Nullable Thread lingerer;
   private @Nullable Throwable broken;
+
+  /** What operations were cancelled with, once the time for a graceful close was up. */
+  private @Nullable CancelledException cancelled;
+
   private Deferred deferred = Deferred.NOTHING;
 
   /** What a callback has asked to close once the poll returns. */
@@ -137,7 +144,7 @@ final class Shutdown {
   void abandon(Throwable thrown) {
     if (broken == null && !engine.guard.isClosed()) {
       broken = thrown;
-      if (!begun && !engine.guard.isBorrowed()) {
+      if (!begun && !engine.progress.isQuiet()) {
         closeAll(List.of(engine));
       }
     }
@@ -162,62 +169,89 @@ final class Shutdown {
     } catch (RuntimeException | Error thrown) {
       Log.warn("Worker " + engine.label + " failed while it closed.", thrown);
     }
-    if (forced
-        || broken != null
-        || engine.endpoints.count() == 0
-        || System.nanoTime() - deadline >= 0) {
-      finish();
+    boolean due = forced || engine.endpoints.count() == 0 || System.nanoTime() - deadline >= 0;
+    if (cancelled == null && (due || broken != null)) {
+      cancelled = cancelAll();
     }
+    if (cancelled == null) {
+      return work;
+    }
+    boolean lingers = broken == null && engine.endpoints.isLingering();
+    // The library gets a limited time to answer the cancel of a receive.
+    if (lingers && engine.counters.pending > 0) {
+      return work;
+    }
+    // The application may reuse its memory once this returns, so then no other thread can linger.
+    if (lingers && holdsApplicationMemory()) {
+      if (!forced && engine.fabric.domain.leavesProcess()) {
+        return work + ExitHook.pollOwnWorkers();
+      }
+      lingers = false;
+    }
+    finish(cancelled, lingers);
     return work;
   }
 
-  private void finish() {
+  private CancelledException cancelAll() {
     String why = broken == null ? "was closed." : "failed with " + broken + ", and was closed.";
     CancelledException cause =
         new CancelledException(
             "Cancelled, because worker " + engine.label + " " + why, "", 0, broken);
-    boolean lingers = false;
     try {
       engine.messages.releaseKept();
       engine.endpoints.stopAll(cause);
       engine.receives.lane.fail(cause);
-      lingers = broken == null && engine.endpoints.isLingering() && endRequests(cause);
+      if (broken == null && engine.endpoints.isLingering()) {
+        engine.operations.forEach(
+            op -> {
+              if (op.request != null && !op.abandoned) {
+                op.driver.interrupt(op, cause);
+              }
+            });
+      }
+    } catch (RuntimeException | Error thrown) {
+      Log.warn("Worker " + engine.label + " failed while it closed.", thrown);
+      broken = thrown;
+    }
+    return cause;
+  }
+
+  private boolean holdsApplicationMemory() {
+    boolean[] found = {engine.lostGrants.stream().anyMatch(Lease::isInReach)};
+    engine.operations.forEach(
+        op ->
+            found[0] |=
+                op.request != null
+                    && (op.lease == null ? op.context instanceof Buffers : op.lease.isInReach()));
+    return found[0];
+  }
+
+  private void finish(CancelledException cause, boolean lingers) {
+    try {
+      if (lingers) {
+        // What the library still has is in closed regions, which nobody can reuse.
+        engine.operations.forEach(
+            op -> {
+              if (op.request != null) {
+                op.request.bufferReleased(op);
+              }
+            });
+      } else {
+        closePort(cause);
+      }
+      engine.progress.runLastCallbacks();
     } finally {
-      try {
-        if (!lingers) {
-          closePort(cause);
-        }
-        engine.progress.runLastCallbacks();
-      } finally {
-        engine.fabric.workerClosed(engine);
-        if (lingers) {
-          startLingering(cause);
-        } else {
-          released();
-          engine.guard.markClosed();
-        }
+      engine.fabric.workerClosed(engine);
+      if (lingers) {
+        startLingering(cause);
+      } else {
+        released();
+        engine.guard.markClosed();
       }
     }
     if (deferred == Deferred.FABRIC) {
       afterPoll();
     }
-  }
-
-  /** Ends the requests while the port stays open. Returns whether a connection still lingers. */
-  private boolean endRequests(CancelledException cause) {
-    engine.operations.forEach(
-        op -> {
-          if (op.request != null && !op.abandoned) {
-            op.driver.interrupt(op, cause);
-          }
-        });
-    // The library gets a limited time to answer the cancel of a receive.
-    while (engine.counters.pending > 0) {
-      if (engine.progress.turn() == 0) {
-        LockSupport.parkNanos(NAP_NANOS);
-      }
-    }
-    return engine.endpoints.isLingering();
   }
 
   private void startLingering(CancelledException cause) {

@@ -342,7 +342,7 @@ final class WorkerImpl implements Worker {
 
   private WorkerStats snapshot() {
     return engine.counters.snapshot(
-        (long) engine.operations.quarantined() + engine.quarantinedGrants,
+        (long) engine.operations.quarantined() + engine.lostGrants.size(),
         engine.endpoints.count());
   }
 

@@ -12,15 +12,23 @@ abstract class Backing<T extends Backing<T>> extends Chain.Link<T> {
   /** The address at which the library knows byte 0 of the storage's windows. */
   final long address;
 
+  final boolean pooled;
+
   Backing(Storage storage, Registration registration, MemoryType type, long address) {
+    this(storage, registration, type, address, false);
+  }
+
+  Backing(Slab slab) {
+    this(slab.mapping, slab.registration, MemoryType.HOST, slab.address, true);
+  }
+
+  private Backing(
+      Storage storage, Registration registration, MemoryType type, long address, boolean pooled) {
+    this.pooled = pooled;
     this.storage = storage;
     this.registration = registration;
     this.type = type;
     this.address = address;
-  }
-
-  Backing(Slab slab) {
-    this(slab.mapping, slab.registration, MemoryType.HOST, slab.address);
   }
 
   /** Takes back the lease at a position. It may come after the fabric has closed. */

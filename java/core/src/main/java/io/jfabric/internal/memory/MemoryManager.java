@@ -161,6 +161,10 @@ public final class MemoryManager {
     slabs.close();
   }
 
+  boolean isRefusing() {
+    return refusing;
+  }
+
   boolean isClosed() {
     return closed;
   }

@@ -101,7 +101,8 @@ class OutOfMemoryTest {
                         ? throwing(5000, new Persistent())
                         : Layout.of(new byte[5000]);
                 Collective first = group.startBroadcast(data, 0);
-                Collective second = group.rank() == 3 ? null : group.startBarrier();
+                // Rank 2 may have left already, and could then start nothing.
+                Collective second = group.rank() >= 2 ? null : group.startBarrier();
                 if (group.rank() == 1) {
                   first.await();
                 } else {

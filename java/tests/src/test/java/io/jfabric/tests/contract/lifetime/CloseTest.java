@@ -152,12 +152,10 @@ class CloseTest {
       }
 
       assertThat(ended).as("endings after %s", order).containsExactlyInAnyOrderElementsOf(requests);
-      assertThat(requests).allMatch(Request::isFinished);
+      assertThat(requests).allMatch(Request::isFinished).noneMatch(Request::isBufferHeld);
       assertThat(requests.subList(0, 2)).noneMatch(request -> request.state() == DONE);
       assertThat(near.worker().isClosed()).isTrue();
       pair.pollUntil(() -> !pair.b().endpoint().isOpen());
-      // The connection lingers until the far side has polled, for the small sends.
-      pair.pollUntil(() -> requests.stream().noneMatch(Request::isBufferHeld));
       pair.b().listener().close();
       pair.close();
     }

@@ -15,9 +15,11 @@ import io.jfabric.tests.harness.Launch;
 import io.jfabric.tests.harness.OnTransports;
 import io.jfabric.tests.harness.Pair;
 import io.jfabric.tests.harness.Pattern;
+import io.jfabric.tests.harness.Peer;
 import io.jfabric.tests.harness.Polling;
 import io.jfabric.tests.harness.Rig;
 import io.jfabric.tests.harness.Setup;
+import io.jfabric.tests.harness.Side;
 import io.jfabric.tests.harness.Stopwatch;
 import io.jfabric.tests.harness.Suite;
 import java.time.Duration;
@@ -72,6 +74,42 @@ class LingerTest {
     assertThatThrownBy(() -> region.getLong(0)).isInstanceOf(IllegalStateException.class);
     Polling.until(() -> pair.a().fabric().memoryStats().mappedBytes() == 0);
     watch.assertTook(liveness);
+  }
+
+  @OnTransports(together = true)
+  void bufferThatIsReusedAfterItsWorkersCloseNeverReachesAPausedPeer(Rig rig) {
+    Peer peer =
+        rig.peerThread(
+            side -> {
+              side.worker().receive(new byte[8], Match.tag(1)).await();
+              Polling.during(Suite.millis(50), side.worker());
+              side.tell("pausing");
+              Region large = side.zeros(4 << 20);
+              side.hearWithoutPolling("closing");
+              Polling.during(Suite.millis(400));
+              side.worker().receive(new byte[8], Match.tag(2)).await();
+              side.hear("reused");
+              Request receive = side.worker().receive(large, Match.tag(3));
+              side.pollUntil(receive.deadline(Suite.millis(200))::isFinished);
+              if (receive.failure() == null) {
+                Pattern.assertHolds(large, 1);
+              }
+              side.tell("checked");
+            });
+    Side near = peer.side();
+    Region large = near.pattern(4 << 20, 1);
+    near.endpoint().send(new byte[8], 1).await();
+    near.hear("pausing");
+    near.endpoint().send(new byte[8], 2).await();
+    Request send = near.endpoint().send(large, 3);
+    near.tell("closing");
+
+    near.worker().close();
+
+    assertThat(send.isBufferHeld()).isFalse();
+    Pattern.fill(large, 2);
+    near.tell("reused");
+    near.hearWithoutPolling("checked");
   }
 
   @OnTransports(once = true)
