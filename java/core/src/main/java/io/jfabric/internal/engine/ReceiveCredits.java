@@ -20,7 +20,7 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>Above that, credit is bound to the tag that a sender asks for. A receive of that tag then pays
  * the sender's debt, which tells a peer that floods from one whose messages are received. A sender
- * waits when its debt reaches what is left of the budget, but never with a small debt.
+ * waits when its debt is three times what is left of the budget, but never with a small debt.
  */
 final class ReceiveCredits extends Timer {
   /** No amount in a frame is larger, so that sums cannot overflow. */
@@ -185,7 +185,7 @@ final class ReceiveCredits extends Timer {
       sender.endpoint.link.sendUrgent(Link.TAG_CREDIT, amount);
       return true;
     }
-    long room = budget - Math.max(held, budget / 2 + owed) - outstanding - sender.debt;
+    long room = budget - Math.max(held, budget / 2 + owed) - outstanding - sender.debt / 3;
     if (room < least && sender.debt > least) {
       return false;
     }
