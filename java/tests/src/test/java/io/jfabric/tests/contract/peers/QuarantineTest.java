@@ -155,7 +155,8 @@ class QuarantineTest {
     rig.pair(lasting.a().worker(), server).assertWorks();
   }
 
-  @OnTransports
+  // verbs has no socket to ask whether the cut has happened, so there the new endpoint can be lost.
+  @OnTransports(except = "ofi:verbs")
   void abortSparesAConnectionThatOnlyTheOtherSideHasMadeYet(Rig rig) {
     Worker client = rig.newFabric().newWorker();
     Worker server = rig.worker();
