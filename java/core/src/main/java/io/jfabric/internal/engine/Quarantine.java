@@ -129,8 +129,22 @@ final class Quarantine extends Driver {
 
   @Override
   void ending(Op op, @Nullable FabricException failure) {
-    if (failure == null && op.context instanceof Remains[] cut) {
-      List.of(cut).forEach(Remains::release);
+    if (!(op.context instanceof Remains[] cut)) {
+      return;
+    }
+    Timer release =
+        new Timer() {
+          @Override
+          void expire() {
+            List.of(cut).forEach(Remains::release);
+          }
+        };
+    if (failure == null) {
+      release.expire();
+    } else {
+      // The library cannot cut it. By then a dead peer's writes have landed, and what a living one
+      // was granted is retired.
+      engine.timers.schedule(release, ROUNDS * roundNanos);
     }
   }
 
