@@ -188,7 +188,10 @@ public final class Lease {
 
   /** Whether the application can read or write the memory, also after a close that is under way. */
   public synchronized boolean isInReach() {
-    return !backing.pooled || latestView != null || (state >= 0 && counted && !owner.isRefusing());
+    Lease lender = backing.storage.lender();
+    return (lender == null ? !backing.pooled : lender.isInReach())
+        || latestView != null
+        || (state >= 0 && counted && !owner.isRefusing());
   }
 
   void checkOpen() {

@@ -613,6 +613,8 @@ public final class Engine implements Messenger {
     } finally {
       closed = true;
       matcher.close(new CancelledException("The messenger was closed."));
+      // First, since a worker lingers in the background only for regions that are closed.
+      pool.close();
       stations.forEach(Station::close);
       awaitMemory();
       polling = true;
@@ -621,6 +623,7 @@ public final class Engine implements Messenger {
       }
       polling = false;
       events.clear();
+      // The last callbacks may have made it grow again.
       pool.close();
       ownFabrics.forEach(Fabric::close);
     }
