@@ -13,7 +13,6 @@
 #include "endpoint.h"
 #include "jfabric/completions.h"
 #include "jfabric/ofi.h"
-#include "jfabric/submissions.h"
 #include "peers.h"
 #include "shm_port.h"
 
@@ -103,7 +102,6 @@ class Port {
                  uint64_t remote, uint64_t key);
 
   Part parts[JF_OFI_MAX_PARTS] = {};
-  Submissions submissions;
 
  private:
   Operation& prepare(int64_t token) {

@@ -15,7 +15,6 @@
 #include "domain.h"
 #include "handles.h"
 #include "jfabric/completions.h"
-#include "jfabric/submissions.h"
 #include "jfabric/ucx.h"
 #include "loans.h"
 #include "severed.h"
@@ -216,7 +215,6 @@ struct Port {
   Peer* latest_peer = nullptr;
   std::unordered_set<Key*> keys;
   std::unique_ptr<ActiveId[]> active_ids;
-  Submissions submissions;
 };
 
 // Tells UCX what it would otherwise look up or register for each operation.

@@ -19,6 +19,12 @@ module io.jfabric.core {
       io.jfabric.zerocopy,
       io.jfabric.collectives,
       io.jfabric.cli;
+  exports io.jfabric.internal.support to
+      io.jfabric.messaging,
+      io.jfabric.netty,
+      io.jfabric.zerocopy,
+      io.jfabric.collectives,
+      io.jfabric.cli;
 
   uses io.jfabric.Option.Source;
   uses io.jfabric.spi.Backend;

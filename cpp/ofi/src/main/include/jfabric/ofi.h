@@ -70,10 +70,6 @@ int64_t jf_ofi_port_records(int64_t port);
 int32_t jf_ofi_port_record_capacity(int64_t port);
 // Where Java puts a list: address, length and memory of each of up to JF_OFI_MAX_PARTS parts.
 int64_t jf_ofi_port_parts(int64_t port);
-// Where Java gathers submits, as in jfabric/submissions.h.
-int64_t jf_ofi_port_submissions(int64_t port);
-// Gives how many of the first `count` it made.
-int32_t jf_ofi_submit(int64_t port, int32_t count);
 // Gives the number of records.
 int32_t jf_ofi_poll(int64_t port);
 int32_t jf_ofi_arm(int64_t port);

@@ -58,10 +58,6 @@ int32_t jf_ucx_port_address(int64_t port, int8_t* out, int32_t capacity);
 int32_t jf_ucx_port_max_active_header(int64_t port);
 int64_t jf_ucx_port_records(int64_t port);
 int32_t jf_ucx_port_record_capacity(int64_t port);
-// Where Java gathers submits, as in jfabric/submissions.h.
-int64_t jf_ucx_port_submissions(int64_t port);
-// Gives how many of the first `count` it made.
-int32_t jf_ucx_submit(int64_t port, int32_t count);
 int32_t jf_ucx_poll(int64_t port);
 int32_t jf_ucx_arm(int64_t port);
 int32_t jf_ucx_describe_operation(int64_t port, int64_t token, int8_t* out, int32_t capacity);

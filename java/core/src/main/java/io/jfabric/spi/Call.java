@@ -1,9 +1,6 @@
 package io.jfabric.spi;
 
-/**
- * The submitting methods of a {@link Port}, for {@link Submissions} and so that an error can name
- * the native call. {@code jfabric/submissions.h} knows their order.
- */
+/** The submitting methods of a {@link Port}, so that an error can name the native call. */
 public enum Call {
   SEND_TAGGED,
   SEND_MATCHED,

@@ -71,9 +71,6 @@ public interface Port {
   /** From {@link #arm}: nothing would wake a sleeper, so sleep in short naps. */
   int NO_DESCRIPTOR = -2;
 
-  /** The table through which many submits make one JNI call. The engine asks for it once. */
-  Submissions submissions();
-
   /** Sends a tagged message. */
   int sendTagged(long token, long peer, long address, long length, Registration memory, long tag);
 

@@ -5,7 +5,6 @@ import static io.jfabric.ofi.OfiMemory.handleOf;
 import io.jfabric.FabricException;
 import io.jfabric.bindings.libfabric.datapath.OfiDatapath;
 import io.jfabric.host.CompletionReader;
-import io.jfabric.host.SubmissionWriter;
 import io.jfabric.internal.text.Text;
 import io.jfabric.spi.AtomicKind;
 import io.jfabric.spi.Buffers;
@@ -17,7 +16,6 @@ import io.jfabric.spi.Probed;
 import io.jfabric.spi.Registration;
 import io.jfabric.spi.RemoteKey;
 import io.jfabric.spi.Status;
-import io.jfabric.spi.Submissions;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 import java.nio.ByteBuffer;
@@ -96,21 +94,6 @@ final class OfiPort implements Port {
   @Override
   public int arm() {
     return OfiDatapath.jf_ofi_arm(port);
-  }
-
-  @Override
-  public Submissions submissions() {
-    return new SubmissionWriter(host, OfiDatapath.jf_ofi_port_submissions(port)) {
-      @Override
-      protected long handleOf(Registration memory) {
-        return OfiMemory.handleOf(memory);
-      }
-
-      @Override
-      protected int submitTable(int count) {
-        return OfiDatapath.jf_ofi_submit(port, count);
-      }
-    };
   }
 
   @Override

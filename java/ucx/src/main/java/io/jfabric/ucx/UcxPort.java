@@ -5,7 +5,6 @@ import static io.jfabric.ucx.UcxMemory.handleOf;
 import io.jfabric.UnavailableException;
 import io.jfabric.bindings.ucx.datapath.UcxDatapath;
 import io.jfabric.host.CompletionReader;
-import io.jfabric.host.SubmissionWriter;
 import io.jfabric.internal.text.Text;
 import io.jfabric.spi.AtomicKind;
 import io.jfabric.spi.Buffers;
@@ -18,7 +17,6 @@ import io.jfabric.spi.Probed;
 import io.jfabric.spi.Registration;
 import io.jfabric.spi.RemoteKey;
 import io.jfabric.spi.Status;
-import io.jfabric.spi.Submissions;
 import java.net.InetSocketAddress;
 import java.util.ArrayList;
 import java.util.List;
@@ -119,21 +117,6 @@ final class UcxPort implements Port {
   @Override
   public int arm() {
     return UcxDatapath.jf_ucx_arm(port);
-  }
-
-  @Override
-  public Submissions submissions() {
-    return new SubmissionWriter(host, UcxDatapath.jf_ucx_port_submissions(port)) {
-      @Override
-      protected long handleOf(Registration memory) {
-        return UcxMemory.handleOf(memory);
-      }
-
-      @Override
-      protected int submitTable(int count) {
-        return UcxDatapath.jf_ucx_submit(port, count);
-      }
-    };
   }
 
   @Override

@@ -1,5 +1,6 @@
 package io.jfabric.internal.engine;
 
+import io.jfabric.internal.support.Log;
 import java.util.ArrayDeque;
 
 /** The application's callbacks that wait for a poll. */

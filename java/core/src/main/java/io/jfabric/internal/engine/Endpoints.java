@@ -12,6 +12,7 @@ import io.jfabric.internal.control.Introduction;
 import io.jfabric.internal.engine.EndpointImpl.Origin;
 import io.jfabric.internal.format.Dialect;
 import io.jfabric.internal.format.WorkerAddress;
+import io.jfabric.internal.support.LongMap;
 import io.jfabric.internal.text.SocketAddresses;
 import java.net.InetSocketAddress;
 import java.util.ArrayList;

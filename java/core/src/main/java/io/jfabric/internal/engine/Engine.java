@@ -8,6 +8,7 @@ import io.jfabric.internal.control.ControlPlane;
 import io.jfabric.internal.format.WorkerAddress;
 import io.jfabric.internal.memory.Lease;
 import io.jfabric.internal.memory.Pinner;
+import io.jfabric.internal.support.Timers;
 import io.jfabric.internal.text.Text;
 import io.jfabric.internal.text.Units;
 import io.jfabric.spi.Port;

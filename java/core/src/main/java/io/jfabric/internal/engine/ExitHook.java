@@ -1,5 +1,7 @@
 package io.jfabric.internal.engine;
 
+import io.jfabric.internal.support.Log;
+import io.jfabric.internal.support.Timer;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.LinkedHashSet;
@@ -133,7 +135,7 @@ final class ExitHook {
     }
 
     @Override
-    void expire() {
+    public void expire() {
       if (!hasAsked && flushed.isDone()) {
         ask();
       }

@@ -2,6 +2,7 @@ package io.jfabric.internal.engine;
 
 import io.jfabric.WaitStrategy;
 import io.jfabric.Worker;
+import io.jfabric.internal.support.WaitLoop;
 import io.jfabric.internal.text.Units;
 import io.jfabric.spi.Port;
 import java.time.Duration;
@@ -60,7 +61,7 @@ public final class JointWait extends WaitLoop {
   }
 
   @Override
-  int poll() {
+  public int poll() {
     happened = false;
     for (int index = 0; index < count; index++) {
       Engine engine = engines[index];
@@ -76,7 +77,7 @@ public final class JointWait extends WaitLoop {
   }
 
   @Override
-  void rest(BooleanSupplier condition, long now, long idle, long atMost) {
+  public void rest(BooleanSupplier condition, long now, long idle, long atMost) {
     long length = atMost;
     try {
       for (int index = 0; index < count; index++) {

@@ -9,6 +9,8 @@ import io.jfabric.internal.control.ControlConnection;
 import io.jfabric.internal.events.ConnectEvent;
 import io.jfabric.internal.events.PeerLostEvent;
 import io.jfabric.internal.events.Recorder;
+import io.jfabric.internal.support.Log;
+import io.jfabric.internal.support.Timer;
 import io.jfabric.internal.text.Units;
 import java.util.ArrayList;
 import java.util.List;
@@ -230,7 +232,7 @@ final class Life extends Timer {
   }
 
   @Override
-  void expire() {
+  public void expire() {
     PeerLostException cause = loss;
     if (endCause != null) {
       tearDown(endCause, false);

@@ -1,5 +1,7 @@
 package io.jfabric.internal.engine;
 
+import io.jfabric.internal.support.Log;
+import io.jfabric.internal.support.Timer;
 import java.util.concurrent.TimeUnit;
 
 /**
@@ -27,7 +29,7 @@ final class Linger extends Timer {
   }
 
   @Override
-  void expire() {
+  public void expire() {
     left -= round;
     if (left > 0) {
       endpoint.engine.timers.schedule(this, round);

@@ -5,6 +5,7 @@ import io.jfabric.Capability;
 import io.jfabric.FabricException;
 import io.jfabric.internal.format.WorkerAddress;
 import io.jfabric.internal.memory.MemorySlice;
+import io.jfabric.internal.support.Log;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 import java.nio.ByteOrder;

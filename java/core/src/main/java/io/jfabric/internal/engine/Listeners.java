@@ -7,6 +7,7 @@ import io.jfabric.Listener;
 import io.jfabric.SharedListener;
 import io.jfabric.internal.control.ControlConnection;
 import io.jfabric.internal.control.ControlListener;
+import io.jfabric.internal.support.Log;
 import io.jfabric.internal.text.SocketAddresses;
 import io.jfabric.spi.NativeListener;
 import java.net.InetSocketAddress;

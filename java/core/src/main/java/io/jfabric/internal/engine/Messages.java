@@ -7,6 +7,7 @@ import io.jfabric.Option;
 import io.jfabric.Request;
 import io.jfabric.Slice;
 import io.jfabric.internal.memory.MemorySlice;
+import io.jfabric.internal.support.Log;
 import java.util.ArrayDeque;
 import java.util.BitSet;
 import java.util.LinkedHashSet;

@@ -2,6 +2,7 @@ package io.jfabric.internal.engine;
 
 import io.jfabric.FabricException;
 import io.jfabric.internal.memory.MemorySlice;
+import io.jfabric.internal.support.Timer;
 import io.jfabric.spi.Call;
 import io.jfabric.spi.Events;
 import io.jfabric.spi.Status;
@@ -20,7 +21,7 @@ final class NativeCarrier extends Carrier {
   private final Timer forget =
       new Timer() {
         @Override
-        void expire() {
+        public void expire() {
           justEnded.clear();
         }
       };

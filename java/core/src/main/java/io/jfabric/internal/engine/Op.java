@@ -4,6 +4,7 @@ import io.jfabric.ActiveMessage;
 import io.jfabric.FabricException;
 import io.jfabric.MemoryType;
 import io.jfabric.internal.memory.Lease;
+import io.jfabric.internal.support.Timer;
 import io.jfabric.spi.AtomicKind;
 import io.jfabric.spi.Call;
 import io.jfabric.spi.Registration;
@@ -199,7 +200,7 @@ final class Op extends Timer {
   }
 
   @Override
-  void expire() {
+  public void expire() {
     operations.expire(this);
   }
 }

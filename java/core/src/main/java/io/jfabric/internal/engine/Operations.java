@@ -9,6 +9,7 @@ import io.jfabric.PeerLostException;
 import io.jfabric.internal.memory.Lease;
 import io.jfabric.internal.memory.MemorySlice;
 import io.jfabric.internal.memory.Pinner;
+import io.jfabric.internal.support.Log;
 import io.jfabric.spi.Status;
 import java.util.Arrays;
 import java.util.function.Consumer;

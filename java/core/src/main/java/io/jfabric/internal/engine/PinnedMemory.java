@@ -1,5 +1,6 @@
 package io.jfabric.internal.engine;
 
+import io.jfabric.internal.support.LongMap;
 import io.jfabric.spi.Host;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;

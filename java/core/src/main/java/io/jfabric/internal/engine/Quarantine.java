@@ -3,6 +3,7 @@ package io.jfabric.internal.engine;
 import io.jfabric.FabricException;
 import io.jfabric.Option;
 import io.jfabric.PeerLostException;
+import io.jfabric.internal.support.Timer;
 import io.jfabric.internal.text.Units;
 import io.jfabric.spi.Call;
 import io.jfabric.spi.Events;
@@ -135,7 +136,7 @@ final class Quarantine extends Driver {
     Timer release =
         new Timer() {
           @Override
-          void expire() {
+          public void expire() {
             List.of(cut).forEach(Remains::release);
           }
         };
@@ -185,7 +186,7 @@ final class Quarantine extends Driver {
     }
 
     @Override
-    void expire() {
+    public void expire() {
       List<EndpointImpl> others = List.copyOf(engine.endpoints.sharing(endpoint.handle));
       if (isEmpty()) {
         release();

@@ -1,6 +1,8 @@
 package io.jfabric.internal.engine;
 
 import io.jfabric.Option;
+import io.jfabric.internal.support.Log;
+import io.jfabric.internal.support.Timer;
 import io.jfabric.internal.text.Units;
 import io.jfabric.spi.Buffering;
 import java.util.HashMap;
@@ -167,7 +169,7 @@ final class ReceiveCredits extends Timer {
   }
 
   @Override
-  void expire() {
+  public void expire() {
     waiting.removeIf(this::serve);
     rationing = overfull || !waiting.isEmpty() || !accounts.isEmpty();
   }

@@ -1,5 +1,7 @@
 package io.jfabric.internal.engine;
 
+import io.jfabric.internal.support.LongMap;
+import io.jfabric.internal.support.Timer;
 import java.util.HashMap;
 import java.util.Map;
 
@@ -70,7 +72,7 @@ final class RingLink extends Timer {
 
   /** It takes two rounds, so that a worker that was not polled gets time to catch up. */
   @Override
-  void expire() {
+  public void expire() {
     if (gapIsOld) {
       endpoint.life.doom(Failures.misbehaved(endpoint, "one of its frames never arrived"), 0);
     } else {

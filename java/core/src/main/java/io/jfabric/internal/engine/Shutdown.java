@@ -2,6 +2,7 @@ package io.jfabric.internal.engine;
 
 import io.jfabric.CancelledException;
 import io.jfabric.internal.memory.Lease;
+import io.jfabric.internal.support.Log;
 import io.jfabric.spi.Buffers;
 import java.util.ArrayList;
 import java.util.Collection;

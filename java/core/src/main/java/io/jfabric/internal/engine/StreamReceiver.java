@@ -5,6 +5,7 @@ import io.jfabric.Option;
 import io.jfabric.Request;
 import io.jfabric.Slice;
 import io.jfabric.internal.memory.MemorySlice;
+import io.jfabric.internal.support.Timer;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
@@ -28,7 +29,7 @@ final class StreamReceiver extends Driver implements Op.Sequel {
   private final Timer patience =
       new Timer() {
         @Override
-        void expire() {
+        public void expire() {
           advance(true);
         }
       };

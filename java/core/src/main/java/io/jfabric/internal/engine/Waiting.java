@@ -2,6 +2,7 @@ package io.jfabric.internal.engine;
 
 import io.jfabric.CancelledException;
 import io.jfabric.Option;
+import io.jfabric.internal.support.WaitLoop;
 import io.jfabric.internal.text.Units;
 import io.jfabric.spi.Port;
 import java.util.concurrent.TimeUnit;
@@ -107,20 +108,20 @@ final class Waiting extends WaitLoop {
   }
 
   @Override
-  int poll() {
+  public int poll() {
     lastWork = engine.progress.poll();
     return lastWork;
   }
 
   @Override
-  void refuseIfFutile() {
+  public void refuseIfFutile() {
     if (engine.guard.isClosed()) {
       throw closedMeanwhile();
     }
   }
 
   @Override
-  void rest(BooleanSupplier condition, long now, long idle, long untilDeadline) {
+  public void rest(BooleanSupplier condition, long now, long idle, long untilDeadline) {
     if (engine.endpoints.confirmWhenIdle(now, idle)) {
       return;
     }

@@ -12,7 +12,6 @@ import io.jfabric.spi.Probed;
 import io.jfabric.spi.Registration;
 import io.jfabric.spi.RemoteKey;
 import io.jfabric.spi.Status;
-import io.jfabric.spi.Submissions;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.ArrayList;
@@ -167,11 +166,6 @@ final class MemoryPort implements Port {
   @Override
   public int arm() {
     return call(() -> station.hasWork() ? BUSY : NO_DESCRIPTOR);
-  }
-
-  @Override
-  public Submissions submissions() {
-    return new MemorySubmissions(this);
   }
 
   @Override

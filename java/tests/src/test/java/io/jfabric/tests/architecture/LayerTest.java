@@ -23,6 +23,7 @@ class LayerTest {
   private static final String UNSAFE = "io.jfabric.unsafe";
   private static final String SPI = "io.jfabric.spi";
   private static final String TEXT = "io.jfabric.internal.text";
+  private static final String SUPPORT = "io.jfabric.internal.support..";
   private static final String HOST = "io.jfabric.host..";
   private static final String BOOT = "io.jfabric.bindings.boot..";
   private static final String JAVACPP = "org.bytedeco.javacpp..";
@@ -43,6 +44,11 @@ class LayerTest {
   @Test
   void backendInterfaceKnowsNothingOfTheEngine() {
     assertDependsOnlyOn(SPI, API);
+  }
+
+  @Test
+  void sharedMechanismsKnowNothingOfTheEngine() {
+    assertDependsOnlyOn(SUPPORT, API, TEXT);
   }
 
   @Test
@@ -86,7 +92,7 @@ class LayerTest {
                     "io.jfabric.ofi..",
                     "io.jfabric.ucx..",
                     JAVACPP)
-                .and(JavaClass.Predicates.resideOutsideOfPackage(TEXT)))
+                .and(JavaClass.Predicates.resideOutsideOfPackages(TEXT, SUPPORT)))
         .check(PRODUCT);
   }
 

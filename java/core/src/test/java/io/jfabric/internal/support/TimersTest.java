@@ -1,4 +1,4 @@
-package io.jfabric.internal.engine;
+package io.jfabric.internal.support;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -54,7 +54,7 @@ class TimersTest {
   private Timer newTimer() {
     return new Timer() {
       @Override
-      void expire() {
+      public void expire() {
         fired.add(this);
       }
     };

@@ -1,20 +1,20 @@
-package io.jfabric.internal.engine;
+package io.jfabric.internal.support;
 
 import java.lang.System.Logger.Level;
 
 /** The engine's log. Looking the logger up late keeps logging out of the start-up. Thread-safe. */
-final class Log {
+public final class Log {
   private Log() {}
 
-  static void debug(String message) {
+  public static void debug(String message) {
     logger().log(Level.DEBUG, message);
   }
 
-  static void warn(String message) {
+  public static void warn(String message) {
     logger().log(Level.WARNING, message);
   }
 
-  static void warn(String message, Throwable cause) {
+  public static void warn(String message, Throwable cause) {
     logger().log(Level.WARNING, message, cause);
   }
 

@@ -1,14 +1,14 @@
-package io.jfabric.internal.engine;
+package io.jfabric.internal.support;
 
 /** Something that {@link Timers} can call back, without allocating. */
-abstract class Timer {
+public abstract class Timer {
   long due;
   int place = -1;
 
   /** Runs inside a poll. */
-  abstract void expire();
+  public abstract void expire();
 
-  final boolean isScheduled() {
+  public final boolean isScheduled() {
     return place >= 0;
   }
 }

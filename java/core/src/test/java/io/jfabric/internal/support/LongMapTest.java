@@ -1,4 +1,4 @@
-package io.jfabric.internal.engine;
+package io.jfabric.internal.support;
 
 import static org.assertj.core.api.Assertions.assertThat;
 

@@ -1,4 +1,4 @@
-package io.jfabric.internal.engine;
+package io.jfabric.internal.support;
 
 import org.jspecify.annotations.Nullable;
 
@@ -7,7 +7,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param <V> the type of a value
  */
-final class LongMap<V> {
+public final class LongMap<V> {
   private static final long GOLDEN_RATIO = 0x9e3779b97f4a7c15L;
 
   private long[] keys = new long[8];
@@ -15,11 +15,11 @@ final class LongMap<V> {
   private int size;
 
   @SuppressWarnings("unchecked") // Only put stores values.
-  @Nullable V get(long key) {
+  public @Nullable V get(long key) {
     return (V) values[find(key)];
   }
 
-  void put(long key, V value) {
+  public void put(long key, V value) {
     if (2 * size >= keys.length) {
       grow();
     }
@@ -29,7 +29,7 @@ final class LongMap<V> {
     values[index] = value;
   }
 
-  void remove(long key) {
+  public void remove(long key) {
     int hole = find(key);
     if (values[hole] == null) {
       return;

@@ -1,13 +1,13 @@
-package io.jfabric.internal.engine;
+package io.jfabric.internal.support;
 
 import java.util.ArrayList;
 
 /** A heap of timers, in which cancelling one takes logarithmic time. */
-final class Timers {
+public final class Timers {
   private final ArrayList<Timer> heap = new ArrayList<>();
 
   /** Sets a timer, or moves it. */
-  void schedule(Timer timer, long fromNow) {
+  public void schedule(Timer timer, long fromNow) {
     cancel(timer);
     timer.due = System.nanoTime() + fromNow;
     heap.add(timer);
@@ -15,13 +15,13 @@ final class Timers {
   }
 
   /** Sets a timer, unless it is due sooner already. */
-  void scheduleByLatest(Timer timer, long fromNow) {
+  public void scheduleByLatest(Timer timer, long fromNow) {
     if (!timer.isScheduled() || timer.due - System.nanoTime() > fromNow) {
       schedule(timer, fromNow);
     }
   }
 
-  void cancel(Timer timer) {
+  public void cancel(Timer timer) {
     int hole = timer.place;
     if (hole < 0) {
       return;
@@ -34,7 +34,7 @@ final class Timers {
   }
 
   /** Runs those that are due, and counts them. It reads the clock only if a timer is set. */
-  int expire() {
+  public int expire() {
     if (heap.isEmpty()) {
       return 0;
     }
@@ -49,7 +49,7 @@ final class Timers {
     return count;
   }
 
-  long nanosToNext(long now) {
+  public long nanosToNext(long now) {
     return heap.isEmpty() ? Long.MAX_VALUE : heap.get(0).due - now;
   }
 

@@ -1,34 +1,34 @@
-package io.jfabric.internal.engine;
+package io.jfabric.internal.support;
 
 import io.jfabric.CancelledException;
 import io.jfabric.WaitStrategy;
 import java.util.function.BooleanSupplier;
 
 /** Polls until something has happened, and spins, yields or sleeps in between. */
-abstract class WaitLoop {
+public abstract class WaitLoop {
   /** Reading the clock costs as much as an idle poll on shared memory. */
   private static final int POLLS_PER_CLOCK = 16;
 
-  final WaitStrategy strategy;
-  final long spinNanos;
+  protected final WaitStrategy strategy;
+  protected final long spinNanos;
 
-  WaitLoop(WaitStrategy strategy, long spinNanos) {
+  public WaitLoop(WaitStrategy strategy, long spinNanos) {
     this.strategy = strategy;
     this.spinNanos = spinNanos;
   }
 
   /** Polls once, and returns the amount of work. */
-  abstract int poll();
+  public abstract int poll();
 
   /** Throws if no later poll can meet the condition. */
-  void refuseIfFutile() {}
+  public void refuseIfFutile() {}
 
   /** Sleeps for at most so long, unless there is a reason to poll. */
-  abstract void rest(BooleanSupplier condition, long now, long idle, long atMost);
+  public abstract void rest(BooleanSupplier condition, long now, long idle, long atMost);
 
   /** Returns false if the time was up before the condition held. */
   @SuppressWarnings("ThreadPriorityCheck") // Yielding is what the option asks for.
-  final boolean pollUntil(BooleanSupplier condition, long nanos) {
+  public final boolean pollUntil(BooleanSupplier condition, long nanos) {
     long deadline = 0;
     long idleSince = 0;
     boolean resting = strategy == WaitStrategy.YIELD;
