@@ -12,7 +12,7 @@
 #include <mutex>
 #include <random>
 
-#include "jfabric/links.h"
+#include "jfabric/got.h"
 #include "overflow.h"
 
 namespace jfabric::ofi {

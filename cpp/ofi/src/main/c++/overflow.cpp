@@ -10,7 +10,7 @@
 #include <cstdint>
 #include <cstring>
 
-#include "jfabric/links.h"
+#include "jfabric/got.h"
 #include "jfabric/ofi.h"
 
 namespace jfabric::ofi {

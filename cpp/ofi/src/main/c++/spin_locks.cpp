@@ -2,7 +2,7 @@
 
 #include <rdma/fabric.h>
 
-#include "jfabric/links.h"
+#include "jfabric/got.h"
 
 namespace jfabric::ofi {
 namespace {

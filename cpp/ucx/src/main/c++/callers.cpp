@@ -7,7 +7,7 @@
 #include <mutex>
 #include <unordered_map>
 
-#include "jfabric/links.h"
+#include "jfabric/got.h"
 
 // Weak, because they are no part of UCX's stable interface.
 extern "C" {

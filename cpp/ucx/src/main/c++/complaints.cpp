@@ -6,7 +6,7 @@
 #include <cstring>
 
 #include "handles.h"
-#include "jfabric/links.h"
+#include "jfabric/got.h"
 #include "jfabric/ucx.h"
 
 namespace jfabric::ucx {

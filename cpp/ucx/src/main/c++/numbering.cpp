@@ -15,7 +15,7 @@
 #include <string>
 #include <tuple>
 
-#include "jfabric/links.h"
+#include "jfabric/got.h"
 #include "second_answers.h"
 
 // Weak, because they are no part of UCX's stable interface.

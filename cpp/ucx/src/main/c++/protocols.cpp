@@ -8,7 +8,7 @@
 
 #include <algorithm>
 
-#include "jfabric/links.h"
+#include "jfabric/got.h"
 
 // Weak, because they are no part of UCX's stable interface.
 extern "C" {

@@ -13,7 +13,7 @@
 #include <cstring>
 #include <random>
 
-#include "jfabric/links.h"
+#include "jfabric/got.h"
 #include "jfabric/ucx.h"
 #include "numbering.h"
 #include "port.h"

@@ -6,7 +6,7 @@
 #include <mutex>
 #include <unordered_map>
 
-#include "jfabric/links.h"
+#include "jfabric/got.h"
 
 // Weak, because it is no part of UCX's stable interface.
 extern "C" [[gnu::weak]] void ucp_ep_match_remove_ep(ucp_worker_h worker, ucp_ep_h endpoint);

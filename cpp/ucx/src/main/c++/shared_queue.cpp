@@ -8,7 +8,7 @@
 #include <csignal>
 #include <utility>
 
-#include "jfabric/links.h"
+#include "jfabric/got.h"
 #include "strangers.h"
 #include "writers.h"
 

@@ -8,7 +8,7 @@
 #include <cerrno>
 
 #include "callers.h"
-#include "jfabric/links.h"
+#include "jfabric/got.h"
 #include "lanes.h"
 #include "port.h"
 

@@ -5,7 +5,7 @@
 
 #include <vector>
 
-#include "jfabric/links.h"
+#include "jfabric/got.h"
 #include "port.h"
 
 // Weak, because they are no part of UCX's stable interface.

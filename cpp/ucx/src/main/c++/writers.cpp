@@ -7,7 +7,7 @@
 #include <iterator>
 #include <vector>
 
-#include "jfabric/links.h"
+#include "jfabric/got.h"
 #include "jfabric/processes.h"
 #include "lanes.h"
 

@@ -1,4 +1,4 @@
-// Redirects the calls that a shared library makes through its table of links.
+// Redirects the calls that a shared library makes through its global offset table (GOT).
 #pragma once
 
 #include <dlfcn.h>
@@ -10,7 +10,7 @@
 #include <cstring>
 
 namespace jfabric {
-namespace links {
+namespace got {
 
 struct Redirection {
   uintptr_t inside;
@@ -44,14 +44,14 @@ const T* dynamic_table(const dl_phdr_info& library, ElfW(Sxword) tag) {
   return reinterpret_cast<const T*>(value < library.dlpi_addr ? value + library.dlpi_addr : value);
 }
 
-inline bool overwrite(const dl_phdr_info& library, uintptr_t link, void* value) {
+inline bool overwrite(const dl_phdr_info& library, uintptr_t entry, void* value) {
   size_t page_size = sysconf(_SC_PAGESIZE);
-  uintptr_t start = link / page_size * page_size;
+  uintptr_t start = entry / page_size * page_size;
   auto* page = reinterpret_cast<void*>(start);
   // The loader protects only the pages that end within this segment.
   bool read_only = segment(library, PT_GNU_RELRO, start + page_size - 1) != nullptr;
   if (read_only && mprotect(page, page_size, PROT_READ | PROT_WRITE) != 0) return false;
-  __atomic_store_n(reinterpret_cast<void**>(link), value, __ATOMIC_RELEASE);
+  __atomic_store_n(reinterpret_cast<void**>(entry), value, __ATOMIC_RELEASE);
   if (read_only) mprotect(page, page_size, PROT_READ);
   return true;
 }
@@ -60,16 +60,17 @@ inline void search(const dl_phdr_info& library, ElfW(Sxword) table, ElfW(Sxword)
                    Redirection& wanted) {
   const auto* symbols = dynamic_table<ElfW(Sym)>(library, DT_SYMTAB);
   const char* names = dynamic_table<char>(library, DT_STRTAB);
-  const auto* links = dynamic_table<ElfW(Rela)>(library, table);
-  for (size_t i = 0; i < dynamic_value(library, table_size) / sizeof(*links); i++) {
-    if (std::strcmp(names + symbols[ELF64_R_SYM(links[i].r_info)].st_name, wanted.name) == 0) {
-      uintptr_t link = library.dlpi_addr + links[i].r_offset;
-      uintptr_t target = *reinterpret_cast<uintptr_t*>(link);
-      // A link that is not bound yet leads into the library itself.
+  const auto* relocations = dynamic_table<ElfW(Rela)>(library, table);
+  for (size_t i = 0; i < dynamic_value(library, table_size) / sizeof(*relocations); i++) {
+    if (std::strcmp(names + symbols[ELF64_R_SYM(relocations[i].r_info)].st_name, wanted.name) ==
+        0) {
+      uintptr_t entry = library.dlpi_addr + relocations[i].r_offset;
+      uintptr_t target = *reinterpret_cast<uintptr_t*>(entry);
+      // An entry that is not bound yet leads into the library itself.
       if (wanted.previous != nullptr && segment(library, PT_LOAD, target) == nullptr) {
         *static_cast<uintptr_t*>(wanted.previous) = target;
       }
-      wanted.done |= overwrite(library, link, wanted.replacement);
+      wanted.done |= overwrite(library, entry, wanted.replacement);
     }
   }
 }
@@ -82,7 +83,7 @@ inline int visit(dl_phdr_info* library, size_t, void* context) {
   return 1;
 }
 
-}  // namespace links
+}  // namespace got
 
 // Keeps the library that holds an address from being unloaded, once another points into it.
 inline void stay_loaded(const void* inside) {
@@ -93,16 +94,16 @@ inline void stay_loaded(const void* inside) {
 }
 
 // Makes the calls that one shared library makes to the function `name` go to `replacement`. The
-// library is the one that holds the function `inside`. Only its table of links changes: no code is
-// patched, and no other library is affected. False if it has no such link. If the link was bound,
+// library is the one that holds the function `inside`. Only its GOT changes: no code is
+// patched, and no other library is affected. False if it has no such entry. If the entry was bound,
 // `previous` gets its old target, which may belong to another class loader's copy of this code.
 template <typename Inside, typename Replacement>
 bool redirect(Inside* inside, const char* name, Replacement* replacement,
               Replacement** previous = nullptr) {
-  links::Redirection wanted{reinterpret_cast<uintptr_t>(inside), name,
-                            reinterpret_cast<void*>(replacement), false, previous};
+  got::Redirection wanted{reinterpret_cast<uintptr_t>(inside), name,
+                          reinterpret_cast<void*>(replacement), false, previous};
   stay_loaded(wanted.replacement);
-  dl_iterate_phdr(links::visit, &wanted);
+  dl_iterate_phdr(got::visit, &wanted);
   return wanted.done;
 }
 
