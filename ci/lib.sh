@@ -39,6 +39,26 @@ in_private_network() {
     'mount -t sysfs sysfs /sys; mount -t tmpfs tmpfs /dev/shm; ip link set lo up; exec "$@"' sh "$@"
 }
 
+build_benchmarks() {
+  ci/setup run
+  step "Building"
+  mvn -B -ntp -q -Dmaven.test.skip -pl java/benchmarks -am package >&2
+}
+
+# Becomes a program of java/benchmarks, in a network with loopback alone if possible: the stock
+# tools listen on every interface.
+exec_benchmark() {
+  local target=java/benchmarks/target isolated=(unshare --net)
+  # perf needs the real root, or a kernel.perf_event_paranoid of 0.
+  if ((EUID != 0)); then isolated+=(--user --map-root-user); fi
+  isolated+=(sh -c 'ip link set lo up && exec "$@"' sh)
+  PATH=$PATH:/usr/sbin:/sbin
+  if ! "${isolated[@]}" true 2>/dev/null; then isolated=(); fi
+  exec "${isolated[@]}" "${JAVA_HOME:+$JAVA_HOME/bin/}java" --enable-native-access=ALL-UNNAMED \
+    -XX:+UseSerialGC -XX:TieredStopAtLevel=1 -cp "$target/classes:$(<"$target/classpath")" \
+    "io.jfabric.benchmarks.$1" "${@:2}"
+}
+
 conda_tool() { command -v micromamba || command -v mamba || command -v conda; }
 
 # Makes a folder hold these conda-forge packages.
