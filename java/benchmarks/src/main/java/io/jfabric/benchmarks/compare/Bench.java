@@ -27,6 +27,9 @@ public final class Bench implements Callable<Integer> {
   @Parameters(paramLabel = "FILTER", description = "Runs the rows in whose names one is found.")
   private List<Pattern> filters = new ArrayList<>();
 
+  @Option(names = "--key", description = "As --targets, but only the rows with a key target.")
+  private boolean key;
+
   @Option(names = "--targets", description = "Leaves out the rows and rivals with no target.")
   private boolean targets;
 
@@ -96,7 +99,7 @@ public final class Bench implements Callable<Integer> {
         (core ? Rows.core() : Rows.all())
             .stream()
                 .filter(this::isSelected)
-                .flatMap(row -> targets ? row.targetsOnly().stream() : Stream.of(row))
+                .flatMap(row -> targets || key ? row.targetsOnly().stream() : Stream.of(row))
                 .toList();
     List<Integer> pair = cpus.isEmpty() ? Conditions.lastTwoCpus() : cpus;
     if (rows.isEmpty() || pair.size() != 2 || samples < 1) {
@@ -175,6 +178,8 @@ public final class Bench implements Callable<Integer> {
   }
 
   private boolean isSelected(Row row) {
-    return filters.isEmpty() || filters.stream().anyMatch(each -> each.matcher(row.name()).find());
+    return (!key || row.isKey())
+        && (filters.isEmpty()
+            || filters.stream().anyMatch(each -> each.matcher(row.name()).find()));
   }
 }

@@ -9,6 +9,7 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.stream.Stream;
 
 /** Picks each chart's data from the results. The gnuplot scripts beside this class draw them. */
@@ -26,7 +27,7 @@ final class Charts {
     return Stream.of(
             new Chart(
                 "beside-c.svg",
-                "Speed of jfabric over that of C on the same library (higher is better)",
+                "Speed of jfabric over that of the faster C on the same library (higher is better)",
                 "grid.gp",
                 grid(outcomes)),
             new Chart(
@@ -97,12 +98,8 @@ final class Charts {
   private static String grid(Map<String, Outcome> outcomes) {
     StringBuilder data = new StringBuilder();
     for (Workload workload : CoreRows.workloads()) {
-      Outcome outcome = outcomes.get(workload.name());
-      Stream.ofNullable(outcome)
-          .flatMap(found -> found.findings().stream())
-          .filter(finding -> List.of(CoreRows.C, CoreRows.C_TAGGED).contains(finding.rivalLabel()))
-          .filter(finding -> !finding.rivalFailed())
-          .findFirst()
+      Optional.ofNullable(outcomes.get(workload.name()))
+          .flatMap(Outcome::besideC)
           .map(finding -> workload.isRate() ? finding.judged() : 1 / finding.judged())
           .ifPresent(
               speed ->

@@ -11,8 +11,10 @@ import org.jspecify.annotations.Nullable;
 /** Every operation of the core, at every size, on every transport that is worth measuring. */
 final class CoreRows {
   static final long SMALL = 8;
+  static final long MEDIUM = 64 << 10;
   static final long LARGE = 1 << 20;
-  static final List<Long> SIZES = List.of(SMALL, 4L << 10, 64L << 10, LARGE);
+  static final List<Long> SIZES = List.of(SMALL, 4L << 10, MEDIUM, LARGE);
+  static final String DEFAULT_TRANSPORT = "ofi:tcp";
   static final List<String> TRANSPORTS = List.of("ofi:tcp", "ucx:tcp", "ofi:shm", "ucx:shm");
   static final List<String> TESTS =
       List.of(
@@ -28,35 +30,25 @@ final class CoreRows {
           "get-rate",
           "atomic-latency");
 
-  static final String C = "C";
-  static final String C_TAGGED = "C, tagged";
   static final String JUCX = "JUCX";
 
-  private static final Target TCP_LATENCY = atMost(1.05).named("8-byte latency over C's, TCP");
-  private static final Target SHM_LATENCY =
-      atMost(1.25).named("8-byte latency over C's, shared memory");
-  private static final Target TAIL = atMost(1.5).named("99th percentile over C's, 8 bytes");
-  private static final Target SHM_RATE = atLeast(0.8).named("8-byte rate over C's, shared memory");
-  private static final Target BATCHED_RATE =
-      atLeast(0.8).named("8-byte rate over C's, shared memory, batched");
-  private static final Target BANDWIDTH = atLeast(0.98).named("1 MiB bandwidth over C's");
+  private static final Target TCP_LATENCY =
+      atMost(1.05).named("8-byte latency over the faster C's, TCP");
+  private static final Target OFI_ONE_SIDED_LATENCY =
+      atMost(1.25).named("8-byte put, get and atomic on `ofi:shm`, time over the faster C's");
+  private static final Target TAIL =
+      atMost(1.5).named("99th percentile over the faster C's, 8 bytes");
 
   // To be level is to be within 5%.
-  private static final Target JUCX_LATENCY = atMost(1.05).named("latency over JUCX's, each size");
-  private static final Target JUCX_RATE = atLeast(0.95).named("rate over JUCX's, each size");
+  private static final Target JUCX_LATENCY = atMost(1.05).named("latency over JUCX's, the rest");
+  private static final Target JUCX_RATE = atLeast(0.95).named("rate over JUCX's, the rest");
   private static final Target JUCX_SHM_RATE =
       atLeast(2).named("8-byte rate over JUCX's, shared memory");
 
   private CoreRows() {}
 
   static List<Row> all() {
-    List<Row> rows = new ArrayList<>(workloads().stream().map(CoreRows::row).toList());
-    for (String test : List.of("tag-rate", "am-rate", "put-rate")) {
-      for (String transport : List.of("ofi:shm", "ucx:shm")) {
-        rows.add(batched(new Workload(test, transport, SMALL)));
-      }
-    }
-    return rows;
+    return workloads().stream().map(CoreRows::row).toList();
   }
 
   /** In an order in which neighbours share their JVMs. */
@@ -75,7 +67,7 @@ final class CoreRows {
   private static Row row(Workload workload) {
     Duel duel =
         new Duel(workload.name(), workload, JfabricPerf.primed(workload, 4 << 10, Duration.ZERO));
-    addC(duel, workload, targetBesideC(workload));
+    addC(duel, workload);
     // JUCX has no atomics.
     if (workload.isUcx() && !workload.test().startsWith("atomic")) {
       duel.against(JUCX, RoundRunner.rival("jucx", workload), targetBesideJucx(workload));
@@ -86,7 +78,7 @@ final class CoreRows {
         duel.against("NIO, Unix socket", RoundRunner.rival("nio-unix", workload), null);
         duel.against("Aeron, IPC", RoundRunner.rival("aeron-ipc", workload), null);
       } else {
-        duel.against("NIO", RoundRunner.rival("nio-tcp", workload), null);
+        duel.against("NIO", RoundRunner.rival("nio-tcp", workload), targetBesideSocket(workload));
         duel.against("Netty", RoundRunner.rival("netty", workload), null);
         duel.against("Aeron, UDP", RoundRunner.rival("aeron-udp", workload), null);
       }
@@ -94,43 +86,67 @@ final class CoreRows {
     return duel;
   }
 
-  private static Row batched(Workload workload) {
-    String name = workload.name().replaceFirst("/", "-batched/");
-    Duel duel = new Duel(name, workload, JfabricPerf.with("--batch"));
-    addC(duel, workload, BATCHED_RATE);
-    return duel.against("not batched", JfabricPerf.with(), null);
-  }
-
-  private static void addC(Duel duel, Workload workload, @Nullable Target target) {
-    Target tail = target == null || workload.isRate() ? null : TAIL;
+  private static void addC(Duel duel, Workload workload) {
+    Target target = targetBesideC(workload);
     // libfabric has neither active messages nor streams, so tagged messages are the yardstick.
-    if (!workload.isUcx() && workload.test().matches("(am|stream)-.*")) {
-      Workload tagged =
-          new Workload(
-              workload.test().replaceFirst("\\w+", "tag"), workload.transport(), workload.size());
-      duel.against(C_TAGGED, (lab, unused) -> NativeTools.likeJfabric(lab, tagged), target, tail);
-      return;
-    }
-    duel.against(C, NativeTools::likeJfabric, target, tail);
-    if (target != null) {
-      duel.against("C, own defaults", NativeTools::withDefaults, null);
-    }
+    Workload its =
+        workload.isUcx()
+            ? workload
+            : new Workload(
+                workload.test().replaceFirst("^(am|stream)", "tag"),
+                workload.transport(),
+                workload.size());
+    String label = its.equals(workload) ? "C" : "C, tagged";
+    Target tail = target == null || workload.isRate() ? null : TAIL;
+    duel.against(label, (lab, unused) -> NativeTools.likeJfabric(lab, its), target, tail)
+        .orIfFaster(label + ", own defaults", (lab, unused) -> NativeTools.withDefaults(lab, its));
   }
 
   private static @Nullable Target targetBesideC(Workload workload) {
-    if (workload.size() != SMALL) {
-      return workload.size() == LARGE && workload.isRate() ? BANDWIDTH : null;
-    }
     if (workload.isRate()) {
-      return workload.isSharedMemory() ? SHM_RATE : null;
+      return rateBesideC(workload);
     }
-    return workload.isSharedMemory() ? SHM_LATENCY : TCP_LATENCY;
+    if (workload.size() != SMALL) {
+      return null;
+    }
+    if (!workload.isSharedMemory()) {
+      return TCP_LATENCY;
+    }
+    if (workload.isRoundTrip()) {
+      return isStream(workload) ? KeyTargets.STREAM_LATENCY : KeyTargets.MESSAGE_LATENCY;
+    }
+    return workload.isUcx() ? KeyTargets.ONE_SIDED_LATENCY : OFI_ONE_SIDED_LATENCY;
+  }
+
+  private static @Nullable Target rateBesideC(Workload workload) {
+    if (workload.size() == LARGE) {
+      return KeyTargets.BANDWIDTH;
+    }
+    if (workload.size() == SMALL && workload.isSharedMemory()) {
+      return KeyTargets.SMALL_RATE;
+    }
+    return workload.name().matches("(am|stream)-rate/ofi:shm/4K") ? KeyTargets.PAGE_RATE : null;
   }
 
   private static Target targetBesideJucx(Workload workload) {
+    if (isStream(workload) && workload.size() >= MEDIUM) {
+      return workload.isRate() ? KeyTargets.JUCX_STREAM_RATE : KeyTargets.JUCX_STREAM_LATENCY;
+    }
     if (!workload.isRate()) {
       return JUCX_LATENCY;
     }
     return workload.size() == SMALL && workload.isSharedMemory() ? JUCX_SHM_RATE : JUCX_RATE;
+  }
+
+  private static @Nullable Target targetBesideSocket(Workload workload) {
+    return workload.transport().equals(DEFAULT_TRANSPORT)
+            && !workload.isRate()
+            && (workload.size() == SMALL || workload.size() == MEDIUM)
+        ? KeyTargets.SOCKET_LATENCY
+        : null;
+  }
+
+  private static boolean isStream(Workload workload) {
+    return workload.test().startsWith("stream");
   }
 }

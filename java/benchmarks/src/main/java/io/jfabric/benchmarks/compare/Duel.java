@@ -2,6 +2,7 @@ package io.jfabric.benchmarks.compare;
 
 import java.io.IOException;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
@@ -21,8 +22,17 @@ final class Duel implements Row {
   private final List<Party> parties = new ArrayList<>();
   private boolean reuses = true;
 
+  /**
+   * A contestant and its targets.
+   *
+   * @param isAlternative whether it is another set-up of the party before it
+   */
   private record Party(
-      String label, Contestant.Entry entry, @Nullable Target target, @Nullable Target tail) {}
+      String label,
+      Contestant.Entry entry,
+      @Nullable Target target,
+      @Nullable Target tail,
+      boolean isAlternative) {}
 
   Duel(Workload workload) {
     this(workload.name(), workload, JfabricPerf.with());
@@ -31,7 +41,7 @@ final class Duel implements Row {
   Duel(String name, Workload workload, Contestant.Entry subject) {
     this.name = name;
     this.workload = workload;
-    parties.add(new Party("jfabric", subject, null, null));
+    parties.add(new Party("jfabric", subject, null, null, false));
   }
 
   Duel against(String label, Contestant.Entry rival, @Nullable Target target) {
@@ -41,7 +51,14 @@ final class Duel implements Row {
   /** With a second target, for the 99th percentile. */
   Duel against(
       String label, Contestant.Entry rival, @Nullable Target target, @Nullable Target tail) {
-    parties.add(new Party(label, rival, target, tail));
+    parties.add(new Party(label, rival, target, tail, false));
+    return this;
+  }
+
+  /** Another set-up of the last rival. The faster of the two is listed first, and is the target. */
+  Duel orIfFaster(String label, Contestant.Entry rival) {
+    Party last = parties.get(parties.size() - 1);
+    parties.add(new Party(label, rival, last.target, last.tail, true));
     return this;
   }
 
@@ -67,6 +84,12 @@ final class Duel implements Row {
   }
 
   @Override
+  public boolean isKey() {
+    return parties.stream()
+        .anyMatch(party -> party.target != null && KeyTargets.ALL.contains(party.target));
+  }
+
+  @Override
   public boolean isCoveredBy(List<Finding> findings) {
     List<String> measured = findings.stream().map(Finding::rivalLabel).toList();
     return parties.stream().skip(1).map(Party::label).allMatch(measured::contains);
@@ -83,11 +106,12 @@ final class Duel implements Row {
   public List<Finding> run(Lab lab) throws IOException {
     List<Player> players = parties.stream().map(party -> new Player(party, lab)).toList();
     Player subject = players.get(0);
-    List<Player> rivals = players.subList(1, players.size());
+    List<Player> rivals = new ArrayList<>(players.subList(1, players.size()));
     try {
       for (int turn = 0; turn < lab.samples(); turn++) {
         takeTurn(subject, rivals);
       }
+      preferFaster(rivals);
       long extraTurns = lab.smoke() ? 0 : (MOST_TURNS - 1L) * lab.samples();
       // Where a turn takes far longer than its rounds, as when a program starts, the time ends it.
       long deadline = System.nanoTime() + 4 * extraTurns * lab.sampleTime().toNanos();
@@ -110,6 +134,18 @@ final class Duel implements Row {
                 rivals.stream().map(rival -> rival.mean(subject)),
                 rivals.stream().flatMap(rival -> rival.tail(subject).stream()))
             .toList();
+  }
+
+  /** By the median of their turns' ratios. The best of each turn would favour them by its noise. */
+  private void preferFaster(List<Player> rivals) {
+    for (int place = 1; place < rivals.size(); place++) {
+      if (rivals.get(place).party.isAlternative) {
+        if (rivals.get(place).isFasterThan(rivals.get(place - 1))) {
+          Collections.swap(rivals, place - 1, place);
+        }
+        rivals.get(place).isJudged = false;
+      }
+    }
   }
 
   /**
@@ -150,6 +186,7 @@ final class Duel implements Row {
     private @Nullable Contestant contestant;
     private long count;
     private boolean failed;
+    private boolean isJudged = true;
 
     Player(Party party, Lab lab) {
       this.party = party;
@@ -179,6 +216,15 @@ final class Duel implements Row {
       means = means.with(Profile.of(lab.cpus(), () -> running.sample(count)));
     }
 
+    /** One that failed may have been the faster, so it takes the target and leaves no verdict. */
+    boolean isFasterThan(Player other) {
+      if (failed || other.failed) {
+        return failed;
+      }
+      double ratio = means.over(other.means).median();
+      return workload.isRate() || workload.isBandwidth() ? ratio > 1 : ratio < 1;
+    }
+
     /** Whether jfabric misses a target beside this rival. */
     boolean isAheadOf(Player subject) {
       return Stream.concat(Stream.of(mean(subject)), tail(subject).stream())
@@ -195,11 +241,12 @@ final class Duel implements Row {
 
     Finding mean(Player subject) {
       Series mine = failed ? new Series(party.label) : means;
-      return new Finding(name, workload.unit(), subject.means, mine, party.target);
+      return new Finding(
+          name, workload.unit(), subject.means, mine, isJudged ? party.target : null);
     }
 
     Optional<Finding> tail(Player subject) {
-      return party.tail == null || failed
+      return party.tail == null || failed || !isJudged
           ? Optional.empty()
           : Optional.of(
               new Finding(name + TAIL, workload.unit(), subject.tails, tails, party.tail));

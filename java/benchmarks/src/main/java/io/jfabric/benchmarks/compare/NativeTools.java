@@ -13,7 +13,7 @@ import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
-/** C: the library's stock tool where it measures the same thing, and otherwise a twin. */
+/** C: {@code ucx_perftest} where it measures the same thing, and otherwise a twin. */
 final class NativeTools implements Contestant {
   private static final Duration LISTEN_PATIENCE = Duration.ofSeconds(30);
   private static final Map<String, String> UCX_TESTS =
@@ -59,9 +59,7 @@ final class NativeTools implements Contestant {
     if (workload.isUcx() && ucxTest != null && !needsTarget) {
       return ucxPerftest(ucxTest, iterations);
     }
-    // fi_pingpong takes no hints and has no warm-up, so it stands only for the defaults.
-    boolean stock = !likeJfabric && workload.test().equals("tag-latency");
-    return stock ? fiPingpong(iterations) : twin(iterations);
+    return twin(iterations);
   }
 
   @Override
@@ -89,17 +87,6 @@ final class NativeTools implements Contestant {
     double hops = workload.isRoundTrip() ? 2 : 1;
     return new Sample(hops * 1e9 / Double.parseDouble(line.group(2)))
         .withTail(hops * 1e3 * Double.parseDouble(line.group(1)));
-  }
-
-  private Sample fiPingpong(long iterations) throws IOException {
-    int port = Lab.freePort();
-    String common =
-        "fi_pingpong -e rdm -m tagged -S %d -I %d -p "
-            + (workload.isSharedMemory() ? "shm" : "tcp;ofi_rxm -d lo");
-    List<String> server = words(common + " -B %d", workload.size(), iterations, port);
-    List<String> client = words(common + " -P %d 127.0.0.1", workload.size(), iterations, port);
-    MatchResult line = run(server, port, client, "\\ds +[\\d.]+ +([\\d.]+) +[\\d.]+ *$");
-    return new Sample(2e3 * Double.parseDouble(line.group(1)));
   }
 
   private Sample twin(long iterations) throws IOException {

@@ -1,6 +1,7 @@
 package io.jfabric.benchmarks.compare;
 
 import java.util.List;
+import java.util.Optional;
 import java.util.stream.Stream;
 
 /**
@@ -30,6 +31,14 @@ record Outcome(
                 .filter(finding -> !finding.row().endsWith(Duel.TAIL))
                 .flatMap(finding -> Stream.ofNullable(finding.rival())))
         .filter(series -> !series.isEmpty());
+  }
+
+  /** The comparison with the faster set-up of C, which comes before the other. */
+  Optional<Finding> besideC() {
+    return findings.stream()
+        .filter(finding -> finding.rivalLabel().matches("C(, .*)?"))
+        .findFirst()
+        .filter(finding -> !finding.rivalFailed());
   }
 
   boolean isWhole() {

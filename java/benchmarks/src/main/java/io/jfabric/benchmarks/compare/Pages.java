@@ -10,6 +10,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.TreeMap;
 import java.util.function.BiFunction;
 import java.util.function.Function;
 import java.util.stream.Collectors;
@@ -51,7 +52,7 @@ final class Pages {
     if (pages.outcomes.isEmpty()) {
       throw new IOException(run + " holds no results. Run ci/bench first.");
     }
-    Charts.draw(pages.outcomes, Files.createDirectories(root.resolve(FOLDER)));
+    Charts.draw(pages.latest(), Files.createDirectories(root.resolve(FOLDER)));
     pages.write(root);
   }
 
@@ -62,7 +63,7 @@ final class Pages {
         outcomes.values().stream().map(Results::line).collect(Collectors.joining()));
     Files.writeString(root.resolve(FOLDER + "/rows.md"), everyRow());
     Files.writeString(root.resolve(FOLDER + "/profiles.md"), profiles());
-    replaceBlock(root.resolve("docs/performance.md"), conditions() + summary() + charts());
+    replaceBlock(root.resolve("docs/performance.md"), summaries());
     replaceBlock(root.resolve("README.md"), headlines());
   }
 
@@ -77,31 +78,60 @@ final class Pages {
         page, text.substring(0, begin) + BEGIN + "\n" + block + "\n" + text.substring(end));
   }
 
-  private String conditions() {
-    long whole = outcomes.values().stream().filter(Outcome::isWhole).count();
-    return ("Measured on " + distinct(Conditions::machine, "; and on ") + ".\n")
-        + ("Date: " + distinct(Conditions::date, ", "))
-        + (". Commit: " + distinct(Conditions::commit, ", "))
-        + (". Each figure is the median of " + distinct(Conditions::rounds, " or ") + ".\n")
-        + (whole < names.size() ? whole + " of the " + names.size() + " rows were measured.\n" : "")
-        + "\n";
+  /** The results of each day, from the latest. Those of different days share no table or chart. */
+  private List<List<Outcome>> days() {
+    Map<String, List<Outcome>> days = new TreeMap<>(Comparator.reverseOrder());
+    for (Outcome outcome : outcomes.values()) {
+      days.computeIfAbsent(outcome.conditions().date(), any -> new ArrayList<>()).add(outcome);
+    }
+    return List.copyOf(days.values());
   }
 
-  private String distinct(Function<Conditions, String> part, String between) {
-    return outcomes.values().stream()
+  private Map<String, Outcome> latest() {
+    return days().get(0).stream().collect(Collectors.toMap(Outcome::row, outcome -> outcome));
+  }
+
+  private String heading(String level, List<Outcome> day) {
+    String date = day.get(0).conditions().date();
+    long whole = day.stream().filter(Outcome::isWhole).count();
+    return (latest().containsKey(day.get(0).row())
+            ? level + " Measured on " + date + "\n\n"
+            : level + " Not measured since " + date + "\n\n")
+        + (whole + " of the " + names.size() + " rows, at commit ")
+        + (distinct(day, Conditions::commit, ", ") + ", by the targets of that commit.\n")
+        + ("On " + distinct(day, Conditions::machine, "; and on ") + ".\n")
+        + ("Each timing is the median of " + distinct(day, Conditions::rounds, " or ") + ".\n\n");
+  }
+
+  private static String distinct(
+      List<Outcome> day, Function<Conditions, String> part, String between) {
+    return day.stream()
         .map(Outcome::conditions)
         .map(part)
         .distinct()
         .collect(Collectors.joining(between));
   }
 
-  private String summary() {
+  private String summaries() {
+    List<String> parts =
+        new ArrayList<>(days().stream().map(day -> heading("###", day) + summary(day)).toList());
+    parts.set(
+        0,
+        parts.get(0)
+            + "\n[Every row](performance/rows.md) has a line of its own, with its spread.\n"
+            + charts());
+    return String.join("\n", parts);
+  }
+
+  private static String summary(List<Outcome> day) {
     Map<Target, List<Verdict>> byTarget = new LinkedHashMap<>();
-    outcomes.values().stream()
+    KeyTargets.ALL.forEach(target -> byTarget.put(target, new ArrayList<>()));
+    day.stream()
         .flatMap(outcome -> Verdict.all(outcome.findings()))
         .forEach(
             verdict ->
                 byTarget.computeIfAbsent(verdict.target(), any -> new ArrayList<>()).add(verdict));
+    byTarget.values().removeIf(List::isEmpty);
     StringBuilder table =
         new StringBuilder(
             """
@@ -109,7 +139,7 @@ final class Pages {
             |---|---|--:|--:|--:|---|
             """);
     byTarget.forEach((target, verdicts) -> table.append(summaryLine(target, verdicts)));
-    return table + "\n[Every row](performance/rows.md) has a line of its own, with its spread.\n";
+    return table.toString();
   }
 
   private static String summaryLine(Target target, List<Verdict> verdicts) {
@@ -130,7 +160,7 @@ final class Pages {
   }
 
   private String charts() {
-    return Charts.of(outcomes).stream()
+    return Charts.of(latest()).stream()
         .map(chart -> "\n![" + chart.title() + "](performance/" + chart.file() + ")\n")
         .collect(Collectors.joining());
   }
@@ -150,7 +180,7 @@ final class Pages {
   }
 
   private String headline(Headline headline, BiFunction<Outcome, Series, String> cell) {
-    Outcome outcome = outcomes.get(headline.row);
+    Outcome outcome = latest().get(headline.row);
     if (outcome == null || outcome.findings().isEmpty()) {
       return "";
     }
@@ -162,7 +192,10 @@ final class Pages {
                 .findFirst()
                 .orElse("");
     return cells(
-        headline.measure, of.apply("jfabric"), of.apply(CoreRows.C), of.apply(CoreRows.JUCX));
+        headline.measure,
+        of.apply("jfabric"),
+        outcome.besideC().map(Finding::rivalLabel).map(of).orElse(""),
+        of.apply(CoreRows.JUCX));
   }
 
   private static String withUnit(Outcome outcome, Series series) {
@@ -173,11 +206,6 @@ final class Pages {
   }
 
   private String everyRow() {
-    Report report = new Report(true);
-    Map<String, String> tables = new LinkedHashMap<>();
-    for (Outcome outcome : outcomes.values()) {
-      tables.merge(outcome.row().replaceFirst("[-/].*", ""), report.add(outcome), String::concat);
-    }
     StringBuilder page =
         new StringBuilder(
             """
@@ -188,13 +216,22 @@ final class Pages {
             A question mark follows a verdict that the noise leaves open.
 
             """);
-    page.append(conditions());
-    tables.forEach(
-        (family, lines) ->
-            page.append("## `" + family + "`\n\n")
-                .append(
-                    (Report.HEADING + lines).replaceAll(" +", " ").replace("MISSED", "**missed**"))
-                .append('\n'));
+    Report report = new Report(true);
+    for (List<Outcome> day : days()) {
+      Map<String, String> tables = new LinkedHashMap<>();
+      for (Outcome outcome : day) {
+        tables.merge(outcome.row().replaceFirst("[-/].*", ""), report.add(outcome), String::concat);
+      }
+      page.append(heading("##", day));
+      tables.forEach(
+          (family, lines) ->
+              page.append("### `" + family + "`\n\n")
+                  .append(
+                      (Report.HEADING + lines)
+                          .replaceAll(" +", " ")
+                          .replace("MISSED", "**missed**"))
+                  .append('\n'));
+    }
     return page.toString().stripTrailing() + "\n";
   }
 
@@ -210,13 +247,14 @@ final class Pages {
             spin, so waiting counts too. [Performance](../performance.md#where-the-time-goes) reads them.
 
             """);
-    page.append(cells("row", "program", String.join(" | ", parts)))
-        .append("|---|---|" + "--:|".repeat(parts.size()) + "\n");
-    for (Outcome outcome : outcomes.values()) {
+    page.append(cells("row", "commit", "program", String.join(" | ", parts)))
+        .append("|---|---|---|" + "--:|".repeat(parts.size()) + "\n");
+    for (Outcome outcome : days().stream().flatMap(List::stream).toList()) {
       for (Series series : outcome.figures()) {
         Profile profile = series.profile();
         if (profile != null) {
-          page.append(cells(outcome.row(), series.label(), String.join(" | ", profile.cells())));
+          String shares = String.join(" | ", profile.cells());
+          page.append(cells(outcome.row(), outcome.conditions().commit(), series.label(), shares));
         }
       }
     }

@@ -9,7 +9,7 @@ import java.util.Locale;
 final class Report {
   private static final String FAILED = "DID NOT RUN";
   private static final String LINE =
-      "| %-29s | %-6s | %14s | %-18s | %14s | %5s | %-15s | %-13s |\n";
+      "| %-29s | %-6s | %14s | %-23s | %14s | %5s | %-15s | %-13s |\n";
 
   static final String HEADING =
       line("row", "unit", "jfabric", "beside", "its figure", "ratio", "target", "heap B/op")

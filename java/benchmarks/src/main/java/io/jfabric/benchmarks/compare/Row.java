@@ -16,6 +16,11 @@ interface Row {
     return Optional.of(this);
   }
 
+  /** Whether it has one of the {@link KeyTargets} of speed or size. */
+  default boolean isKey() {
+    return false;
+  }
+
   /** Whether earlier findings under its name lack no rival that it has. */
   default boolean isCoveredBy(List<Finding> findings) {
     return true;

@@ -3,6 +3,8 @@ package io.jfabric.benchmarks.compare;
 import static io.jfabric.benchmarks.compare.Target.atLeast;
 import static io.jfabric.benchmarks.compare.Target.atMost;
 
+import io.jfabric.benchmarks.growth.IdleWorkers;
+import io.jfabric.benchmarks.instructions.Instructions;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -16,9 +18,25 @@ final class Rows {
 
   private Rows() {}
 
-  /** The core's operations, its start and its growth. */
+  /** The core's operations, their costs, its start and its growth. */
   static List<Row> core() {
     List<Row> rows = new ArrayList<>(CoreRows.all());
+    rows.add(
+        new CountRow(
+            "instructions/ucx:shm/8",
+            "count",
+            Instructions.class,
+            List.of("ucx:shm", "tag"),
+            "^ *(\\d+)[ \\d]+Java$",
+            KeyTargets.INSTRUCTIONS));
+    rows.add(
+        new CountRow(
+            "idle-worker/" + CoreRows.DEFAULT_TRANSPORT,
+            "MiB",
+            IdleWorkers.class,
+            List.of(CoreRows.DEFAULT_TRANSPORT, "lo"),
+            "^MiB (\\S+)",
+            KeyTargets.IDLE_WORKER));
     FAST.forEach(transport -> rows.add(new StartRow(transport)));
     rows.addAll(GrowthRows.all());
     return rows;

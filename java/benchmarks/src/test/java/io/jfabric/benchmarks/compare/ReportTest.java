@@ -32,6 +32,33 @@ class ReportTest {
   }
 
   @Test
+  void theFasterOfTwoSetUpsIsTheTargetForTimesAndForRates() throws IOException {
+    assertThat(linesOf(besideTwoSetUps(LATENCY, 2e3, 1e3, 1e3, 1.8e3)))
+        .containsSubsequence(
+            "| defaults | 0.5 (40%) | 2.00 | <= 1 MISSED", "| C | 1 (0%) | 1.00 | |");
+    assertThat(linesOf(besideTwoSetUps(LATENCY, 2e3, 4e3, 4e3, 1e3)))
+        .containsSubsequence("| C | 1 (0%) | 1.00 | <= 1 met |", "| defaults | 2 (38%) | 0.50 | |");
+    assertThat(linesOf(besideTwoSetUps(BANDWIDTH, 2e3, 1e3, 1e3, 1e3)))
+        .containsSubsequence("| defaults |", "| 0.50 | >= 1 MISSED |", "| C |", "| 1.00 | |");
+  }
+
+  @Test
+  void theSlowerSetUpCannotStandInForOneThatFailed() throws IOException {
+    assertThat(linesOf(besideTwoSetUps(LATENCY, 4e3, 1e3))).doesNotContain("<= 1");
+    assertThat(report.exitCode(false)).isOne();
+  }
+
+  /** jfabric takes 2 µs in each turn. */
+  private Duel besideTwoSetUps(Workload workload, double first, double... second) {
+    return new Duel("row", workload, (lab, unused) -> iterations -> new Contestant.Sample(2e3))
+        .against(
+            "C",
+            (lab, unused) -> iterations -> new Contestant.Sample(first),
+            workload.isRate() ? Target.atLeast(1) : Target.atMost(1))
+        .orIfFaster("defaults", script.contestant("d", 0, second));
+  }
+
+  @Test
   void anOpenVerdictGetsMoreTurnsUntilItIsDecided() throws IOException {
     Duel duel =
         new Duel("row", LATENCY, script.contestant("j", 0, 2e3, 4e3, 2e3, 8e3, 8e3, 8e3, 8e3))

@@ -87,7 +87,7 @@ class ResultsTest {
     assertThat(Files.readString(page))
         .startsWith("before\n")
         .endsWith("-->\nafter\n")
-        .contains("Measured on a mock.", "3 of the 4 rows were measured.")
+        .contains("Measured on 2000-01-02", "3 of the 4 rows, at commit abc123", "On a mock.")
         .contains("| close | <= 1.25 | **1 of 2** | 1.30 | 1.50 | `tag-latency/ucx:shm/8` |")
         .contains("| `tag-rate`: rate over C | >= 0.5 | 1 of 1 | 0.75 | 0.75 |")
         .contains("(performance/latency.svg)")
@@ -99,6 +99,32 @@ class ResultsTest {
         .contains("| 3 (0%) | C | 2 (0%) | 1.50 | <= 1.25 **missed** |");
     assertThat(Results.read(folder.resolve(Pages.RESULTS)).values())
         .containsExactly(TCP, SHM, BULK);
+  }
+
+  @Test
+  void aRowThatWasNotMeasuredAgainStandsApartAndInNoChart() throws IOException {
+    Path readme = Files.writeString(folder.resolve("README.md"), PAGE);
+    Path page =
+        Files.writeString(
+            Files.createDirectory(folder.resolve("docs")).resolve("performance.md"), PAGE);
+    Conditions before = new Conditions("a mock", "3 rounds", "0ld", "1999-12-31");
+    Outcome old = new Outcome(Outcome.VERSION, BULK.row(), before, 1, BULK.findings());
+
+    new Pages(List.of(old.row(), SHM.row()), Map.of(old.row(), old, SHM.row(), SHM)).write(folder);
+
+    assertThat(Files.readString(page))
+        .containsSubsequence(
+            "Measured on 2000-01-02",
+            "abc123",
+            SHM.row(),
+            "Not measured since 1999-12-31",
+            "0ld",
+            old.row())
+        .containsOnlyOnce(old.row())
+        .doesNotContain("bandwidth.svg");
+    assertThat(Files.readString(folder.resolve("docs/performance/rows.md")))
+        .containsSubsequence(SHM.row(), "Not measured since 1999-12-31", old.row());
+    assertThat(Files.readString(readme)).contains("8-byte latency").doesNotContain("1 MiB");
   }
 
   @Test

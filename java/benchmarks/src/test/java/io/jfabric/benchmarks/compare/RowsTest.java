@@ -32,6 +32,16 @@ class RowsTest {
   }
 
   @Test
+  void theKeyRunHasTheRowsOfEachKeyTarget() {
+    assertThat(Rows.all().stream().filter(Row::isKey).map(Row::name))
+        .contains("instructions/ucx:shm/8", "am-latency/ofi:shm/8", "stream-latency/ucx:shm/8")
+        .contains("get-rate/ofi:shm/8", "atomic-latency/ucx:shm/8", "stream-rate/ofi:shm/4K")
+        .contains("put-rate/ucx:tcp/1M", "stream-latency/ucx:tcp/64K", "stream-rate/ucx:shm/64K")
+        .contains("tag-latency/ofi:tcp/8", "tag-latency/ofi:tcp/64K", "idle-worker/ofi:tcp")
+        .hasSize(51);
+  }
+
+  @Test
   void resumingRepeatsWhatFailedOrLackedARival() throws IOException {
     Row whole =
         new Duel("row", WORKLOAD, script.contestant("j", 0, 1, 1, 1))
