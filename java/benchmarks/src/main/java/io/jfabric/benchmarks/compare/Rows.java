@@ -29,14 +29,16 @@ final class Rows {
             List.of("ucx:shm", "tag"),
             "^ *(\\d+)[ \\d]+Java$",
             KeyTargets.INSTRUCTIONS));
-    rows.add(
-        new CountRow(
-            "idle-worker/" + CoreRows.DEFAULT_TRANSPORT,
-            "MiB",
-            IdleWorkers.class,
-            List.of(CoreRows.DEFAULT_TRANSPORT, "lo"),
-            "^MiB (\\S+)",
-            KeyTargets.IDLE_WORKER));
+    for (String state : List.of("new", "used")) {
+      rows.add(
+          new CountRow(
+              "idle-worker/" + CoreRows.DEFAULT_TRANSPORT + "/" + state,
+              "MiB",
+              IdleWorkers.class,
+              List.of(CoreRows.DEFAULT_TRANSPORT, "lo"),
+              "^" + state + " (\\S+)",
+              KeyTargets.IDLE_WORKER));
+    }
     FAST.forEach(transport -> rows.add(new StartRow(transport)));
     rows.addAll(GrowthRows.all());
     return rows;

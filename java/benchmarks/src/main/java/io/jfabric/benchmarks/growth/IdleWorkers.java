@@ -8,11 +8,13 @@ import io.jfabric.Worker;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.Locale;
+import java.util.stream.Stream;
 
 /**
- * The resident memory that each further worker adds: {@code TRANSPORT DEVICE}. Each has sent one
- * message, since the libraries allocate on first use.
+ * The resident memory that each further worker adds: {@code TRANSPORT DEVICE}. The libraries
+ * allocate on first use, so it is taken again when each has sent one message to a server.
  */
 public final class IdleWorkers {
   private static final int WORKERS = 32;
@@ -20,14 +22,15 @@ public final class IdleWorkers {
 
   private IdleWorkers() {}
 
-  /** Prints the MiB of one worker. */
+  /** Prints both figures, in MiB. */
   public static void main(String[] arguments) throws IOException {
     try (Fabric fabric = Fabric.builder().transport(arguments[0]).device(arguments[1]).open()) {
       Worker server = fabric.newWorker();
       Listener listener = server.listen("127.0.0.1:0");
       long before = residentKib();
-      for (int opened = 0; opened < WORKERS; opened++) {
-        Worker worker = fabric.newWorker();
+      List<Worker> workers = Stream.generate(fabric::newWorker).limit(WORKERS).toList();
+      print("new", before);
+      for (Worker worker : workers) {
         Request received = server.receive(new byte[Long.BYTES], Match.tag(TAG));
         Request sent = worker.connect(listener.address()).send(new byte[Long.BYTES], TAG);
         listener.accept();
@@ -37,8 +40,12 @@ public final class IdleWorkers {
         }
         received.await();
       }
-      System.out.printf(Locale.ROOT, "MiB %f%n", (residentKib() - before) / 1024.0 / WORKERS);
+      print("used", before);
     }
+  }
+
+  private static void print(String state, long before) throws IOException {
+    System.out.printf(Locale.ROOT, "%s %f%n", state, (residentKib() - before) / 1024.0 / WORKERS);
   }
 
   private static long residentKib() throws IOException {

@@ -37,8 +37,8 @@ class RowsTest {
         .contains("instructions/ucx:shm/8", "am-latency/ofi:shm/8", "stream-latency/ucx:shm/8")
         .contains("get-rate/ofi:shm/8", "atomic-latency/ucx:shm/8", "stream-rate/ofi:shm/4K")
         .contains("put-rate/ucx:tcp/1M", "stream-latency/ucx:tcp/64K", "stream-rate/ucx:shm/64K")
-        .contains("tag-latency/ofi:tcp/8", "tag-latency/ofi:tcp/64K", "idle-worker/ofi:tcp")
-        .hasSize(51);
+        .contains("tag-latency/ofi:tcp/8", "tag-latency/ofi:tcp/64K", "idle-worker/ofi:tcp/new")
+        .hasSize(52);
   }
 
   @Test
