@@ -21,10 +21,10 @@ ucs_status_t on_message(void* context, const void* header, size_t header_length,
   bool rendezvous = (param->recv_attr & UCP_AM_RECV_ATTR_FLAG_RNDV) != 0;
   bool keep = rendezvous || (param->recv_attr & UCP_AM_RECV_ATTR_FLAG_DATA) != 0;
   // The header never outlives this callback.
-  void* header_copy = port->loans.copy(port->pushed, header, header_length);
-  if (!keep) data = port->loans.copy(port->pushed, data, length);
+  void* header_copy = port->deferred.copy(port->pushed, header, header_length);
+  if (!keep) data = port->deferred.copy(port->pushed, data, length);
   if (header_copy == nullptr || data == nullptr) return rendezvous ? UCS_ERR_NO_MEMORY : UCS_OK;
-  if (keep && !rendezvous) port->loans.keep(port->pushed + 1, ucp_am_data_release, data);
+  if (keep && !rendezvous) port->deferred.add(port->pushed + 1, ucp_am_data_release, data);
 
   port->push({rendezvous ? RecordKind::active_rendezvous : RecordKind::active_inline, id,
               named ? handle_of(sender) : kNoPeer, static_cast<int64_t>(length), handle_of(data),

@@ -7,9 +7,9 @@
 #include <string>
 #include <vector>
 
-#include "complaints.h"
 #include "handles.h"
 #include "jfabric/ucx.h"
+#include "log_capture.h"
 
 using namespace jfabric::ucx;
 
@@ -66,7 +66,7 @@ int32_t jf_ucx_status_text(int32_t status, int8_t* out, int32_t capacity) {
 }
 
 int32_t jf_ucx_devices(const char* component, int8_t* out, int32_t capacity) {
-  Complaints complaints;
+  LogCapture log;
   uct_component_h* components;
   unsigned count;
   ucs_status_t status = uct_query_components(&components, &count);

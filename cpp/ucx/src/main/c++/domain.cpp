@@ -4,9 +4,9 @@
 #include <atomic>
 #include <string>
 
-#include "complaints.h"
 #include "handles.h"
 #include "jfabric/ucx.h"
+#include "log_capture.h"
 
 using namespace jfabric::ucx;
 
@@ -41,7 +41,7 @@ void configure(ucp_config_t* config, std::string_view settings) {
 }
 
 int64_t map(int64_t domain, ucp_mem_map_params_t& params) {
-  Complaints complaints;
+  LogCapture log;
   ucp_context_h context = pointer<Domain>(domain)->context;
   params.field_mask |= UCP_MEM_MAP_PARAM_FIELD_LENGTH | UCP_MEM_MAP_PARAM_FIELD_MEMORY_TYPE;
   ucp_mem_h handle;
@@ -53,7 +53,7 @@ int64_t map(int64_t domain, ucp_mem_map_params_t& params) {
 }  // namespace
 
 int64_t jf_ucx_domain_open(const char* settings) {
-  Complaints complaints;
+  LogCapture log;
   ucp_config_t* config;
   ucs_status_t status = ucp_config_read(nullptr, nullptr, &config);
   if (status != UCS_OK) return status;
@@ -82,7 +82,7 @@ int64_t jf_ucx_domain_open(const char* settings) {
 }
 
 void jf_ucx_domain_close(int64_t handle) {
-  Complaints complaints;
+  LogCapture log;
   Domain* domain = pointer<Domain>(handle);
   ucp_cleanup(domain->context);
   delete domain;
@@ -117,7 +117,7 @@ int64_t jf_ucx_memory_address(int64_t memory) {
 }
 
 int32_t jf_ucx_memory_pack_key(int64_t handle, int8_t* out, int32_t capacity) {
-  Complaints complaints;
+  LogCapture log;
   const Memory* memory = pointer<Memory>(handle);
   void* packed;
   size_t size;

@@ -3,8 +3,8 @@
 
 #include <list>
 
-#include "callers.h"
-#include "complaints.h"
+#include "log_capture.h"
+#include "pending_clients.h"
 #include "port.h"
 
 using namespace jfabric::ucx;
@@ -64,7 +64,7 @@ int64_t jf_ucx_connect_socket(int64_t port, const int8_t* ip, int32_t ip_length,
 
 int64_t jf_ucx_listen(int64_t port, const int8_t* ip, int32_t ip_length, int32_t scope,
                       int32_t ip_port) {
-  Complaints complaints;
+  LogCapture log;
   auto listener = std::make_unique<Listener>(Listener{pointer<Port>(port)});
   SocketAddress address(ip, ip_length, scope, ip_port);
   ucp_listener_params_t params{};
@@ -105,12 +105,12 @@ int64_t jf_ucx_accept(int64_t listener, int64_t client) {
 }
 
 void jf_ucx_reject(int64_t listener, int64_t client) {
-  Complaints complaints;
+  LogCapture log;
   ucp_listener_reject(pointer<Listener>(listener)->handle, pointer<ucp_conn_request>(client));
 }
 
 void jf_ucx_listener_close(int64_t handle) {
-  Complaints complaints;
+  LogCapture log;
   while (int64_t client = jf_ucx_listener_next(handle)) jf_ucx_reject(handle, client);
   Listener* listener = pointer<Listener>(handle);
   *listener->closed = true;

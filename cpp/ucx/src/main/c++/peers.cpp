@@ -2,17 +2,17 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "complaints.h"
-#include "numbering.h"
+#include "connection_numbers.h"
+#include "log_capture.h"
 #include "port.h"
-#include "repairs.h"
+#include "workarounds.h"
 
 namespace jfabric::ucx {
 namespace {
 
 void on_handshake(void* request, ucs_status_t, void* context) {
   Peer* peer = static_cast<Peer*>(context);
-  peer->shaking_hands = false;
+  peer->in_wireup = false;
   peer->flushes--;
   peer->port->release(peer);
   ucp_request_free(request);
@@ -25,7 +25,7 @@ void watch_handshake(Peer* peer) {
   param.cb.send = on_handshake;
   param.user_data = peer;
   if (UCS_PTR_IS_PTR(ucp_ep_flush_nbx(peer->endpoint, &param))) {
-    peer->shaking_hands = true;
+    peer->in_wireup = true;
     peer->handshake_deadline = std::chrono::steady_clock::now() + peer->port->handshake_time;
     peer->flushes++;
     peer->operations++;
@@ -36,8 +36,8 @@ void on_failed(void* context, ucp_ep_h endpoint, ucs_status_t status) {
   Port& port = *static_cast<Port*>(context);
   auto found = port.peers.find(endpoint);
   if (found == port.peers.end()) return;
-  found->second->shaking_hands = false;
-  port.unreceived.endpoint_ended();
+  found->second->in_wireup = false;
+  port.unexpected.endpoint_ended();
   port.fail(found->second, status);
 }
 
@@ -67,7 +67,7 @@ Peer* Port::peer_of(ucp_ep_h endpoint) {
 }
 
 int64_t Port::connect(ucp_ep_params_t& params) {
-  Complaints complaints;
+  LogCapture log;
   params.field_mask |= UCP_EP_PARAM_FIELD_ERR_HANDLER;
   params.err_handler = {on_failed, this};
   // An accepted endpoint takes its client's mode, and UCX refuses any other.
@@ -92,7 +92,7 @@ void Port::disconnect(Peer* peer) {
   peer->ours = false;
   lingering.push_back(peer);
   close_lingering(false);
-  if (unreceived.has_news()) unreceived.review();
+  if (unexpected.has_news()) unexpected.review();
 }
 
 bool Port::progress_and_close_lingering() {
@@ -105,7 +105,7 @@ bool Port::progress_and_close_lingering() {
 void Port::close_lingering(bool steps_are_taken) {
   auto now = std::chrono::steady_clock::now();
   auto closed = [&](Peer* peer) {
-    if (peer->shaking_hands && now < peer->handshake_deadline) return false;
+    if (peer->in_wireup && now < peer->handshake_deadline) return false;
     if (peer->flushes > 0 && !steps_are_taken) return false;
     close_endpoint(peer);
     return true;
@@ -114,7 +114,7 @@ void Port::close_lingering(bool steps_are_taken) {
 }
 
 void Port::close_endpoint(Peer* peer) {
-  Complaints complaints;
+  LogCapture log;
   Scope scope(this);
   if (peer->sever_token) severed.before_close(peer);
   ucp_ep_h endpoint = std::exchange(peer->endpoint, nullptr);
@@ -132,7 +132,7 @@ void Port::close_endpoint(Peer* peer) {
     result = ucp_ep_close_nbx(endpoint, &param);
   }
   severed.after_close();
-  unreceived.endpoint_ended();
+  unexpected.endpoint_ended();
   forget_finished_closes();
   if (UCS_PTR_IS_PTR(result)) closes.push_back(result);
   release(peer);
@@ -140,7 +140,7 @@ void Port::close_endpoint(Peer* peer) {
 
 void Port::forget(ucp_ep_h destroyed) {
   severed.destroyed(destroyed);
-  unreceived.endpoint_ended();
+  unexpected.endpoint_ended();
   // One that UCX made for a sender, and that nobody asked for.
   auto found = peers.find(destroyed);
   if (found == peers.end()) return;
@@ -160,7 +160,7 @@ void Port::forget_finished_closes() {
   closes.erase(std::remove_if(closes.begin(), closes.end(), finished), closes.end());
 }
 
-void Port::retire(Peer* peer) { loans.keep(pushed, delete_peer, peer); }
+void Port::retire(Peer* peer) { deferred.add(pushed, delete_peer, peer); }
 
 }  // namespace jfabric::ucx
 
@@ -176,7 +176,7 @@ int64_t jf_ucx_connect(int64_t port, const int8_t* address) {
 int32_t jf_ucx_describe_peer(int64_t handle, int8_t* out, int32_t capacity) {
   const Peer* peer = pointer<Peer>(handle);
   // UCX follows the lanes without checking that they exist yet, or still.
-  if (peer->status != UCS_OK || (peer->by_socket && peer->shaking_hands)) return 0;
+  if (peer->status != UCS_OK || (peer->by_socket && peer->in_wireup)) return 0;
   char* text = nullptr;
   size_t size = 0;
   FILE* stream = open_memstream(&text, &size);

@@ -6,7 +6,7 @@
 #include <cstdlib>
 #include <thread>
 
-#include "complaints.h"
+#include "log_capture.h"
 
 using namespace jfabric::ucx;
 
@@ -14,7 +14,7 @@ namespace {
 
 constexpr int32_t kBusy = -1;
 constexpr int32_t kNoDescriptor = -2;
-constexpr auto kDeaf = static_cast<ucs_status_t>(-JF_UCX_DEAF);
+constexpr auto kQueueBlocked = static_cast<ucs_status_t>(-JF_UCX_QUEUE_BLOCKED);
 constexpr size_t kCacheLine = 64;
 constexpr auto kCloseTime = std::chrono::milliseconds(200);
 
@@ -57,16 +57,16 @@ void destroy(Port* port) {
       if (key->handle != nullptr) ucp_rkey_destroy(key->handle);
       key->handle = nullptr;
     }
-    port->loans.end_all(port->worker);
+    port->deferred.release_all(port->worker);
     if (port->shared_queue) port->shared_queue->close();
     ucp_worker_destroy(port->worker);
   }
   for (uint32_t index = 0; index < port->slots_used; index++) {
     Slot* slot = port->slot(index);
-    if (slot->stage != Stage::idle) port->vacate(slot);
+    if (slot->stage != Stage::idle) port->free_slot(slot);
   }
   port->severed.complete_all(*port);
-  port->loans.end_all(nullptr);
+  port->deferred.release_all(nullptr);
   for (Key* key : port->keys) delete key;
   for (auto& [endpoint, peer] : port->peers) delete peer;
   std::free(port->slot_memory);
@@ -102,7 +102,7 @@ void wind_down(Port& port) {
 
 int64_t jf_ucx_port_open(int64_t handle, const char* name, int32_t slots, bool guard_active_ids,
                          int64_t handshake_millis, int64_t liveness_millis) {
-  Complaints complaints;
+  LogCapture log;
   const Domain* domain = pointer<Domain>(handle);
   auto* port = new Port(slots);
   port->is_tcp = domain->is_tcp;
@@ -134,7 +134,7 @@ int64_t jf_ucx_port_open(int64_t handle, const char* name, int32_t slots, bool g
 }
 
 int32_t jf_ucx_port_address(int64_t port, int8_t* out, int32_t capacity) {
-  Complaints complaints;
+  LogCapture log;
   ucp_worker_h worker = pointer<Port>(port)->worker;
   ucp_address_t* address;
   size_t size;
@@ -163,7 +163,7 @@ int32_t jf_ucx_poll(int64_t handle) {
   Port& port = *pointer<Port>(handle);
   port.read += port.shown;
   port.completions.drop_shown();
-  port.loans.end(port.worker, port.read, port.pushed);
+  port.deferred.release(port.worker, port.read, port.pushed);
   int32_t flags = 0;
   // Taking more in while records have spilled would let the spill grow without bound.
   bool has_room = port.pushed - port.read < static_cast<uint64_t>(port.completions.capacity());
@@ -173,8 +173,9 @@ int32_t jf_ucx_poll(int64_t handle) {
   }
   if (!port.settling.empty()) port.settle();
   if (port.severed.has_news()) port.severed.complete(port);
-  if (port.unreceived.needs_review()) port.unreceived.review();
-  if (port.shared_queue && port.shared_queue->polled(port.liveness_time)) port.fail_all(kDeaf);
+  if (port.unexpected.needs_review()) port.unexpected.review();
+  if (port.shared_queue && port.shared_queue->polled(port.liveness_time))
+    port.fail_all(kQueueBlocked);
   if (port.clients_waiting > 0) flags |= JF_UCX_POLL_CLIENTS;
   port.shown = port.completions.show();
   return port.shown | flags;
@@ -182,11 +183,12 @@ int32_t jf_ucx_poll(int64_t handle) {
 
 int32_t jf_ucx_arm(int64_t handle) {
   Port& port = *pointer<Port>(handle);
-  if (port.shared_queue && port.shared_queue->keep_moving(port.liveness_time)) port.fail_all(kDeaf);
+  if (port.shared_queue && port.shared_queue->keep_moving(port.liveness_time))
+    port.fail_all(kQueueBlocked);
   bool closing = std::any_of(port.lingering.begin(), port.lingering.end(),
-                             [](const Peer* peer) { return !peer->shaking_hands; });
+                             [](const Peer* peer) { return !peer->in_wireup; });
   if (port.completions.has_news() || !port.settling.empty() || port.clients_waiting > 0 ||
-      closing || port.severed.has_news() || port.unreceived.has_news()) {
+      closing || port.severed.has_news() || port.unexpected.has_news()) {
     return kBusy;
   }
   if (port.shared_queue && port.shared_queue->is_blocked()) return kNoDescriptor;
@@ -212,7 +214,7 @@ int32_t jf_ucx_describe_operation(int64_t handle, int64_t token, int8_t* out, in
 
 void jf_ucx_port_close(int64_t handle) {
   // UCX warns of each message that nobody received, and then frees it all the same.
-  Complaints complaints;
+  LogCapture log;
   Port* port = pointer<Port>(handle);
   wind_down(*port);
   destroy(port);

@@ -12,14 +12,14 @@
 #include <utility>
 #include <vector>
 
+#include "deferred_releases.h"
 #include "domain.h"
 #include "handles.h"
 #include "jfabric/completions.h"
 #include "jfabric/ucx.h"
-#include "loans.h"
 #include "severed.h"
 #include "shared_queue.h"
-#include "unreceived.h"
+#include "unexpected.h"
 
 namespace jfabric::ucx {
 
@@ -38,14 +38,14 @@ struct Peer {
   bool ours = false;
   bool by_socket = false;
   // An endpoint is left alone during its handshake. UCX aborts if it dies with operations queued
-  // behind that. Closed then, it answers from a second endpoint (see second_answers.h).
-  bool shaking_hands = false;
+  // behind that. Closed then, it answers from a second endpoint (see duplicate_wireup.h).
+  bool in_wireup = false;
   std::chrono::steady_clock::time_point handshake_deadline{};
   std::optional<int64_t> sever_token{};
   // Of a severed peer, until it is shut down.
   int socket = -1;
 
-  bool is_ready() const { return status == UCS_OK && !shaking_hands; }
+  bool is_ready() const { return status == UCS_OK && !in_wireup; }
 };
 
 struct Key {
@@ -128,17 +128,17 @@ struct Port {
   // After a submit: turns what it returned into a status for Java.
   int32_t submitted(Slot* taken, ucs_status_ptr_t result) {
     if (UCS_PTR_IS_PTR(result)) return kPending;
-    vacate(taken);
+    free_slot(taken);
     return translate(UCS_PTR_STATUS(result));
   }
 
   void complete(Slot* taken, int32_t status, size_t length = 0, uint64_t tag = 0) {
     push({RecordKind::completed, status, taken->token, static_cast<int64_t>(length),
           static_cast<int64_t>(tag), 0, 0});
-    vacate(taken);
+    free_slot(taken);
   }
 
-  void vacate(Slot* taken) {
+  void free_slot(Slot* taken) {
     taken->stage = Stage::idle;
     if (taken->is_flush) taken->peer->flushes--;
     taken->is_flush = false;
@@ -194,8 +194,8 @@ struct Port {
   // Peers that were disconnected during their handshake or a flush.
   std::vector<Peer*> lingering;
   Severed severed;
-  Unreceived unreceived{*this};
-  Loans loans;
+  UnexpectedMessages unexpected{*this};
+  DeferredReleases deferred;
   std::optional<SharedQueue> shared_queue;
 
   int descriptor = -1;

@@ -1,5 +1,6 @@
-// The protocols for atomic operations cannot end a request whose connection breaks. With error
-// handling UCX therefore refuses every atomic operation, and without it, aborts on such a request.
+// In UCX 1.22, the protocols for atomic operations cannot end a request whose connection breaks.
+// With error handling UCX therefore refuses every atomic operation, and without it, aborts on such
+// a request.
 #include "protocols.h"
 
 #include <dlfcn.h>
@@ -43,7 +44,7 @@ bool replace_fatal_stub(Abort* protocol) {
 
 }  // namespace
 
-bool repair_protocols() {
+bool install_protocol_workarounds() {
   if (ucp_protocols_count == nullptr || ucp_proto_abort_fatal_not_implemented == nullptr ||
       ucp_proto_request_bcopy_id_abort == nullptr) {
     return false;

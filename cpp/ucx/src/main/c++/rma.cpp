@@ -2,7 +2,7 @@
 #include <dlfcn.h>
 #include <uct/api/uct.h>
 
-#include "complaints.h"
+#include "log_capture.h"
 #include "port.h"
 #include "protocols.h"
 
@@ -44,7 +44,7 @@ void on_one_sided(void* request, ucs_status_t status, void* port) {
 }
 
 ucs_status_t unpack(Key* key, const Peer* peer) {
-  Complaints complaints;
+  LogCapture log;
   ucp_rkey_h unpacked;
   ucs_status_t status = ucp_ep_rkey_unpack(peer->endpoint, key->packed.data(), &unpacked);
   if (status == UCS_OK) key->handle = unpacked;
@@ -106,7 +106,7 @@ int64_t jf_ucx_key_import(int64_t port, int64_t from, const int8_t* packed, int3
   const Peer* peer = pointer<Peer>(from);
   auto key = std::make_unique<Key>(Key{std::string(packed, packed + length)});
   // A handshake by socket address changes the endpoint's lanes, and 1.22 crashes on an older key.
-  if (peer->status == UCS_OK && !(peer->by_socket && peer->shaking_hands)) {
+  if (peer->status == UCS_OK && !(peer->by_socket && peer->in_wireup)) {
     ucs_status_t status = unpack(key.get(), peer);
     if (status != UCS_OK) return status;
   }

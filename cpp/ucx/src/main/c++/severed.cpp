@@ -3,7 +3,7 @@
 #include <sys/socket.h>
 
 #include "port.h"
-#include "repairs.h"
+#include "workarounds.h"
 
 namespace jfabric::ucx {
 namespace {

@@ -8,8 +8,8 @@
 #include <csignal>
 #include <utility>
 
+#include "foreign_writers.h"
 #include "jfabric/got.h"
-#include "strangers.h"
 #include "writers.h"
 
 // Weak, because they are no part of UCX's stable interface.
@@ -74,7 +74,7 @@ void note_queue(void* memory, void** control, void** slots) {
   uct_mm_iface_set_fifo_ptrs(memory, control, slots);
   if (!opening) {
     const auto* queue = static_cast<QueueControl*>(*control);
-    if (queue->writers == 0) note_stranger(queue->owner);
+    if (queue->writers == 0) note_foreign_writer(queue->owner);
   } else if (slots == control + 1) {
     found = reinterpret_cast<SharedQueue::Reader*>(control);
   }
@@ -104,7 +104,8 @@ ucs_status_t open_interface(uct_md_h domain, uct_worker_h worker, const uct_ifac
 
 thread_local unsigned long known_start_time = 0;
 
-// The keepalive opens a file of /proc. Out of descriptors, it would find every peer dead.
+// In UCX 1.13 to 1.22, the keepalive opens a file of /proc. Out of descriptors, it would find every
+// peer dead.
 void check_process(uct_ep_h lane, unsigned long* start_time, pid_t process, unsigned flags,
                    uct_completion_t* completion) {
   known_start_time = *start_time;
@@ -136,7 +137,8 @@ std::optional<SharedQueue> SharedQueue::of_worker_made_by(const std::function<bo
   return SharedQueue(found);
 }
 
-SharedQueue::SharedQueue(const Reader* reader) : reader_(reader), deaths_(deaths_of_strangers()) {}
+SharedQueue::SharedQueue(const Reader* reader)
+    : reader_(reader), deaths_(foreign_writer_deaths()) {}
 
 // A living writer would fill its slot later, on top of another's message. Its name stands from
 // before its claim until it is done, so the order of these steps cannot miss it.
@@ -146,13 +148,13 @@ bool SharedQueue::keep_moving(std::chrono::milliseconds patience) {
   next_look_ = now + kLookEvery;
   bool stuck = reader_->is_stuck();
   Writers* writers = Writers::of(*reader_->control);
-  auto census = writers != nullptr ? writers->take_census() : Writers::Census{false, true};
-  uint64_t deaths = deaths_of_strangers();
-  if (std::exchange(deaths_, deaths) != deaths || census.some_died) {
+  auto scan = writers != nullptr ? writers->scan() : Writers::Scan{false, true};
+  uint64_t deaths = foreign_writer_deaths();
+  if (std::exchange(deaths_, deaths) != deaths || scan.some_died) {
     suspect_below_ = reader_->claimed();
   }
-  if (stuck && reader_->position < suspect_below_ && !census.some_may_live &&
-      !any_stranger_lives() && reader_->is_stuck()) {
+  if (stuck && reader_->position < suspect_below_ && !scan.some_may_live &&
+      !any_foreign_writer_lives() && reader_->is_stuck()) {
     *reader_->next = {static_cast<uint8_t>(kInline | reader_->lap()), kFillerId, 0};
     stuck = false;
   }

@@ -7,9 +7,9 @@
 #include <atomic>
 #include <cerrno>
 
-#include "callers.h"
 #include "jfabric/got.h"
 #include "lanes.h"
+#include "pending_clients.h"
 #include "port.h"
 
 // Weak, because they are no part of UCX's stable interface.
@@ -38,13 +38,13 @@ struct TcpLane {
 
 ucs_status_t read_socket(int descriptor, void* second, void* third, void* fourth) {
   Port* port = Port::current;
-  if (port != nullptr && port->is_tcp) port->unreceived.reading(descriptor);
+  if (port != nullptr && port->is_tcp) port->unexpected.reading(descriptor);
   return ucs_socket_recv_nb(descriptor, second, third, fourth);
 }
 
 void close_socket(int* descriptor) {
   if (Port* port = Port::current; port != nullptr && *descriptor >= 0) {
-    port->unreceived.socket_closed(*descriptor);
+    port->unexpected.socket_closed(*descriptor);
     port->severed.socket_closed(*descriptor);
   }
   note_closed(*descriptor);
@@ -57,7 +57,7 @@ ucs_status_t flush_lane(uct_ep_h lane, unsigned flags, uct_completion_t* done) {
   return uct_tcp_ep_flush(lane, flags, done);
 }
 
-// Given up for a moment, so that a caller can be turned away when no other is free.
+// Given up for a moment, so that a client can be rejected when no other is free.
 std::atomic<int> spare_descriptor = -1;
 
 void keep_spare_descriptor() {
@@ -66,17 +66,17 @@ void keep_spare_descriptor() {
   if (replaced >= 0) close(replaced);
 }
 
-// A caller that stayed in the backlog would keep UCX's thread spinning.
-void turn_away(int listener) {
+// A client that stayed in the backlog would keep UCX's thread spinning.
+void reject_client(int listener) {
   int spare = spare_descriptor.exchange(-1);
   if (spare >= 0) close(spare);
-  int caller = accept4(listener, nullptr, nullptr, SOCK_CLOEXEC);
-  if (caller >= 0) close(caller);
+  int client = accept4(listener, nullptr, nullptr, SOCK_CLOEXEC);
+  if (client >= 0) close(client);
   keep_spare_descriptor();
-  if (caller < 0) usleep(1000);
+  if (client < 0) usleep(1000);
 }
 
-// After one failed accept, UCX closes a worker's listening socket for good, or aborts.
+// After one failed accept, UCX 1.13 to 1.22 close a worker's listening socket for good, or abort.
 ucs_status_t accept_socket(int listener, sockaddr* peer, socklen_t* length, int* accepted) {
   keep_spare_descriptor();
   *accepted = accept(listener, peer, length);
@@ -85,7 +85,7 @@ ucs_status_t accept_socket(int listener, sockaddr* peer, socklen_t* length, int*
     return UCS_OK;
   }
   if (errno == EMFILE || errno == ENFILE || errno == ENOMEM || errno == ENOBUFS) {
-    turn_away(listener);
+    reject_client(listener);
   }
   return UCS_ERR_NO_PROGRESS;
 }
@@ -98,7 +98,7 @@ ucs_status_t note_lane(void* interface, int descriptor, const sockaddr* peer, uc
   return status;
 }
 
-// UCX forgets a lane that cannot get or connect its socket, and with it the socket.
+// UCX 1.13 forgets a lane that cannot get or connect its socket, and with it the socket.
 ucs_status_t create_lane(const uct_ep_params_t* params, uct_ep_h* lane) {
   newest_lane = nullptr;
   ucs_status_t status = uct_tcp_ep_create(params, lane);
@@ -111,7 +111,7 @@ ucs_status_t create_lane(const uct_ep_params_t* params, uct_ep_h* lane) {
 
 }  // namespace
 
-bool repair_sockets() {
+bool install_socket_workarounds() {
   auto* uct = uct_query_components;
   keep_spare_descriptor();
   return knows_lanes() && redirect(uct, "ucs_socket_accept", accept_socket) &&
@@ -119,7 +119,7 @@ bool repair_sockets() {
          redirect(uct, "ucs_socket_recv_nb", read_socket) &&
          redirect(uct, "uct_tcp_ep_flush", flush_lane) &&
          redirect(uct, "uct_tcp_ep_init", note_lane) &&
-         redirect(uct, "uct_tcp_ep_create", create_lane) && repair_callers();
+         redirect(uct, "uct_tcp_ep_create", create_lane) && install_listener_workarounds();
 }
 
 }  // namespace jfabric::ucx

@@ -4,6 +4,6 @@
 namespace jfabric::ucx {
 
 // Whether UCX has the functions for all of it. Call it once.
-bool repair_sockets();
+bool install_socket_workarounds();
 
 }  // namespace jfabric::ucx

@@ -56,7 +56,7 @@ struct SharedLane {
   return true;
 }
 
-// UCX gives each free slot to whoever asks first, which is always the same flooding peer.
+// UCX 1.13 gives each free slot to whoever asks first, which is always the same flooding peer.
 bool has_turn(uct_ep_h lane) {
   SharedLane& fields = fields_of<SharedLane>(lane);
   const QueueControl& queue = *fields.queue;
@@ -127,7 +127,7 @@ ucs_status_t write_parts(uct_ep_h lane, uint8_t id, const uct_iov_t* parts, size
 }
 
 // A shared segment goes with its process. If that was to take the reply to a put, get or atomic
-// operation, UCX aborts. So the message is lost instead, like any other to a dead peer.
+// operation, UCX 1.13 to 1.22 abort. So the message is lost instead, like any other to a dead peer.
 ssize_t write_packed(uct_ep_h lane, uint8_t id, uct_pack_callback_t pack, void* argument,
                      unsigned flags) {
   // The keepalive must get to its check of the peer.
@@ -165,20 +165,20 @@ void Writers::place(QueueControl& queue, const void* end) {
   }
 }
 
-Writers::Census Writers::take_census() {
-  Census census;
+Writers::Scan Writers::scan() {
+  Scan scan;
   for (Line& place : names_) {
     uint64_t name = __atomic_load_n(&place.value, __ATOMIC_ACQUIRE);
     if (name == 0) continue;
     if (is_dead(name)) {
       // It may have left the place before it died, and another may have come.
-      census.some_died |= __sync_bool_compare_and_swap(&place.value, name, 0);
+      scan.some_died |= __sync_bool_compare_and_swap(&place.value, name, 0);
     } else {
-      census.some_may_live = true;
+      scan.some_may_live = true;
     }
   }
-  census.some_may_live |= __atomic_load_n(&nameless_.value, __ATOMIC_ACQUIRE) != 0;
-  return census;
+  scan.some_may_live |= __atomic_load_n(&nameless_.value, __ATOMIC_ACQUIRE) != 0;
+  return scan;
 }
 
 }  // namespace jfabric::ucx

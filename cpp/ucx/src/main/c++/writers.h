@@ -30,7 +30,7 @@ struct QueueControl {
 // Lies in shared memory, which starts as zeros.
 class Writers {
  public:
-  struct Census {
+  struct Scan {
     bool some_died = false;
     bool some_may_live = false;
   };
@@ -47,7 +47,7 @@ class Writers {
   }
 
   // Who is in a write at this moment. It tells of each death once.
-  Census take_census();
+  Scan scan();
 
  private:
   friend class Write;

@@ -15,7 +15,7 @@
 #define JF_UCX_MAX_ACTIVE_ID 1023
 
 // An error code of our own, beyond UCX's: the port's queue in shared memory is blocked.
-#define JF_UCX_DEAF 120
+#define JF_UCX_QUEUE_BLOCKED 120
 
 // The library.
 
@@ -24,15 +24,15 @@ int32_t jf_ucx_library_version();
 int32_t jf_ucx_library_path(int8_t* out, int32_t capacity);
 int32_t jf_ucx_status_text(int32_t status, int8_t* out, int32_t capacity);
 // What UCX logged during this thread's last call that made a handle.
-int32_t jf_ucx_last_complaint(int8_t* out, int32_t capacity);
+int32_t jf_ucx_captured_log(int8_t* out, int32_t capacity);
 // One line "transport device" for each that a UCT component, such as "tcp" or "ib", has.
 int32_t jf_ucx_devices(const char* component, int8_t* out, int32_t capacity);
 // One line "interface address" for each IP address, in the order in which UCX meets them.
 int32_t jf_ucx_addresses(int8_t* out, int32_t capacity);
-// Wraps faulty functions of UCX, once for the process. False if this build lacks one of them.
-bool jf_ucx_repair();
+// Wraps buggy functions of UCX, once for the process. False if this build lacks one of them.
+bool jf_ucx_install_workarounds();
 // The same for the protocols of UCX_PROTO_ENABLE=y.
-bool jf_ucx_repair_protocols();
+bool jf_ucx_install_protocol_workarounds();
 
 // Domains and memory.
 

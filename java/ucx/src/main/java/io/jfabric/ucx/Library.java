@@ -1,6 +1,6 @@
 package io.jfabric.ucx;
 
-import static io.jfabric.bindings.ucx.datapath.UcxDatapath.jf_ucx_last_complaint;
+import static io.jfabric.bindings.ucx.datapath.UcxDatapath.jf_ucx_captured_log;
 import static io.jfabric.bindings.ucx.datapath.UcxDatapath.jf_ucx_library_path;
 import static io.jfabric.bindings.ucx.datapath.UcxDatapath.jf_ucx_library_version;
 import static io.jfabric.bindings.ucx.datapath.UcxDatapath.jf_ucx_status_text;
@@ -30,7 +30,7 @@ final class Library {
 
   private Library() {}
 
-  /** Why UCX cannot be used, and the cure; empty if it can. The first call loads it. */
+  /** Why UCX cannot be used, and what to do; empty if it can. The first call loads it. */
   static String unavailable() {
     return Loading.PROBLEM;
   }
@@ -81,7 +81,7 @@ final class Library {
 
   /** One sentence on such a result, with what UCX logged about it. */
   static String explain(String what, String call, long result) {
-    String logged = text("ucs_log", (out, capacity) -> jf_ucx_last_complaint(out, capacity));
+    String logged = text("ucs_log", (out, capacity) -> jf_ucx_captured_log(out, capacity));
     String detail = logged.isEmpty() ? "" : "; " + Text.printable(logged);
     return what + " (" + call + ": " + statusText(code(result)) + detail + ").";
   }

@@ -29,15 +29,15 @@ final class Quirks {
   }
 
   /**
-   * Wraps the functions in which UCX aborts when a connection breaks; {@code repairs.cpp} lists
+   * Wraps the functions in which UCX aborts when a connection breaks; {@code workarounds.cpp} lists
    * them. They are internal to UCX, so a version whose source is unknown is left alone.
    *
    * @return whether all were wrapped
    */
-  boolean repair() {
+  boolean installWorkarounds() {
     return version < Library.version(1, 24)
-        && UcxDatapath.jf_ucx_repair()
-        && (UcxDatapath.jf_ucx_repair_protocols() || !needsNewProtocols());
+        && UcxDatapath.jf_ucx_install_workarounds()
+        && (UcxDatapath.jf_ucx_install_protocol_workarounds() || !needsNewProtocols());
   }
 
   /** The old protocols have put and get in 1.20, and not in 1.22. */
@@ -107,7 +107,7 @@ final class Quirks {
           set("", "KEEPALIVE_INTERVAL", "inf");
         }
         if (softRoce) {
-          // The check reads a field that only Mellanox cards fill, and drops every packet.
+          // The check reads a field that only Mellanox NICs fill, and drops every packet.
           set("", "UD_ETH_DGID_CHECK", "n");
           // Soft-RoCE takes the default, 7, as "for ever".
           set("", "RC_RETRY_COUNT", "6");

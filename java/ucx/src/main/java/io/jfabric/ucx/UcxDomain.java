@@ -55,11 +55,11 @@ final class UcxDomain implements Domain {
     where = kind.transport() + " on " + Text.printable(device);
     livenessMillis = Math.min(settings.get(Option.LIVENESS_TIMEOUT).toMillis(), Integer.MAX_VALUE);
     handshakeMillis = Math.min(settings.get(Option.CONNECT_TIMEOUT).toMillis(), Integer.MAX_VALUE);
-    if (!quirks.repair() && !WARNED.getAndSet(true)) {
+    if (!quirks.installWorkarounds() && !WARNED.getAndSet(true)) {
       System.getLogger("io.jfabric")
           .log(
               System.Logger.Level.WARNING,
-              "jfabric cannot repair the known faults of this build of UCX "
+              "jfabric cannot work around the known bugs of this build of UCX "
                   + Library.versionText()
                   + ", which may abort the process when a connection breaks. Use UCX 1.13 to 1.22,"
                   + " or an ofi transport.");
@@ -201,7 +201,7 @@ final class UcxDomain implements Domain {
     } catch (RegistrationLimitException refused) {
       throw new UnavailableException(
           "Cannot make a worker for %s, since each locks up to %s. %s"
-              .formatted(where, Units.size(RDMA_WORKER_BYTES), lockedMemoryCure(limit)),
+              .formatted(where, Units.size(RDMA_WORKER_BYTES), lockedMemoryAdvice(limit)),
           refused.nativeCall(),
           refused.nativeCode(),
           refused);
@@ -210,7 +210,7 @@ final class UcxDomain implements Domain {
     }
   }
 
-  private static String lockedMemoryCure(long limit) {
+  private static String lockedMemoryAdvice(long limit) {
     return "The locked-memory limit is "
         + Units.size(limit)
         + ". Raise it with `ulimit -l unlimited`, or `--ulimit memlock=-1` in Docker.";
@@ -230,7 +230,7 @@ final class UcxDomain implements Domain {
     long limit = host.lockedMemoryLimit();
     boolean limited = kind == Kind.RDMA && limit != Long.MAX_VALUE && code == Library.IO_ERROR;
     if (limited) {
-      message += " " + lockedMemoryCure(limit);
+      message += " " + lockedMemoryAdvice(limit);
     }
     return limited || code == Library.NO_MEMORY || code == Library.EXCEEDS_LIMIT
         ? new RegistrationLimitException(message, call, code)

@@ -34,8 +34,8 @@ final class UcxListener implements NativeListener {
     byte[] ip = resolved.getAddress().getAddress();
     handle = jf_ucx_listen(port, ip, ip.length, scope(resolved), resolved.getPort());
     if (handle < 0) {
-      String cure = Library.code(handle) == Library.BUSY ? " The port is in use." : "";
-      throw unavailable("Cannot listen on ", resolved, "ucp_listener_create", handle, cure);
+      String advice = Library.code(handle) == Library.BUSY ? " The port is in use." : "";
+      throw unavailable("Cannot listen on ", resolved, "ucp_listener_create", handle, advice);
     }
     int bound = jf_ucx_listener_ip_port(handle);
     address = bound < 0 ? resolved : new InetSocketAddress(resolved.getAddress(), bound);
@@ -73,8 +73,8 @@ final class UcxListener implements NativeListener {
     undecided = 0;
     long peer = jf_ucx_accept(handle, request);
     if (peer < 0) {
-      String cure = " Check that it uses the same version of UCX, transport and device.";
-      throw unavailable("Cannot accept a client on ", address, "ucp_ep_create", peer, cure);
+      String advice = " Check that it uses the same version of UCX, transport and device.";
+      throw unavailable("Cannot accept a client on ", address, "ucp_ep_create", peer, advice);
     }
     return peer;
   }
@@ -102,8 +102,8 @@ final class UcxListener implements NativeListener {
   }
 
   private static UnavailableException unavailable(
-      String what, InetSocketAddress address, String call, long result, String cure) {
-    String message = Library.explain(what + SocketAddresses.format(address), call, result) + cure;
+      String what, InetSocketAddress address, String call, long result, String advice) {
+    String message = Library.explain(what + SocketAddresses.format(address), call, result) + advice;
     return new UnavailableException(message, call, Library.code(result), null);
   }
 }

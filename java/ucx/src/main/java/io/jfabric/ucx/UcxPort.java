@@ -32,7 +32,7 @@ final class UcxPort implements Port {
   /** Finds {@code tcp/lo} in UCX's {@code lane[0]: 1:tcp/lo.0 md[1] -> ...}. */
   private static final Pattern LANE = Pattern.compile("lane\\[\\d+]:\\h*\\d+:(\\S+)\\.\\d+\\h");
 
-  private static final String DEAF =
+  private static final String QUEUE_BLOCKED =
       "this worker hears no peer, because a process has stopped in the middle of a write to its queue"
           + " in shared memory. Resume or kill that process; if that does not help, use a new worker";
 
@@ -294,7 +294,7 @@ final class UcxPort implements Port {
 
   @Override
   public String errorText(int code) {
-    return code == UcxDatapath.JF_UCX_DEAF ? DEAF : Library.statusText(code);
+    return code == UcxDatapath.JF_UCX_QUEUE_BLOCKED ? QUEUE_BLOCKED : Library.statusText(code);
   }
 
   @Override

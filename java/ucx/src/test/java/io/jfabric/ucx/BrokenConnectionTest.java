@@ -46,7 +46,7 @@ class BrokenConnectionTest {
       if (chosen != null) {
         System.err.println(kind + ", seed " + seed);
       }
-      for (Station.Ending ending : play(kind, new Random(seed))) {
+      for (RawPort.Ending ending : play(kind, new Random(seed))) {
         done += ending.status() == Status.DONE ? 1 : 0;
         failed += ending.status() < 0 ? 1 : 0;
       }
@@ -62,8 +62,8 @@ class BrokenConnectionTest {
   void keepaliveSurvivesCallersThatAreGoneBeforeTheyAreHeard() {
     Map<Option<?>, Object> options = Map.of(Option.LIVENESS_TIMEOUT, Duration.ofMillis(4));
     Random random = new Random(1);
-    try (Station survivor = new Station("shm", options, false);
-        Station friend = new Station("shm", options, false)) {
+    try (RawPort survivor = new RawPort("shm", options, false);
+        RawPort friend = new RawPort("shm", options, false)) {
       Player player = new Player(survivor, friend, random);
       // Connections that come and go shuffle the order of the steps in UCX's progress.
       for (int round = 0; round < 600; round++) {
@@ -82,7 +82,7 @@ class BrokenConnectionTest {
     }
   }
 
-  private static void callAndVanish(Station home, Station called, int polls) {
+  private static void callAndVanish(RawPort home, RawPort called, int polls) {
     Port caller = home.domain.openPort("caller", 16);
     caller.sendMatched(1L << 32, caller.connect(called.port.address()), home.at, 8, home.memory, 1);
     caller.close();
@@ -102,15 +102,15 @@ class BrokenConnectionTest {
         .toArray();
   }
 
-  private static List<Station.Ending> play(String kind, Random random) {
+  private static List<RawPort.Ending> play(String kind, Random random) {
     Map<Option<?>, Object> options =
         Map.of(
             Option.CONNECT_TIMEOUT,
             Duration.ofMillis(200),
             Option.LIVENESS_TIMEOUT,
             Duration.ofMillis(400));
-    try (Station first = new Station(kind, options, random.nextBoolean());
-        Station second = new Station(kind, options, random.nextBoolean())) {
+    try (RawPort first = new RawPort(kind, options, random.nextBoolean());
+        RawPort second = new RawPort(kind, options, random.nextBoolean())) {
       Player leaver = new Player(first, second, random);
       Player survivor = new Player(second, first, random);
       Player caller = random.nextBoolean() ? leaver : survivor;
@@ -132,7 +132,7 @@ class BrokenConnectionTest {
       survivor.sever();
       // A receive that has matched cannot be cancelled, and must end all the same.
       survivor.receives.forEach(survivor.port::cancel);
-      Station.pollUntil(second.pending::isEmpty, first, second);
+      RawPort.pollUntil(second.pending::isEmpty, first, second);
       return List.copyOf(second.ended.values());
     }
   }
@@ -143,7 +143,7 @@ class BrokenConnectionTest {
     if (way == 3) {
       InetSocketAddress listener = called.station.listen();
       caller.meet(caller.port.connect(listener));
-      Station.pollUntil(() -> !called.station.clients.isEmpty(), caller.station, called.station);
+      RawPort.pollUntil(() -> !called.station.clients.isEmpty(), caller.station, called.station);
       called.meet(called.station.clients.get(0));
     } else {
       caller.meet(caller.port.connect(called.port.address()));
@@ -159,8 +159,8 @@ class BrokenConnectionTest {
 
   private static final class Player {
     final List<Long> receives = new ArrayList<>();
-    final Station station;
-    final Station other;
+    final RawPort station;
+    final RawPort other;
     final Port port;
     final Registration memory;
     final Random random;
@@ -170,7 +170,7 @@ class BrokenConnectionTest {
     long peer = Events.NO_PEER;
     long key;
 
-    Player(Station station, Station other, Random random) {
+    Player(RawPort station, RawPort other, Random random) {
       this.station = station;
       this.other = other;
       this.random = random;
@@ -272,7 +272,7 @@ class BrokenConnectionTest {
       if (station.messages.isEmpty()) {
         return;
       }
-      Station.Message message = station.messages.remove(0);
+      RawPort.Message message = station.messages.remove(0);
       if (random.nextBoolean()) {
         port.declineActive(message.data());
       } else {

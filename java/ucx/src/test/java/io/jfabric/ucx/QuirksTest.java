@@ -8,13 +8,13 @@ import org.junit.jupiter.api.Test;
 
 class QuirksTest {
   @Test
-  void loadedLibraryIsRepaired() {
-    assertThat(new Quirks(Library.version(), Set.of()).repair()).isTrue();
+  void loadedLibraryTakesAllWorkarounds() {
+    assertThat(new Quirks(Library.version(), Set.of()).installWorkarounds()).isTrue();
   }
 
   @Test
   void versionOfUnknownSourceIsLeftAlone() {
-    assertThat(new Quirks(Library.version(1, 24), Set.of()).repair()).isFalse();
+    assertThat(new Quirks(Library.version(1, 24), Set.of()).installWorkarounds()).isFalse();
   }
 
   @Test
@@ -52,6 +52,6 @@ class QuirksTest {
   private static Map<String, String> settings(
       int minor, Kind kind, boolean softRoce, String... environment) {
     return new Quirks(Library.version(1, minor), Set.of(environment))
-        .settings(kind, softRoce, Station.settings(Map.of()));
+        .settings(kind, softRoce, RawPort.settings(Map.of()));
   }
 }

@@ -16,13 +16,13 @@ class SeverTest {
   @ParameterizedTest(name = "{0}, by socket address {1}")
   @CsvSource({"tcp, false", "tcp, true", "shm, false"})
   void nothingOfASeveredPeerTouchesMemory(String kind, boolean bySocket) {
-    try (Station target = new Station(kind, Map.of(), false);
-        Station writer = new Station(kind, Map.of(), false)) {
+    try (RawPort target = new RawPort(kind, Map.of(), false);
+        RawPort writer = new RawPort(kind, Map.of(), false)) {
       long out =
           bySocket
               ? writer.port.connect(target.listen())
               : writer.port.connect(target.port.address());
-      Station.pollUntil(() -> !bySocket || !target.clients.isEmpty(), target, writer);
+      RawPort.pollUntil(() -> !bySocket || !target.clients.isEmpty(), target, writer);
       long in = bySocket ? target.clients.get(0) : target.port.connect(writer.port.address());
       long key = writer.port.importKey(out, target.port.exportKey(target.memory, target.at).key());
       ByteBuffer granted = target.domain.host().window(target.at, BYTES);
@@ -37,7 +37,7 @@ class SeverTest {
 
       write(writer, out, target.at, key);
       long sever = target.submit(token -> target.port.sever(token, in));
-      Station.pollUntil(() -> target.ended.containsKey(sever), target);
+      RawPort.pollUntil(() -> target.ended.containsKey(sever), target);
       assertThat(target.ended.get(sever).status()).isEqualTo(Status.DONE);
       assertThat(target.ended.get(unanswered).status()).isNegative();
       granted.put(0, new byte[BYTES]);
@@ -52,7 +52,7 @@ class SeverTest {
   }
 
   /** More than the target reads in the polls that a sever takes. */
-  private static void write(Station writer, long peer, long remote, long key) {
+  private static void write(RawPort writer, long peer, long remote, long key) {
     for (int index = 0; index < 50; index++) {
       writer.submit(t -> writer.port.put(t, peer, writer.at, 8000, writer.memory, remote, key));
       writer.submit(

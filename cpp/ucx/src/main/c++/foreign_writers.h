@@ -8,11 +8,11 @@
 
 namespace jfabric::ucx {
 
-void note_stranger(pid_t process);
+void note_foreign_writer(pid_t process);
 
 // How many have died since this process began, as of at most half a second ago.
-uint64_t deaths_of_strangers();
+uint64_t foreign_writer_deaths();
 
-bool any_stranger_lives();
+bool any_foreign_writer_lives();
 
 }  // namespace jfabric::ucx

@@ -1,4 +1,4 @@
-#include "loans.h"
+#include "deferred_releases.h"
 
 #include <algorithm>
 #include <cstdlib>
@@ -14,10 +14,10 @@ void free_block(ucp_worker_h, void* block) { std::free(block); }
 
 }  // namespace
 
-void* Loans::copy(uint64_t pushed, const void* bytes, size_t length) {
+void* DeferredReleases::copy(uint64_t pushed, const void* bytes, size_t length) {
   size_t size = (length + kAlignment - 1) & ~(kAlignment - 1);
   if (block_ == nullptr || size > block_size_ - used_) {
-    if (block_ != nullptr) keep(pushed + 1, free_block, block_);
+    if (block_ != nullptr) add(pushed + 1, free_block, block_);
     block_size_ = std::max(size, kBlockSize);
     block_ = static_cast<char*>(std::malloc(block_size_));
     used_ = 0;
@@ -29,8 +29,8 @@ void* Loans::copy(uint64_t pushed, const void* bytes, size_t length) {
   return room;
 }
 
-void Loans::end_all(ucp_worker_h worker) {
-  end(worker, UINT64_MAX, UINT64_MAX);
+void DeferredReleases::release_all(ucp_worker_h worker) {
+  release(worker, UINT64_MAX, UINT64_MAX);
   std::free(block_);
   block_ = nullptr;
 }

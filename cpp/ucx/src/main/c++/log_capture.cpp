@@ -1,4 +1,4 @@
-#include "complaints.h"
+#include "log_capture.h"
 
 #include <ucs/debug/log_def.h>
 
@@ -47,17 +47,17 @@ bool install() {
 
 }  // namespace
 
-Complaints::Complaints() {
+LogCapture::LogCapture() {
   [[maybe_unused]] static const bool installed = install();
   if (depth++ == 0) {
     first[0] = '\0';
   }
 }
 
-Complaints::~Complaints() { depth--; }
+LogCapture::~LogCapture() { depth--; }
 
 }  // namespace jfabric::ucx
 
-int32_t jf_ucx_last_complaint(int8_t* out, int32_t capacity) {
+int32_t jf_ucx_captured_log(int8_t* out, int32_t capacity) {
   return jfabric::ucx::copy_out(jfabric::ucx::first, out, capacity);
 }

@@ -24,7 +24,7 @@ import java.util.function.BooleanSupplier;
 import java.util.function.LongToIntFunction;
 
 /** A domain, a port and registered memory, driven without the engine. */
-final class Station implements Events, AutoCloseable {
+final class RawPort implements Events, AutoCloseable {
   static final int SLOTS = 4096;
   static final int BYTES = 4 << 20;
 
@@ -46,7 +46,7 @@ final class Station implements Events, AutoCloseable {
   private long nextToken = 1L << 32;
   private boolean open = true;
 
-  Station(String kind, Map<Option<?>, Object> options, boolean sharedMemory) {
+  RawPort(String kind, Map<Option<?>, Object> options, boolean sharedMemory) {
     UcxBackend backend = new UcxBackend();
     Settings settings = settings(options);
     Offer offer =
@@ -75,14 +75,14 @@ final class Station implements Events, AutoCloseable {
     };
   }
 
-  static void pollUntil(BooleanSupplier condition, Station... stations) {
+  static void pollUntil(BooleanSupplier condition, RawPort... stations) {
     long end = System.nanoTime() + TimeUnit.SECONDS.toNanos(30);
     while (!condition.getAsBoolean()) {
       if (System.nanoTime() - end > 0) {
         throw new AssertionError("Polled in vain. " + List.of(stations));
       }
       int work = 0;
-      for (Station station : stations) {
+      for (RawPort station : stations) {
         work += station.poll();
       }
       if (work == 0) {
@@ -104,7 +104,7 @@ final class Station implements Events, AutoCloseable {
   }
 
   /** Submits, and polls both stations for as long as the answer is "again". */
-  long insist(LongToIntFunction call, Station other) {
+  long insist(LongToIntFunction call, RawPort other) {
     long[] token = new long[1];
     pollUntil(
         () -> {
@@ -116,7 +116,7 @@ final class Station implements Events, AutoCloseable {
     return token[0];
   }
 
-  Ending await(long token, Station other) {
+  Ending await(long token, RawPort other) {
     pollUntil(() -> ended.containsKey(token), this, other);
     return ended.get(token);
   }

@@ -1,4 +1,4 @@
-#include "unreceived.h"
+#include "unexpected.h"
 
 #include <ucs/datastruct/list.h>
 #include <uct/api/uct.h>
@@ -63,8 +63,8 @@ struct Entry {
 // No buffer reaches so far, so a fragment with this offset writes nothing and fails its receive.
 constexpr uint64_t kNowhere = uint64_t{1} << 62;
 
-// UCX would keep the transport's whole buffer, 8 KiB, for a message of any size. Told that it may
-// not, it copies one that no receive waits for.
+// UCX 1.13 to 1.22 would keep the transport's whole buffer, 8 KiB, for a message of any size. Told
+// that they may not, they copy one that no receive waits for.
 unsigned to_be_copied(unsigned flags) { return flags & ~UCT_CB_PARAM_FLAG_DESC; }
 
 template <Handler* Real>
@@ -76,7 +76,7 @@ template <typename Header, Handler* Real>
 ucs_status_t on_first(void* worker, void* data, size_t length, unsigned flags) {
   const auto* first = static_cast<const First*>(data);
   if (Port* port = Port::current) {
-    port->unreceived.admits_fragment(first->message, length - sizeof(Header), first->total);
+    port->unexpected.admits_fragment(first->message, length - sizeof(Header), first->total);
   }
   return Real(worker, data, length, flags);
 }
@@ -84,14 +84,14 @@ ucs_status_t on_first(void* worker, void* data, size_t length, unsigned flags) {
 ucs_status_t on_middle(void* worker, void* data, size_t length, unsigned flags) {
   Port* port = Port::current;
   bool admitted =
-      port == nullptr || port->unreceived.admits_fragment(static_cast<const Middle*>(data)->message,
+      port == nullptr || port->unexpected.admits_fragment(static_cast<const Middle*>(data)->message,
                                                           length - sizeof(Middle), 0);
   return admitted ? ucp_eager_middle_handler(worker, data, length, flags) : UCS_OK;
 }
 
 ucs_status_t on_rendezvous(void* worker, void* data, size_t length, unsigned flags) {
   Port* port = Port::current;
-  bool admitted = port == nullptr || port->unreceived.admits_rendezvous(
+  bool admitted = port == nullptr || port->unexpected.admits_rendezvous(
                                          static_cast<const Rendezvous*>(data)->endpoint_id);
   return admitted ? ucp_tag_rndv_process_rts(worker, data, length, to_be_copied(flags)) : UCS_OK;
 }
@@ -115,7 +115,7 @@ void discard(ucp_worker_h worker, Entry* entry, std::vector<char>& request) {
 
 }  // namespace
 
-bool Unreceived::prepare() {
+bool UnexpectedMessages::prepare() {
   auto* ucp = ucp_worker_destroy;
   // The first fragments last, since a message is counted from there.
   return Port::can_look_up_endpoints() &&
@@ -129,18 +129,18 @@ bool Unreceived::prepare() {
                   on_first<MatchedFirst, ucp_eager_sync_first_handler>);
 }
 
-void Unreceived::socket_closed(int socket) {
+void UnexpectedMessages::socket_closed(int socket) {
   for (auto& [message, part] : partial_) {
     if (part.socket == socket) part.orphaned = news_ = true;
   }
 }
 
-void Unreceived::endpoint_ended() {
+void UnexpectedMessages::endpoint_ended() {
   news_ |= may_hold_rendezvous_;
   last_end_ = Clock::now();
 }
 
-bool Unreceived::admits_fragment(uint64_t message, size_t length, size_t total) {
+bool UnexpectedMessages::admits_fragment(uint64_t message, size_t length, size_t total) {
   auto found = partial_.find(message);
   if (found == partial_.end()) {
     if (total == 0 && std::count(given_up_.begin(), given_up_.end(), message) > 0) return false;
@@ -155,13 +155,13 @@ bool Unreceived::admits_fragment(uint64_t message, size_t length, size_t total) 
   return true;
 }
 
-bool Unreceived::admits_rendezvous(uint64_t endpoint_id) {
+bool UnexpectedMessages::admits_rendezvous(uint64_t endpoint_id) {
   if (!port_.is_open_endpoint(endpoint_id)) return false;
   may_hold_rendezvous_ = true;
   return true;
 }
 
-void Unreceived::review() {
+void UnexpectedMessages::review() {
   if (news_) {
     news_ = false;
     drop_queued();
@@ -174,7 +174,7 @@ void Unreceived::review() {
   if (socket_ < 0) fail_stalled();
 }
 
-void Unreceived::drop_queued() {
+void UnexpectedMessages::drop_queued() {
   may_hold_rendezvous_ = false;
   ucp_tag_recv_info_t oldest;
   auto* entry = reinterpret_cast<Entry*>(ucp_tag_probe_nb(port_.worker, 0, 0, 0, &oldest));
@@ -205,7 +205,7 @@ void Unreceived::drop_queued() {
 }
 
 // Makes up the missing fragments, which is the only way to end a receive that has matched.
-void Unreceived::fail(uint64_t message) {
+void UnexpectedMessages::fail(uint64_t message) {
   constexpr size_t kFragment = 4096;
   Partial part = partial_.extract(message).mapped();
   struct {
@@ -221,7 +221,7 @@ void Unreceived::fail(uint64_t message) {
 
 // Without sockets, only programs other than jfabric send fragments (see Quirks.java). One whose
 // message stalls around the end of an endpoint may be innocent, so that fails and is not dropped.
-void Unreceived::fail_stalled() {
+void UnexpectedMessages::fail_stalled() {
   constexpr size_t kRemembered = 1024;
   auto now = Clock::now();
   auto patience = port_.liveness_time;

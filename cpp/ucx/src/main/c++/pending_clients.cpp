@@ -1,4 +1,4 @@
-#include "callers.h"
+#include "pending_clients.h"
 
 #include <sys/socket.h>
 #include <uct/api/uct.h>
@@ -19,7 +19,7 @@ extern "C" {
 namespace jfabric::ucx {
 namespace {
 
-struct Caller {
+struct Client {
   ClosedFlag listener_closed;
   // How many bytes the socket waits for before it is readable.
   int awaited = 1;
@@ -28,7 +28,7 @@ struct Caller {
 struct Sockets {
   std::mutex mutex;
   std::unordered_map<int, ClosedFlag> listeners;
-  std::unordered_map<int, Caller> callers;
+  std::unordered_map<int, Client> clients;
 };
 
 // Never destroyed: threads go on running while the process exits.
@@ -39,14 +39,14 @@ Sockets& sockets() {
 
 enum class Verdict { admit, wait, refuse };
 
-void await(int socket, Caller& caller, int bytes) {
-  caller.awaited = bytes;
+void await(int socket, Client& client, int bytes) {
+  client.awaited = bytes;
   setsockopt(socket, SOL_SOCKET, SO_RCVLOWAT, &bytes, sizeof(bytes));
 }
 
 // UCX 1.13 to 1.22 call through a destroyed listener when a request arrives, and 1.13 aborts on one
 // whose length is wrong. So UCX reads a request only once it is whole, and its listener open.
-Verdict judge(int socket, Caller& caller) {
+Verdict judge(int socket, Client& client) {
   // An endpoint's id, the error mode, and the start of an address.
   constexpr size_t kShortest = 12;
   struct {
@@ -55,26 +55,26 @@ Verdict judge(int socket, Caller& caller) {
     alignas(size_t) char data[2048];
   } request;
   constexpr int kHeader = sizeof(request) - sizeof(request.data);
-  if (*caller.listener_closed) return Verdict::refuse;
+  if (*client.listener_closed) return Verdict::refuse;
   ssize_t arrived = recv(socket, &request, sizeof(request), MSG_PEEK | MSG_DONTWAIT);
   if (arrived < 0 && (errno == EAGAIN || errno == EINTR)) return Verdict::wait;
-  if (arrived < caller.awaited) return Verdict::refuse;
+  if (arrived < client.awaited) return Verdict::refuse;
   int whole = kHeader;
   if (arrived >= kHeader) {
     if (request.length < kShortest || request.length > sizeof(request.data)) return Verdict::refuse;
     whole += static_cast<int>(request.length);
   }
   if (arrived > whole) return Verdict::refuse;
-  await(socket, caller, arrived == whole ? 1 : whole);
+  await(socket, client, arrived == whole ? 1 : whole);
   return arrived == whole ? Verdict::admit : Verdict::wait;
 }
 
 Verdict judge(int socket) {
   std::lock_guard lock(sockets().mutex);
-  auto found = sockets().callers.find(socket);
-  if (found == sockets().callers.end()) return Verdict::admit;
+  auto found = sockets().clients.find(socket);
+  if (found == sockets().clients.end()) return Verdict::admit;
   Verdict verdict = judge(socket, found->second);
-  if (verdict != Verdict::wait) sockets().callers.erase(found);
+  if (verdict != Verdict::wait) sockets().clients.erase(found);
   return verdict;
 }
 
@@ -101,16 +101,16 @@ int note_listener(int socket, int backlog) {
 void note_accepted(int listener, int socket) {
   std::lock_guard lock(sockets().mutex);
   auto found = sockets().listeners.find(listener);
-  if (found != sockets().listeners.end()) sockets().callers[socket] = {found->second};
+  if (found != sockets().listeners.end()) sockets().clients[socket] = {found->second};
 }
 
 void note_closed(int socket) {
   std::lock_guard lock(sockets().mutex);
   sockets().listeners.erase(socket);
-  sockets().callers.erase(socket);
+  sockets().clients.erase(socket);
 }
 
-bool repair_callers() {
+bool install_listener_workarounds() {
   return uct_tcp_sockcm_ep_handle_event_status != nullptr &&
          redirect(uct_query_components, "uct_tcp_sa_data_handler", on_event) &&
          redirect(ucs_status_string, "listen", note_listener);

@@ -1,5 +1,5 @@
 // Ends the tagged messages that their senders can no longer finish: a rendezvous, and a message of
-// which only some fragments came. UCX keeps both for ever, and lets them take a receive.
+// which only some fragments came. UCX 1.13 to 1.22 keep both for ever, and let them take a receive.
 #pragma once
 
 #include <ucp/api/ucp.h>
@@ -14,14 +14,14 @@ namespace jfabric::ucx {
 struct Port;
 
 // Confined as its port is.
-class Unreceived {
+class UnexpectedMessages {
  public:
   using Clock = std::chrono::steady_clock;
 
   // Lets this class see what arrives. Whether UCX has the functions for that; call it once.
   static bool prepare();
 
-  explicit Unreceived(Port& port) : port_(port) {}
+  explicit UnexpectedMessages(Port& port) : port_(port) {}
 
   // A fragment does not name its sender, but on tcp its socket does.
   void reading(int socket) { socket_ = socket; }

@@ -1,5 +1,5 @@
-// A peer that closes its endpoint after it has called, and before it has read our call, answers
-// ours from a second endpoint. UCX asserts that an endpoint has one peer. A pause of either side
+// A peer that closes its endpoint after its wireup request, and before it has read ours, replies
+// from a second endpoint. UCX 1.13 asserts that an endpoint has one peer. A pause of either side
 // that outlasts `connect.timeout` is enough for that.
 #pragma once
 
@@ -7,9 +7,9 @@
 
 namespace jfabric::ucx {
 
-// Makes such an answer count as the first endpoint's, which is then found to be gone. Whether UCX
+// Makes such a reply count as the first endpoint's, which is then found to be gone. Whether UCX
 // has the functions for that; call it once.
-bool repair_second_answers();
+bool install_wireup_workaround();
 
 // UCX has found the endpoint that a handshake's message, or a connect, is for.
 void note_found(ucp_ep_h endpoint);

@@ -1,6 +1,6 @@
 // Two workers number their endpoints to each other, and equal numbers are a pair. Below that, tcp
 // numbers its own, and equal numbers share a socket.
-#include "numbering.h"
+#include "connection_numbers.h"
 
 #include <netinet/in.h>
 #include <ucp/api/ucp.h>
@@ -15,8 +15,8 @@
 #include <string>
 #include <tuple>
 
+#include "duplicate_wireup.h"
 #include "jfabric/got.h"
-#include "second_answers.h"
 
 // Weak, because they are no part of UCX's stable interface.
 extern "C" {
@@ -31,8 +31,8 @@ namespace {
 // How many endpoint numbers there are, and what UCX hands out once they are used up.
 constexpr int64_t kNumbers = UINT16_MAX;
 
-// UCX would refuse every connection after the last number. Each lap is counted under a name of its
-// own, since a counter cannot be reset.
+// UCX 1.13 to 1.22 would refuse every connection after the last number. Each lap is counted under a
+// name of its own, since a counter cannot be reset.
 uint64_t next_endpoint_number(void* counters, const void* peer) {
   uint64_t name;
   std::memcpy(&name, peer, sizeof(name));
@@ -98,9 +98,10 @@ uint64_t unmatched_number() {
   return next++;
 }
 
-// If handshakes overtake each other, endpoints that are no pair would share a socket. Closing one
-// in the middle of a message blocks that for good, and the other's flushes never end. So a socket
-// gets its endpoint's number, or failing that, one that the peer does not have.
+// In UCX 1.13 to 1.22, if handshakes overtake each other, endpoints that are no pair would share a
+// socket. Closing one in the middle of a message blocks that for good, and the other's flushes
+// never end. So a socket gets its endpoint's number, or failing that, one that the peer does not
+// have.
 uint64_t next_socket_number(void* counters, const void* peer) {
   constexpr int64_t kMostSkipped = 1024;
   auto next = [=] { return static_cast<int64_t>(ucs_conn_match_get_next_sn(counters, peer)); };
@@ -118,7 +119,7 @@ uint64_t next_socket_number(void* counters, const void* peer) {
 
 }  // namespace
 
-bool repair_numbering() {
+bool install_number_workarounds() {
   auto* ucp = ucp_worker_destroy;
   auto* uct = uct_query_components;
   const char* next = "ucs_conn_match_get_next_sn";

@@ -1,7 +1,8 @@
-// Faults in which UCX aborts, corrupts memory or spins when a connection breaks, and which no
-// setting, callback or order of calls avoids. Each is repaired by wrapping a function that UCX
-// calls through its table of links. BrokenConnectionTest runs into most of them.
-#include "repairs.h"
+// Bugs in which UCX aborts, corrupts memory or spins when a connection breaks, and which no
+// setting, callback or order of calls avoids. Each workaround wraps a function that UCX calls
+// through its GOT, and names the versions in which the bug was seen or read. BrokenConnectionTest
+// runs into most of them.
+#include "workarounds.h"
 
 #include <poll.h>
 #include <sys/uio.h>
@@ -13,12 +14,12 @@
 #include <cstring>
 #include <random>
 
+#include "connection_numbers.h"
+#include "duplicate_wireup.h"
 #include "jfabric/got.h"
 #include "jfabric/ucx.h"
-#include "numbering.h"
 #include "port.h"
 #include "protocols.h"
-#include "second_answers.h"
 #include "shared_queue.h"
 #include "sockets.h"
 
@@ -67,8 +68,8 @@ bool is_traffic(const void* message, size_t size) {
   return head.length == size - sizeof(head) && head.id != kConnection;
 }
 
-// UCX replies to a message while it reads. If that write fails, the target of a put, get or atomic
-// operation aborts at once, and others may on the next message that was already read.
+// UCX 1.13 to 1.22 reply to a message while they read. If that write fails, the target of a put,
+// get or atomic operation aborts at once, and others may on the next message that was already read.
 ucs_status_t send_message(int descriptor, const void* message, size_t* length) {
   size_t size = *length;
   ucs_status_t status = ucs_socket_send_nb(descriptor, message, length);
@@ -76,12 +77,12 @@ ucs_status_t send_message(int descriptor, const void* message, size_t* length) {
   return risky ? leave_to_reader(descriptor, status) : status;
 }
 
-// If writing the rest of a large message fails, UCX completes its request twice.
+// If writing the rest of a large message fails, UCX 1.13 completes its request twice.
 ucs_status_t send_parts(int descriptor, iovec* parts, size_t count, size_t* length) {
   return leave_to_reader(descriptor, ucs_socket_sendv_nb(descriptor, parts, count, length));
 }
 
-// If both sides close at once, reading the peer's farewell frees the socket's state, and UCX goes
+// If both sides close at once, reading the peer's FIN frees the socket's state, and UCX 1.13 goes
 // on to write through it. So a socket that is ready for both gets one now and the other next time.
 ucs_status_t wait_for_one_direction(ucs_sys_event_set_t* set, unsigned* count, int timeout,
                                     ucs_event_set_handler_t handler, void* context) {
@@ -102,32 +103,32 @@ ucs_status_t wait_for_one_direction(ucs_sys_event_set_t* set, unsigned* count, i
   return ucs_event_set_wait(set, count, timeout, filter, &real);
 }
 
-// The socket whose peer's welcome this thread is reading.
-thread_local void* being_welcomed = nullptr;
+// The socket whose peer's connection ACK this thread is reading.
+thread_local void* reading_ack = nullptr;
 
-// A socket that is welcomed stops asking for a turn to write, although it may owe the answer to a
+// A socket that gets that ACK stops asking for a turn to write, although it may owe the answer to a
 // flush: UCX counts on the turn that comes with the read, which wait_for_one_direction withholds.
 // So the socket goes on asking, until its next turn.
 unsigned read_connection_message(void** socket, void* packet, uint32_t length) {
-  constexpr uint32_t kWelcome = 1 << 1;
+  constexpr uint32_t kConnectionAck = 1 << 1;
   uint32_t kinds = 0;
   std::memcpy(&kinds, packet, std::min<size_t>(length, sizeof(kinds)));
-  being_welcomed = (kinds & kWelcome) != 0 ? *socket : nullptr;
+  reading_ack = (kinds & kConnectionAck) != 0 ? *socket : nullptr;
   unsigned work = uct_tcp_cm_handle_conn_pkt(socket, packet, length);
-  being_welcomed = nullptr;
+  reading_ack = nullptr;
   return work;
 }
 
 void keep_turn_to_write(void* socket, uint8_t add, uint8_t remove) {
   // A socket that fails meanwhile gives up reading too.
-  if (socket != being_welcomed || add != 0 || remove != UCS_EVENT_SET_EVWRITE) {
+  if (socket != reading_ack || add != 0 || remove != UCS_EVENT_SET_EVWRITE) {
     uct_tcp_ep_mod_events(socket, add, remove);
   }
 }
 
-// A forced close of shared memory waits for room in the peer's queue, which a dead peer never
-// makes. Until then its sends do not end, and the worker refuses to sleep. There is nothing to wait
-// for.
+// In UCX 1.13 to 1.22, a forced close of shared memory waits for room in the peer's queue, which a
+// dead peer never makes. Until then its sends do not end, and the worker refuses to sleep. There is
+// nothing to wait for.
 ucs_status_t flush_unless_cancelled(uct_ep_h endpoint, unsigned flags,
                                     uct_completion_t* completion) {
   return (flags & UCT_FLUSH_FLAG_CANCEL) != 0 ? UCS_OK
@@ -151,8 +152,9 @@ ucs_status_t unpack_key_part_v2(uct_component_h component, const void* packed,
   return out_of_reach_if_failed(uct_rkey_unpack_v2(component, packed, parameters, key));
 }
 
-// UCX asserts that a dying endpoint waits for no reply, but ends such operations only in a forced
-// close. That is not to be had without error handling, nor for an endpoint that UCX made itself.
+// UCX 1.13 asserts that a dying endpoint waits for no reply, but ends such operations only in a
+// forced close. That is not to be had without error handling, nor for an endpoint that UCX made
+// itself.
 void destroy_after_purging(ucp_ep_h endpoint) {
   ucp_ep_reqs_purge(endpoint, UCS_ERR_CANCELED);
   jfabric::ucx::note_destroyed(endpoint);
@@ -160,8 +162,8 @@ void destroy_after_purging(ucp_ep_h endpoint) {
   ucp_ep_destroy_base(endpoint);
 }
 
-// UCX never frees the reply to a put, get or atomic operation that is queued on a failing endpoint.
-// Such a request follows the word that names its pool, and has no flags.
+// UCX 1.13 to 1.22 never free the reply to a put, get or atomic operation that is queued on a
+// failing endpoint. Such a request follows the word that names its pool, and has no flags.
 void free_when_ended(const jfabric::ucx::Port& port, uct_pending_req_t* queued) {
   auto* inside = reinterpret_cast<char*>(queued);
   if (port.request_pool == nullptr || port.is_in_slot(inside)) return;
@@ -177,8 +179,8 @@ void free_when_ended(const jfabric::ucx::Port& port, uct_pending_req_t* queued) 
   }
 }
 
-// UCX asserts that no answer to a handshake is queued on a failing endpoint, which is untrue if the
-// peer died just after it called. Sending the answer fails on such an endpoint, and frees it.
+// UCX 1.13 asserts that no wireup reply is queued on a failing endpoint, which is untrue if the
+// peer died just after its request. Sending the reply fails on such an endpoint, and frees it.
 void end_queued(uct_pending_req_t* request, void* status) {
   const auto* port = jfabric::ucx::Port::current;
   if (request->func != ucp_wireup_msg_progress) {
@@ -189,16 +191,17 @@ void end_queued(uct_pending_req_t* request, void* status) {
   }
 }
 
-// When a worker closes, UCX overlooks what is queued behind a handshake by socket address, and then
-// aborts on finding it.
+// When a worker closes, UCX 1.13 overlooks what is queued behind a handshake by socket address, and
+// then aborts on finding it.
 void cancel_overlooked(uct_pending_req_t* request, void*) {
   if (request->func != ucp_wireup_msg_progress) {
     ucp_ep_err_pending_purge(request, UCS_STATUS_PTR(UCS_ERR_CANCELED));
   }
 }
 
-// If a caller is gone when its handshake is read, its endpoint is left without lanes, and fails
-// only in the next round of progress. The keepalive may come first, in either of its two forms.
+// In UCX 1.13 to 1.22, if a peer is gone when its wireup request is read, its endpoint is left
+// without lanes, and fails only in the next round of progress. The keepalive may come first, in
+// either of its two forms.
 ucs_status_t keep_alive_if_connected(ucp_ep_h endpoint, uct_ep_h lane, uint8_t resource) {
   return lane == nullptr ? UCS_OK : ucp_ep_do_uct_ep_am_keepalive(endpoint, lane, resource);
 }
@@ -207,19 +210,19 @@ ucs_status_t check_if_connected(uct_ep_h lane, unsigned flags, uct_completion_t*
   return lane == nullptr ? UCS_OK : uct_ep_check(lane, flags, completion);
 }
 
-// Newer versions take such steps in any order, so a close can free the endpoint under a flush's
+// UCX 1.22 takes deferred steps in any order, so a close can free the endpoint under a flush's
 // next step. Port::close_lingering keeps the two apart.
 void count_step(ucs_callbackq_t* queue, void* key, ucs_callback_t step, void* argument) {
   if (key == argument) jfabric::ucx::steps_put_off++;
   ucs_callbackq_add_oneshot(queue, key, step, argument);
 }
 
-bool repair() {
+bool install() {
   using jfabric::redirect;
   if (ucp_ep_reqs_purge == nullptr || ucp_ep_err_pending_purge == nullptr) return false;
   auto* uct = uct_query_components;
   auto* ucp = ucp_worker_destroy;
-  bool all = jfabric::ucx::repair_numbering();
+  bool all = jfabric::ucx::install_number_workarounds();
   all &= jfabric::ucx::SharedQueue::prepare();
   all &= redirect(uct, "ucs_socket_send_nb", send_message);
   all &= redirect(uct, "ucs_socket_sendv_nb", send_parts);
@@ -227,13 +230,13 @@ bool repair() {
   jfabric::ucx::sees_endpoints_destroyed =
       redirect(ucp, "ucp_ep_destroy_base", destroy_after_purging);
   all &= jfabric::ucx::sees_endpoints_destroyed;
-  all &= jfabric::ucx::repair_sockets() && jfabric::ucx::Unreceived::prepare();
+  all &= jfabric::ucx::install_socket_workarounds() && jfabric::ucx::UnexpectedMessages::prepare();
   all &= redirect(ucp, "ucp_ep_err_pending_purge", end_queued);
   all &= redirect(ucp, "ucp_destroyed_ep_pending_purge", cancel_overlooked);
   all &= redirect(ucp, "ucp_ep_do_uct_ep_am_keepalive", keep_alive_if_connected);
   all &= redirect(ucp, "uct_ep_check", check_if_connected);
   // It must hear of every endpoint that is found or destroyed.
-  all = all && jfabric::ucx::repair_second_answers();
+  all = all && jfabric::ucx::install_wireup_workaround();
   // The last of these needs the other two.
   all &= redirect(uct, "uct_tcp_ep_mod_events", keep_turn_to_write) &&
          redirect(uct, "uct_tcp_cm_handle_conn_pkt", read_connection_message) &&
@@ -248,12 +251,13 @@ bool repair() {
 
 }  // namespace
 
-bool jf_ucx_repair() {
-  static const bool repaired = repair();
-  return repaired;
+bool jf_ucx_install_workarounds() {
+  static const bool installed = install();
+  return installed;
 }
 
-bool jf_ucx_repair_protocols() {
-  static const bool repaired = jf_ucx_repair() && jfabric::ucx::repair_protocols();
-  return repaired;
+bool jf_ucx_install_protocol_workarounds() {
+  static const bool installed =
+      jf_ucx_install_workarounds() && jfabric::ucx::install_protocol_workarounds();
+  return installed;
 }

@@ -1,4 +1,4 @@
-#include "strangers.h"
+#include "foreign_writers.h"
 
 #include <unistd.h>
 
@@ -26,12 +26,12 @@ Known& known() {
 
 }  // namespace
 
-void note_stranger(pid_t process) {
+void note_foreign_writer(pid_t process) {
   std::lock_guard lock(known().mutex);
   if (process > 0 && process != getpid()) known().living.insert(process);
 }
 
-uint64_t deaths_of_strangers() {
+uint64_t foreign_writer_deaths() {
   Known& all = known();
   std::lock_guard lock(all.mutex);
   auto now = std::chrono::steady_clock::now();
@@ -45,7 +45,7 @@ uint64_t deaths_of_strangers() {
   return all.deaths;
 }
 
-bool any_stranger_lives() {
+bool any_foreign_writer_lives() {
   std::lock_guard lock(known().mutex);
   return !known().living.empty();
 }

@@ -7,7 +7,7 @@
 namespace jfabric::ucx {
 
 // Whether UCX has the functions for all of it. Call it once.
-bool repair_callers();
+bool install_listener_workarounds();
 
 // Set before a listener is destroyed.
 using ClosedFlag = std::shared_ptr<std::atomic<bool>>;
