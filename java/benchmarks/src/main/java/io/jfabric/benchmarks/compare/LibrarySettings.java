@@ -39,7 +39,17 @@ final class LibrarySettings {
     if (workload.isUcx()) {
       // Those that bear on speed, of what the backend's Quirks passes to ucp_config_modify.
       environment.put("UCX_PROTO_INDIRECT_ID", "on");
-      environment.put("UCX_MM_ERROR_HANDLING", "y");
+      if (workload.isSharedMemory()) {
+        environment.put("UCX_TLS", "sysv");
+        environment.put("UCX_MM_ERROR_HANDLING", "y");
+        environment.put("UCX_RNDV_THRESH", "8193");
+      } else {
+        environment.put("UCX_RNDV_THRESH", "65537");
+        environment.put("UCX_TCP_PUT_ENABLE", "n");
+        // No variable limits fragments as jfabric does, so these may be as large as the buffer.
+        environment.put("UCX_TCP_TX_SEG_SIZE", "64k");
+        environment.put("UCX_TCP_RX_SEG_SIZE", "256k");
+      }
       environment.put("UCX_WARN_UNUSED_ENV_VARS", "n");
     }
     environment.putAll(setByJfabric);
