@@ -65,13 +65,11 @@ class Completions {
       return;
     }
     count_ -= shown_;
-    if (count_ > 0) {
-      std::memmove(records_.get(), records_.get() + shown_, count_ * sizeof(Record));
+    // Nothing has spilled unless the table was full.
+    if (count_ > 0 || shown_ == capacity_) {
+      keep_unshown();
     }
     shown_ = 0;
-    for (; count_ < capacity_ && !spill_.empty(); spill_.pop_front()) {
-      records_[count_++] = spill_.front();
-    }
   }
 
   // Last step of a poll: the number of records for Java.
@@ -81,6 +79,13 @@ class Completions {
   static constexpr int32_t kUnasked = 256;
 
   [[gnu::cold, gnu::noinline]] Record* spill() { return &spill_.emplace_back(); }
+
+  [[gnu::noinline]] void keep_unshown() {
+    std::memmove(records_.get(), records_.get() + shown_, count_ * sizeof(Record));
+    for (; count_ < capacity_ && !spill_.empty(); spill_.pop_front()) {
+      records_[count_++] = spill_.front();
+    }
+  }
 
   int32_t capacity_;
   std::unique_ptr<Record[]> records_;

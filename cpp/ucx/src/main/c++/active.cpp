@@ -21,10 +21,16 @@ ucs_status_t on_message(void* context, const void* header, size_t header_length,
   bool rendezvous = (param->recv_attr & UCP_AM_RECV_ATTR_FLAG_RNDV) != 0;
   bool keep = rendezvous || (param->recv_attr & UCP_AM_RECV_ATTR_FLAG_DATA) != 0;
   // The header never outlives this callback.
-  void* header_copy = port->deferred.copy(port->pushed, header, header_length);
-  if (!keep) data = port->deferred.copy(port->pushed, data, length);
-  if (header_copy == nullptr || data == nullptr) return rendezvous ? UCS_ERR_NO_MEMORY : UCS_OK;
-  if (keep && !rendezvous) port->deferred.add(port->pushed + 1, ucp_am_data_release, data);
+  size_t header_room = DeferredReleases::aligned(header_length);
+  char* header_copy = port->deferred.reserve(port->pushed, header_room + (keep ? 0 : length));
+  if (header_copy == nullptr) return rendezvous ? UCS_ERR_NO_MEMORY : UCS_OK;
+  if (header_length > 0) std::memcpy(header_copy, header, header_length);
+  if (!keep) {
+    if (length > 0) std::memcpy(header_copy + header_room, data, length);
+    data = header_copy + header_room;
+  } else if (!rendezvous) {
+    port->deferred.add(port->pushed + 1, ucp_am_data_release, data);
+  }
 
   port->push({rendezvous ? RecordKind::active_rendezvous : RecordKind::active_inline, id,
               named ? handle_of(sender) : kNoPeer, static_cast<int64_t>(length), handle_of(data),
@@ -83,18 +89,13 @@ using namespace jfabric::ucx;
 int32_t jf_ucx_send_active(int64_t handle, int64_t token, int64_t to, int32_t id, int64_t header,
                            int32_t header_length, int64_t address, int64_t length, int64_t memory,
                            bool rendezvous) {
-  Port& port = *pointer<Port>(handle);
-  Peer* peer = pointer<Peer>(to);
-  if (!peer->is_ready()) return refusal(peer);
-  ucp_request_param_t param;
-  Slot* slot = port.begin(token, peer, param);
-  param.cb.send = on_sent;
-  describe_memory(param, memory, length);
-  param.op_attr_mask |= UCP_OP_ATTR_FIELD_FLAGS;
-  param.flags =
-      UCP_AM_SEND_FLAG_REPLY | (rendezvous ? UCP_AM_SEND_FLAG_RNDV : UCP_AM_SEND_FLAG_EAGER);
-  return port.submitted(slot, ucp_am_send_nbx(peer->endpoint, id, pointer(header), header_length,
-                                              pointer(address), length, &param));
+  return submit_send(handle, token, to, memory, length, [=](ucp_ep_h endpoint, auto& param) {
+    param.op_attr_mask |= UCP_OP_ATTR_FIELD_FLAGS;
+    param.flags =
+        UCP_AM_SEND_FLAG_REPLY | (rendezvous ? UCP_AM_SEND_FLAG_RNDV : UCP_AM_SEND_FLAG_EAGER);
+    return ucp_am_send_nbx(endpoint, id, pointer(header), header_length, pointer(address), length,
+                           &param);
+  });
 }
 
 int32_t jf_ucx_receive_active(int64_t handle, int64_t token, int64_t data, int64_t address,

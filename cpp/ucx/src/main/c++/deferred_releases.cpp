@@ -2,37 +2,41 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <cstring>
 
 namespace jfabric::ucx {
 namespace {
 
-constexpr size_t kBlockSize = 64 * 1024;
-constexpr size_t kAlignment = 8;
+// What tcp reads from one socket in a poll fits, so that a stream of messages allocates nothing.
+constexpr size_t kBlockSize = 384 * 1024;
 
 void free_block(ucp_worker_h, void* block) { std::free(block); }
 
 }  // namespace
 
-void* DeferredReleases::copy(uint64_t pushed, const void* bytes, size_t length) {
-  size_t size = (length + kAlignment - 1) & ~(kAlignment - 1);
-  if (block_ == nullptr || size > block_size_ - used_) {
-    if (block_ != nullptr) add(pushed + 1, free_block, block_);
-    block_size_ = std::max(size, kBlockSize);
-    block_ = static_cast<char*>(std::malloc(block_size_));
-    used_ = 0;
-    if (block_ == nullptr) return nullptr;
+void DeferredReleases::add(uint64_t until, Release release, void* object) {
+  entries_.push_back({until, release, object});
+}
+
+bool DeferredReleases::take_block(uint64_t pushed, size_t size) {
+  if (block_ != nullptr) add(pushed + 1, free_block, block_);
+  size_t wanted = std::max(size + 1, kBlockSize);
+  block_ = static_cast<char*>(std::malloc(wanted));
+  block_size_ = block_ == nullptr ? 0 : wanted;
+  used_ = 0;
+  return block_ != nullptr;
+}
+
+void DeferredReleases::release_entries(ucp_worker_h worker, uint64_t read) {
+  for (; !entries_.empty() && entries_.front().until <= read; entries_.pop_front()) {
+    entries_.front().release(worker, entries_.front().object);
   }
-  char* room = block_ + used_;
-  used_ += size;
-  if (length > 0) std::memcpy(room, bytes, length);
-  return room;
 }
 
 void DeferredReleases::release_all(ucp_worker_h worker) {
   release(worker, UINT64_MAX, UINT64_MAX);
   std::free(block_);
   block_ = nullptr;
+  block_size_ = 0;
 }
 
 }  // namespace jfabric::ucx

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <deque>
+#include <utility>
 
 namespace jfabric::ucx {
 
@@ -13,18 +14,20 @@ class DeferredReleases {
  public:
   using Release = void (*)(ucp_worker_h worker, void* object);
 
-  void add(uint64_t until, Release release, void* object) {
-    entries_.push_back({until, release, object});
-  }
+  static size_t aligned(size_t length) { return (length + 7) & ~size_t{7}; }
 
-  // A copy for the record that is pushed next, after `pushed` others. Null if memory has run out.
-  void* copy(uint64_t pushed, const void* bytes, size_t length);
+  void add(uint64_t until, Release release, void* object);
+
+  // Room for the record that is pushed next, after `pushed` others. Null if memory has run out.
+  char* reserve(uint64_t pushed, size_t length) {
+    size_t size = aligned(length);
+    if (size >= block_size_ - used_ && !take_block(pushed, size)) return nullptr;
+    return block_ + std::exchange(used_, used_ + size);
+  }
 
   // Releases what was kept for the first `read` of `pushed` records.
   void release(ucp_worker_h worker, uint64_t read, uint64_t pushed) {
-    for (; !entries_.empty() && entries_.front().until <= read; entries_.pop_front()) {
-      entries_.front().release(worker, entries_.front().object);
-    }
+    if (!entries_.empty()) release_entries(worker, read);
     if (read == pushed) used_ = 0;
   }
 
@@ -36,6 +39,9 @@ class DeferredReleases {
     Release release;
     void* object;
   };
+
+  bool take_block(uint64_t pushed, size_t size);
+  void release_entries(ucp_worker_h worker, uint64_t read);
 
   std::deque<Entry> entries_;
   char* block_ = nullptr;

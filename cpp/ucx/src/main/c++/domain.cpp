@@ -47,12 +47,15 @@ int64_t map(int64_t domain, ucp_mem_map_params_t& params) {
   ucp_mem_h handle;
   ucs_status_t status = ucp_mem_map(context, &params, &handle);
   if (status != UCS_OK) return status;
-  return handle_of(new Memory{context, handle, params.memory_type});
+  uint32_t attributes = UCP_OP_ATTR_FIELD_MEMORY_TYPE | UCP_OP_ATTR_FIELD_MEMH;
+  // The inline path ignores the stated type, and would read a device's memory with the CPU.
+  if (params.memory_type != UCS_MEMORY_TYPE_HOST) attributes |= UCP_OP_ATTR_FLAG_NO_IMM_CMPL;
+  return handle_of(new Memory{context, handle, params.memory_type, attributes});
 }
 
 }  // namespace
 
-int64_t jf_ucx_domain_open(const char* settings) {
+int64_t jf_ucx_domain_open(const char* settings, int32_t max_fragment) {
   LogCapture log;
   ucp_config_t* config;
   ucs_status_t status = ucp_config_read(nullptr, nullptr, &config);
@@ -78,7 +81,8 @@ int64_t jf_ucx_domain_open(const char* settings) {
   }
   request_size = attributes.request_size;
   bool is_tcp = std::strstr(settings, "\nTLS=tcp") != nullptr;
-  return handle_of(new Domain{context, attributes.request_size, is_tcp});
+  return handle_of(
+      new Domain{context, attributes.request_size, is_tcp, static_cast<size_t>(max_fragment)});
 }
 
 void jf_ucx_domain_close(int64_t handle) {

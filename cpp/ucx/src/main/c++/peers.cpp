@@ -59,8 +59,7 @@ void Port::fail_all(ucs_status_t status) {
   }
 }
 
-Peer* Port::peer_of(ucp_ep_h endpoint) {
-  if (latest_peer != nullptr && latest_peer->endpoint == endpoint) return latest_peer;
+Peer* Port::look_up_peer(ucp_ep_h endpoint) {
   Peer*& peer = peers[endpoint];
   if (peer == nullptr) peer = new Peer{this, endpoint};
   return latest_peer = peer;

@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "log_capture.h"
+#include "sockets.h"
 
 using namespace jfabric::ucx;
 
@@ -122,7 +123,9 @@ int64_t jf_ucx_port_open(int64_t handle, const char* name, int32_t slots, bool g
   params.name = name;
   ucs_status_t status = UCS_OK;
   port->shared_queue = SharedQueue::of_worker_made_by([&] {
+    fragment_limit = domain->max_fragment;
     status = ucp_worker_create(domain->context, &params, &port->worker);
+    fragment_limit = 0;
     return status == UCS_OK;
   });
   if (status == UCS_OK) find_request_pool(*port);

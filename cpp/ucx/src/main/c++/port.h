@@ -52,6 +52,16 @@ struct Key {
   std::string packed;
   ucp_rkey_h handle = nullptr;  // null until it is unpacked
   uint32_t users = 1;           // Java, and each pending operation
+  // The segment of shared memory that unpacking has mapped, if any, and where its owner has it.
+  char* segment = nullptr;
+  uint64_t segment_size = 0;
+  uint64_t owners_address = 0;
+
+  // Null unless all of these bytes are in the segment.
+  char* local(uint64_t remote, uint64_t length) const {
+    uint64_t offset = remote - owners_address;
+    return offset < segment_size && length <= segment_size - offset ? segment + offset : nullptr;
+  }
 };
 
 enum class Stage : uint8_t { idle, pending, settling };
@@ -77,12 +87,17 @@ struct Port {
   // Names the port for which this thread polls or closes, to the wrappers of UCX's functions.
   class Scope {
    public:
-    explicit Scope(Port* port) : outer_(std::exchange(current, port)) {}
+    explicit Scope(Port* port) {
+      // Otherwise the compiler looks the thread's variable up again for the destructor.
+      asm("" : "+r"(variable_));
+      outer_ = std::exchange(*variable_, port);
+    }
     Scope(const Scope&) = delete;
-    ~Scope() { current = outer_; }
+    ~Scope() { *variable_ = outer_; }
 
    private:
-    Port* const outer_;
+    Port** variable_ = &current;
+    Port* outer_;
   };
 
   static inline thread_local Port* current = nullptr;
@@ -110,14 +125,11 @@ struct Port {
     return found->stage == Stage::pending && found->token == token ? found : nullptr;
   }
 
-  // Before a submit, whose callback may run before it returns.
-  Slot* begin(int64_t token, Peer* peer, ucp_request_param_t& param) {
+  // Names a token's slot as the request of a submit, and leaves it idle.
+  Slot* prepare(int64_t token, Peer* peer, ucp_request_param_t& param) {
     Slot* taken = slot(token);
     taken->token = token;
     taken->peer = peer;
-    taken->stage = Stage::pending;
-    if (peer != nullptr) peer->operations++;
-    slots_used = std::max(slots_used, static_cast<uint32_t>(token) + 1);
     param.op_attr_mask =
         UCP_OP_ATTR_FIELD_REQUEST | UCP_OP_ATTR_FIELD_CALLBACK | UCP_OP_ATTR_FIELD_USER_DATA;
     param.request = taken;
@@ -125,9 +137,26 @@ struct Port {
     return taken;
   }
 
+  void occupy(Slot* taken) {
+    taken->stage = Stage::pending;
+    if (taken->peer != nullptr) taken->peer->operations++;
+    auto index = static_cast<uint32_t>(taken->token);
+    if (index >= slots_used) slots_used = index + 1;
+  }
+
+  // Before a submit whose callback may run before it returns.
+  Slot* begin(int64_t token, Peer* peer, ucp_request_param_t& param) {
+    Slot* taken = prepare(token, peer, param);
+    occupy(taken);
+    return taken;
+  }
+
   // After a submit: turns what it returned into a status for Java.
   int32_t submitted(Slot* taken, ucs_status_ptr_t result) {
-    if (UCS_PTR_IS_PTR(result)) return kPending;
+    return UCS_PTR_IS_PTR(result) ? kPending : ended_at_once(taken, result);
+  }
+
+  [[gnu::noinline]] int32_t ended_at_once(Slot* taken, ucs_status_ptr_t result) {
     free_slot(taken);
     return translate(UCS_PTR_STATUS(result));
   }
@@ -157,12 +186,17 @@ struct Port {
     if (--peer->operations == 0 && peer->endpoint == nullptr) retire(peer);
   }
 
-  void push(const Record& record) {
+  [[gnu::always_inline]] void push(const Record& record) {
     completions.push(record);
     pushed++;
   }
 
-  Peer* peer_of(ucp_ep_h endpoint);
+  Peer* peer_of(ucp_ep_h endpoint) {
+    bool same = latest_peer != nullptr && latest_peer->endpoint == endpoint;
+    return same ? latest_peer : look_up_peer(endpoint);
+  }
+
+  Peer* look_up_peer(ucp_ep_h endpoint);
   int64_t connect(ucp_ep_params_t& params);
   void disconnect(Peer* peer);
   void fail(Peer* peer, ucs_status_t status);
@@ -220,14 +254,10 @@ struct Port {
 // Tells UCX what it would otherwise look up or register for each operation.
 inline void describe_memory(ucp_request_param_t& param, int64_t handle, int64_t length) {
   const Memory* memory = pointer<Memory>(handle);
-  param.op_attr_mask |= UCP_OP_ATTR_FIELD_MEMORY_TYPE;
+  param.op_attr_mask |= memory->attributes;
   param.memory_type = memory->type;
-  if (length > 0) {
-    param.op_attr_mask |= UCP_OP_ATTR_FIELD_MEMH;
-    param.memh = memory->handle;
-  }
-  // The inline path ignores the stated type, and would read a device's memory with the CPU.
-  if (memory->type != UCS_MEMORY_TYPE_HOST) param.op_attr_mask |= UCP_OP_ATTR_FLAG_NO_IMM_CMPL;
+  param.memh = memory->handle;
+  if (__builtin_expect(length == 0, false)) param.op_attr_mask &= ~UCP_OP_ATTR_FIELD_MEMH;
 }
 
 // The status of an operation towards a peer that has failed or was disconnected.
@@ -236,7 +266,9 @@ inline int32_t lost(const Peer* peer) {
   return error_status(disconnected ? ErrorKind::cancelled : ErrorKind::peer_lost, -peer->status);
 }
 
-inline int32_t refusal(const Peer* peer) { return peer->status == UCS_OK ? kAgain : lost(peer); }
+[[gnu::cold]] inline int32_t refusal(const Peer* peer) {
+  return peer->status == UCS_OK ? kAgain : lost(peer);
+}
 
 inline bool is_disconnected(const Slot* slot) {
   return slot->peer != nullptr && slot->peer->status == UCS_ERR_CANCELED;
@@ -255,6 +287,33 @@ inline void on_sent(void* request, ucs_status_t status, void* port) {
 inline void on_received(void* request, ucs_status_t status, size_t length, void* port) {
   Slot* slot = static_cast<Slot*>(request);
   static_cast<Port*>(port)->complete(slot, outcome(slot, status), status == UCS_OK ? length : 0);
+}
+
+// The status of a send that did not simply succeed inside its call.
+[[gnu::noinline]] inline int32_t adopt(const ucp_request_param_t& param, ucs_status_ptr_t result) {
+  if (!UCS_PTR_IS_PTR(result)) return translate(UCS_PTR_STATUS(result));
+  static_cast<Port*>(param.user_data)->occupy(static_cast<Slot*>(param.request));
+  return kPending;
+}
+
+// Submits a send, for which `call` takes the endpoint and the parameters. A small one ends inside
+// that call, without a callback, so a send occupies its slot only once UCX has returned a request.
+template <typename Call>
+[[gnu::always_inline]] inline int32_t submit_send(int64_t handle, int64_t token, int64_t to,
+                                                  int64_t memory, int64_t length, Call call) {
+  Port& port = *pointer<Port>(handle);
+  Peer* peer = pointer<Peer>(to);
+  if (__builtin_expect(!peer->is_ready(), false)) return refusal(peer);
+  ucp_request_param_t param;
+  Slot* slot = port.prepare(token, peer, param);
+  param.cb.send = on_sent;
+  describe_memory(param, memory, length);
+  if (__builtin_expect(param.memory_type != UCS_MEMORY_TYPE_HOST, false)) {
+    port.occupy(slot);
+    return port.submitted(slot, call(peer->endpoint, param));
+  }
+  ucs_status_ptr_t result = call(peer->endpoint, param);
+  return result == nullptr ? kDone : adopt(param, result);
 }
 
 }  // namespace jfabric::ucx

@@ -1,6 +1,9 @@
 // Keys, put, get, atomics and flush.
 #include <dlfcn.h>
+#include <sys/shm.h>
 #include <uct/api/uct.h>
+
+#include <atomic>
 
 #include "log_capture.h"
 #include "port.h"
@@ -43,12 +46,38 @@ void on_one_sided(void* request, ucs_status_t status, void* port) {
   static_cast<Port*>(port)->settling.push_back(slot);
 }
 
+// ucp_rkey_ptr checks no bounds, so they come from the kernel. In 1.13 to 1.22, the packed key of a
+// System V segment starts like this. Any other key goes through UCX's own calls.
+void find_segment(Key* key) {
+  struct [[gnu::packed]] {
+    uint64_t domains;
+    uint8_t memory_type;
+    uint8_t size;
+    int32_t id;
+    uint64_t owners_address;
+  } packed;
+  if (key->packed.size() < sizeof(packed)) return;
+  std::memcpy(&packed, key->packed.data(), sizeof(packed));
+  void* local;
+  shmid_ds segment;
+  if (__builtin_popcountll(packed.domains) == 1 && packed.memory_type == UCS_MEMORY_TYPE_HOST &&
+      packed.size == sizeof(packed.id) + sizeof(packed.owners_address) &&
+      ucp_rkey_ptr(key->handle, packed.owners_address, &local) == UCS_OK &&
+      shmctl(packed.id, IPC_STAT, &segment) == 0) {
+    key->segment = static_cast<char*>(local);
+    key->segment_size = segment.shm_segsz;
+    key->owners_address = packed.owners_address;
+  }
+}
+
 ucs_status_t unpack(Key* key, const Peer* peer) {
   LogCapture log;
   ucp_rkey_h unpacked;
   ucs_status_t status = ucp_ep_rkey_unpack(peer->endpoint, key->packed.data(), &unpacked);
-  if (status == UCS_OK) key->handle = unpacked;
-  return status;
+  if (status != UCS_OK) return status;
+  key->handle = unpacked;
+  find_segment(key);
+  return UCS_OK;
 }
 
 // kDone if an operation with this key can start, and otherwise its status.
@@ -118,6 +147,10 @@ void jf_ucx_key_release(int64_t port, int64_t key) {
   pointer<Port>(port)->release(pointer<Key>(key));
 }
 
+int64_t jf_ucx_key_local_address(int64_t key, int64_t remote, int64_t length) {
+  return handle_of(pointer<Key>(key)->local(remote, length));
+}
+
 int32_t jf_ucx_put(int64_t port, int64_t token, int64_t peer, int64_t address, int64_t length,
                    int64_t memory, int64_t remote, int64_t key) {
   return transfer<ucp_put_nbx>(port, token, peer, address, length, memory, remote, key);
@@ -125,6 +158,14 @@ int32_t jf_ucx_put(int64_t port, int64_t token, int64_t peer, int64_t address, i
 
 int32_t jf_ucx_get(int64_t port, int64_t token, int64_t peer, int64_t address, int64_t length,
                    int64_t memory, int64_t remote, int64_t key) {
+  // With error handling, UCX 1.22 would ask the target for bytes that are mapped here.
+  const char* mapped = pointer<Key>(key)->local(remote, length);
+  if (mapped != nullptr && pointer<Peer>(peer)->is_ready() &&
+      pointer<Memory>(memory)->type == UCS_MEMORY_TYPE_HOST) {
+    std::memcpy(pointer(address), mapped, length);
+    std::atomic_thread_fence(std::memory_order_acquire);
+    return jfabric::kDone;
+  }
   return transfer<ucp_get_nbx>(port, token, peer, address, length, memory, remote, key);
 }
 

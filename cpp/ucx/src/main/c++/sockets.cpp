@@ -109,12 +109,25 @@ ucs_status_t create_lane(const uct_ep_params_t* params, uct_ep_h* lane) {
   return status;
 }
 
+// UCX 1.13 to 1.22 send fragments as large as their own read buffer, which overrun a peer's smaller
+// one. The limit for short messages stays, since UCP sizes its buffers for arrivals by the largest.
+ucs_status_t query_interface(uct_iface_h interface, uct_iface_attr_t* attributes) {
+  ucs_status_t status = uct_iface_query(interface, attributes);
+  if (status == UCS_OK && fragment_limit != 0) {
+    auto& limits = attributes->cap.am;
+    limits.max_bcopy = std::min(limits.max_bcopy, fragment_limit);
+    limits.max_zcopy = std::min(limits.max_zcopy, fragment_limit);
+  }
+  return status;
+}
+
 }  // namespace
 
 bool install_socket_workarounds() {
   auto* uct = uct_query_components;
   keep_spare_descriptor();
-  return knows_lanes() && redirect(uct, "ucs_socket_accept", accept_socket) &&
+  return knows_lanes() && redirect(ucp_worker_destroy, "uct_iface_query", query_interface) &&
+         redirect(uct, "ucs_socket_accept", accept_socket) &&
          redirect(uct, "ucs_close_fd", close_socket) &&
          redirect(uct, "ucs_socket_recv_nb", read_socket) &&
          redirect(uct, "uct_tcp_ep_flush", flush_lane) &&

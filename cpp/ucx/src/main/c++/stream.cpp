@@ -5,16 +5,9 @@ using namespace jfabric::ucx;
 
 int32_t jf_ucx_send_stream(int64_t handle, int64_t token, int64_t to, int64_t address,
                            int64_t length, int64_t memory) {
-  Port& port = *pointer<Port>(handle);
-  Peer* peer = pointer<Peer>(to);
-  if (!peer->is_ready()) return refusal(peer);
-  if (length == 0) return jfabric::kDone;
-  ucp_request_param_t param;
-  Slot* slot = port.begin(token, peer, param);
-  param.cb.send = on_sent;
-  describe_memory(param, memory, length);
-  return port.submitted(slot,
-                        ucp_stream_send_nbx(peer->endpoint, pointer(address), length, &param));
+  return submit_send(handle, token, to, memory, length, [=](ucp_ep_h endpoint, auto& param) {
+    return length == 0 ? nullptr : ucp_stream_send_nbx(endpoint, pointer(address), length, &param);
+  });
 }
 
 int32_t jf_ucx_receive_stream(int64_t handle, int64_t token, int64_t from, int64_t address,

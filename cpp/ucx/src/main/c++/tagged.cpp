@@ -5,18 +5,30 @@ using namespace jfabric::ucx;
 
 namespace {
 
-void on_tagged(void* request, ucs_status_t status, const ucp_tag_recv_info_t* info, void* context) {
+[[gnu::noinline]] void on_tagged(void* request, ucs_status_t status,
+                                 const ucp_tag_recv_info_t* info, void* context) {
   Port& port = *static_cast<Port*>(context);
   bool arrived = status == UCS_OK || status == UCS_ERR_MESSAGE_TRUNCATED;
   port.complete(static_cast<Slot*>(request), translate(status, port.cancelling),
                 arrived ? info->length : 0, arrived ? info->sender_tag : 0);
 }
 
+// The same for a receive into one buffer, whose slot holds nothing that must be released.
+void on_contiguous(void* request, ucs_status_t status, const ucp_tag_recv_info_t* info,
+                   void* context) {
+  if (status != UCS_OK) return on_tagged(request, status, info, context);
+  Slot* slot = static_cast<Slot*>(request);
+  slot->stage = Stage::idle;
+  static_cast<Port*>(context)->push({jfabric::RecordKind::completed, jfabric::kDone, slot->token,
+                                     static_cast<int64_t>(info->length),
+                                     static_cast<int64_t>(info->sender_tag), 0, 0});
+}
+
 Slot* begin_receive(Port& port, int64_t token, ucp_request_param_t& param) {
   Slot* slot = port.begin(token, nullptr, param);
   // Before 1.16, only the callback tells the length and the tag.
   param.op_attr_mask |= UCP_OP_ATTR_FLAG_NO_IMM_CMPL;
-  param.cb.recv = on_tagged;
+  param.cb.recv = on_contiguous;
   return slot;
 }
 
@@ -35,14 +47,9 @@ void describe_parts(Slot* slot, ucp_request_param_t& param, const int64_t* addre
 template <auto Send>
 int32_t send(int64_t handle, int64_t token, int64_t to, int64_t address, int64_t length,
              int64_t memory, int64_t tag) {
-  Port& port = *pointer<Port>(handle);
-  Peer* peer = pointer<Peer>(to);
-  if (!peer->is_ready()) return refusal(peer);
-  ucp_request_param_t param;
-  Slot* slot = port.begin(token, peer, param);
-  param.cb.send = on_sent;
-  describe_memory(param, memory, length);
-  return port.submitted(slot, Send(peer->endpoint, pointer(address), length, tag, &param));
+  return submit_send(handle, token, to, memory, length, [=](ucp_ep_h endpoint, auto& param) {
+    return Send(endpoint, pointer(address), length, tag, &param);
+  });
 }
 
 }  // namespace
@@ -85,6 +92,7 @@ int32_t jf_ucx_receive_parts(int64_t handle, int64_t token, const int64_t* addre
   Port& port = *pointer<Port>(handle);
   ucp_request_param_t param;
   Slot* slot = begin_receive(port, token, param);
+  param.cb.recv = on_tagged;
   describe_parts(slot, param, addresses, lengths, count, memory);
   return port.submitted(slot, ucp_tag_recv_nbx(port.worker, slot->parts, count, tag, mask, &param));
 }

@@ -57,7 +57,7 @@ struct SharedLane {
 }
 
 // UCX 1.13 gives each free slot to whoever asks first, which is always the same flooding peer.
-bool has_turn(uct_ep_h lane) {
+[[gnu::always_inline]] inline bool has_turn(uct_ep_h lane) {
   SharedLane& fields = fields_of<SharedLane>(lane);
   const QueueControl& queue = *fields.queue;
   uint64_t released = __atomic_load_n(&queue.released, __ATOMIC_ACQUIRE);
@@ -82,15 +82,8 @@ class Write {
     // A lane starts at the same place each time, which keeps that in its processor's cache.
     uint64_t hash = (reinterpret_cast<uintptr_t>(lane) ^ own_name) * 0x9e3779b97f4a7c15;
     size_t place = (hash >> 32) * Writers::kPlaces >> 32;
-    for (size_t tries = 0; tries < Writers::kPlaces; tries++) {
-      uint64_t* name = &writers_->names_[place].value;
-      if (__sync_bool_compare_and_swap(name, 0, own_name)) {
-        name_ = name;
-        return;
-      }
-      place = (place + 1) % Writers::kPlaces;
-    }
-    __sync_fetch_and_add(&writers_->nameless_.value, 1);
+    name_ = &writers_->names_[place].value;
+    if (!__sync_bool_compare_and_swap(name_, 0, own_name)) name_ = other_place(*writers_, place);
   }
 
   Write(const Write&) = delete;
@@ -106,6 +99,16 @@ class Write {
   void give_up() { left_behind_ = kGaveUp; }
 
  private:
+  // Null if all are taken, and the writer is then counted as nameless.
+  [[gnu::cold, gnu::noinline]] static uint64_t* other_place(Writers& writers, size_t taken) {
+    for (size_t step = 1; step < Writers::kPlaces; step++) {
+      uint64_t* name = &writers.names_[(taken + step) % Writers::kPlaces].value;
+      if (__sync_bool_compare_and_swap(name, 0, own_name)) return name;
+    }
+    __sync_fetch_and_add(&writers.nameless_.value, 1);
+    return nullptr;
+  }
+
   Writers* const writers_;
   uint64_t* name_ = nullptr;
   uint64_t left_behind_ = 0;

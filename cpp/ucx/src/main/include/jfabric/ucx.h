@@ -36,8 +36,9 @@ bool jf_ucx_install_protocol_workarounds();
 
 // Domains and memory.
 
-// `settings` has one line NAME=value for each call of ucp_config_modify.
-int64_t jf_ucx_domain_open(const char* settings);
+// `settings` has one line NAME=value for each call of ucp_config_modify. A `max_fragment` other
+// than 0 limits the fragments that tcp sends, and needs the workarounds.
+int64_t jf_ucx_domain_open(const char* settings, int32_t max_fragment);
 void jf_ucx_domain_close(int64_t domain);
 // `type` is the ordinal of an io.jfabric.MemoryType.
 int64_t jf_ucx_memory_register(int64_t domain, int64_t address, int64_t length, bool writable,
@@ -117,6 +118,8 @@ int32_t jf_ucx_receive_stream(int64_t port, int64_t token, int64_t peer, int64_t
 // One-sided operations.
 
 int64_t jf_ucx_key_import(int64_t port, int64_t peer, const int8_t* packed, int32_t length);
+// Where this process sees `length` bytes at `remote` until the key is released, or 0.
+int64_t jf_ucx_key_local_address(int64_t key, int64_t remote, int64_t length);
 void jf_ucx_key_release(int64_t port, int64_t key);
 int32_t jf_ucx_put(int64_t port, int64_t token, int64_t peer, int64_t address, int64_t length,
                    int64_t memory, int64_t remote, int64_t key);

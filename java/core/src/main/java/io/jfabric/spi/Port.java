@@ -161,6 +161,15 @@ public interface Port {
    */
   long importKey(long peer, byte[] key);
 
+  /**
+   * Where this process sees {@code length} bytes of an imported key's memory, or 0 unless all of
+   * them are mapped here. They stay mapped until {@link #releaseKey} or {@link #close}, whatever
+   * the peer does. The CPU's atomic instructions on them are atomic with {@link #atomic}.
+   */
+  default long localAddress(long key, long remote, long length) {
+    return 0;
+  }
+
   /** Called once for an imported key, when no operation uses it, or just before a disconnect. */
   void releaseKey(long key);
 

@@ -13,6 +13,12 @@ final class Quirks {
   /** A larger tagged message would go in fragments, and only a socket tells whose those are. */
   private static final int ONE_FRAGMENT = 8192;
 
+  /**
+   * With tcp's header it fits one segment on loopback, and one offloaded write on a NIC. It also
+   * fits the read buffer of a peer with UCX's defaults, which is 64 KiB.
+   */
+  private static final int TCP_FRAGMENT = 65_400;
+
   private final int version;
   private final Set<String> environment;
   private final Map<String, String> chosen = new LinkedHashMap<>();
@@ -68,6 +74,16 @@ final class Quirks {
     return kind != Kind.SHM ? kind.ucxName : hasSystemV ? "sysv" : "posix";
   }
 
+  /**
+   * The most bytes in a fragment, or 0 to leave that to UCX. Whoever sets the size of tcp's buffers
+   * gets UCX's own behaviour. Only the workarounds can send less than the read buffer holds.
+   */
+  int maxFragment(Kind kind) {
+    boolean usersChoice =
+        environment.stream().anyMatch(name -> name.matches("UCX_(TCP_)?[RT]X_SEG_SIZE"));
+    return kind == Kind.TCP && !usersChoice && installWorkarounds() ? TCP_FRAGMENT : 0;
+  }
+
   /** The arguments of {@code ucp_config_modify}. */
   Map<String, String> settings(Kind kind, boolean softRoce, Settings options) {
     chosen.clear();
@@ -80,7 +96,7 @@ final class Quirks {
     // The handshake starts with the endpoint, so that a disconnect can tell whether it is over.
     set("", "RESOLVE_REMOTE_EP_ID", "y");
     // An unreceived message of more than 1 KiB would take a buffer of the largest size.
-    set("", "RX_MPOOL_SIZES", "64,256,1k,2k,4k,8k");
+    set("", "RX_MPOOL_SIZES", "64,256,1k,2k,4k,8k,16k,32k");
     set("", "RNDV_THRESH", String.valueOf(buffering(kind).eagerLimit() + 1));
     switch (kind) {
       case TCP -> {
@@ -88,6 +104,12 @@ final class Quirks {
         set("TCP_", "CONN_NB", "y");
         // Such a put names no endpoint, so it would still land after its sender was severed.
         set("TCP_", "PUT_ENABLE", "n");
+        if (maxFragment(kind) != 0) {
+          // Error handling makes every large transfer a run of fragments, each with its system
+          // calls.
+          set("TCP_", "TX_SEG_SIZE", "64k");
+          set("TCP_", "RX_SEG_SIZE", "256k");
+        }
         // rdmacm comes first by default, and takes addresses that it cannot serve over tcp.
         set("", "SOCKADDR_TLS_PRIORITY", "tcp");
         if (UcxBackend.prefersV6(options)) {

@@ -64,7 +64,7 @@ final class UcxDomain implements Domain {
                   + ", which may abort the process when a connection breaks. Use UCX 1.13 to 1.22,"
                   + " or an ofi transport.");
     }
-    handle = jf_ucx_domain_open(configuration(device, settings));
+    handle = jf_ucx_domain_open(configuration(device, settings), quirks.maxFragment(kind));
     if (handle < 0) {
       throw unavailable("Cannot open " + where, "ucp_init", handle);
     }

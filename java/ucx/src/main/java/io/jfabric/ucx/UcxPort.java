@@ -219,6 +219,11 @@ final class UcxPort implements Port {
   }
 
   @Override
+  public long localAddress(long key, long remote, long length) {
+    return UcxDatapath.jf_ucx_key_local_address(key, remote, length);
+  }
+
+  @Override
   public void releaseKey(long key) {
     UcxDatapath.jf_ucx_key_release(port, key);
   }

@@ -49,6 +49,16 @@ class QuirksTest {
         .doesNotContainKeys("TCP_CONN_NB", "CONN_NB");
   }
 
+  @Test
+  void tcpReadsMoreAtOnceOnlyWhereItsFragmentsStaySmall() {
+    assertThat(settings(13, Kind.TCP, false)).containsKeys("TCP_TX_SEG_SIZE", "TCP_RX_SEG_SIZE");
+    assertThat(settings(24, Kind.TCP, false)).doesNotContainKey("TCP_RX_SEG_SIZE");
+    assertThat(settings(13, Kind.TCP, false, "UCX_TCP_RX_SEG_SIZE"))
+        .doesNotContainKeys("TCP_TX_SEG_SIZE", "TCP_RX_SEG_SIZE");
+    assertThat(new Quirks(Library.version(), Set.of("UCX_TCP_TX_SEG_SIZE")).maxFragment(Kind.TCP))
+        .isZero();
+  }
+
   private static Map<String, String> settings(
       int minor, Kind kind, boolean softRoce, String... environment) {
     return new Quirks(Library.version(1, minor), Set.of(environment))

@@ -55,7 +55,7 @@ final class RawPort implements Events, AutoCloseable {
             .findFirst()
             .orElseThrow();
     domain = backend.open(offer, settings);
-    port = domain.openPort("station", SLOTS);
+    port = domain.openPort("raw", SLOTS);
     Registration shared = sharedMemory ? domain.allocateShared(BYTES) : null;
     mapped = shared == null;
     memory =
@@ -75,15 +75,15 @@ final class RawPort implements Events, AutoCloseable {
     };
   }
 
-  static void pollUntil(BooleanSupplier condition, RawPort... stations) {
+  static void pollUntil(BooleanSupplier condition, RawPort... ports) {
     long end = System.nanoTime() + TimeUnit.SECONDS.toNanos(30);
     while (!condition.getAsBoolean()) {
       if (System.nanoTime() - end > 0) {
-        throw new AssertionError("Polled in vain. " + List.of(stations));
+        throw new AssertionError("Polled in vain. " + List.of(ports));
       }
       int work = 0;
-      for (RawPort station : stations) {
-        work += station.poll();
+      for (RawPort raw : ports) {
+        work += raw.poll();
       }
       if (work == 0) {
         LockSupport.parkNanos(20_000);
@@ -103,7 +103,7 @@ final class RawPort implements Events, AutoCloseable {
     return token;
   }
 
-  /** Submits, and polls both stations for as long as the answer is "again". */
+  /** Submits, and polls both ports for as long as the answer is "again". */
   long insist(LongToIntFunction call, RawPort other) {
     long[] token = new long[1];
     pollUntil(
