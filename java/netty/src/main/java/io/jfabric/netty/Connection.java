@@ -4,6 +4,7 @@ import io.jfabric.Endpoint;
 import io.jfabric.FabricException;
 import io.jfabric.PeerLostException;
 import io.jfabric.Request;
+import io.jfabric.internal.support.Timer;
 import io.jfabric.netty.SharedWorker.Hold;
 import java.io.IOException;
 import java.net.InetSocketAddress;
@@ -27,6 +28,14 @@ final class Connection extends Turn {
   private final Loop loop;
   private final SharedWorker shared;
   private final DeferredWrites writes;
+  private final Timer sweeper =
+      new Timer() {
+        @Override
+        public void expire() {
+          watch();
+          sweep();
+        }
+      };
   private @Nullable Owner channel;
   private @Nullable Duration linger;
   private @Nullable Request closing;
@@ -109,7 +118,11 @@ final class Connection extends Turn {
 
   /** Has {@link #sweep} called from time to time. */
   void watch() {
-    loop.swept.add(this);
+    if (!sweeper.isScheduled()) {
+      // On the same beat for all, so that many connections share a wake-up.
+      loop.timers.schedule(
+          sweeper, Loop.SWEEP_NANOS - Math.floorMod(System.nanoTime(), Loop.SWEEP_NANOS));
+    }
   }
 
   @Override
@@ -163,7 +176,7 @@ final class Connection extends Turn {
       linger = atMost;
       closedAt = System.nanoTime();
       if (!ended) {
-        loop.swept.add(this);
+        watch();
         inbound.discardFromNowOn();
         if (atMost.isZero()) {
           runUnattended();
@@ -197,14 +210,14 @@ final class Connection extends Turn {
     return () -> ended || outbound.hasFailed() || (!closed && outbound.hasSent(taken));
   }
 
-  void sweep(long now) {
-    Duration closedFor = Duration.ofNanos(now - closedAt);
+  private void sweep() {
+    Duration closedFor = Duration.ofNanos(System.nanoTime() - closedAt);
     boolean awaitsLoans = outbound.hasFailed() && (outbound.hasLoans() || owesPromises());
     if (ended || awaitsLoans) {
       schedule();
     } else if (linger == null) {
       if (inbound.shrinkIfIdle()) {
-        loop.swept.remove(this);
+        loop.timers.cancel(sweeper);
       }
     } else if (closedFor.compareTo(linger) > 0 && closedFor.compareTo(SHORTEST_LINGER) > 0) {
       fail(new SocketException("The connection is closed."));
@@ -228,7 +241,7 @@ final class Connection extends Turn {
     try (Hold held = hold()) {
       if (!outbound.hasLoans()) {
         loop.connections.remove(this);
-        loop.swept.remove(this);
+        loop.timers.cancel(sweeper);
       }
     }
     // The last loan may have ended just now.

@@ -3,6 +3,7 @@ package io.jfabric.netty;
 import io.jfabric.Fabric;
 import io.jfabric.Option;
 import io.jfabric.Worker;
+import io.jfabric.internal.support.Timers;
 import io.jfabric.netty.SharedWorker.Hold;
 import io.netty.util.concurrent.ThreadAwareExecutor;
 import java.io.IOException;
@@ -21,17 +22,17 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * An event loop's worker and connections. The worker's callbacks only ask for turns, so that no
- * handler of the application's runs inside a poll. The worker's lock guards the three sets.
+ * handler of the application's runs inside a poll. The worker's lock guards the connections and
+ * timers.
  */
 final class Loop {
   private static final long RETRY_NANOS = TimeUnit.MILLISECONDS.toNanos(1);
-  private static final long SWEEP_NANOS = TimeUnit.MILLISECONDS.toNanos(100);
+  static final long SWEEP_NANOS = TimeUnit.MILLISECONDS.toNanos(100);
 
   /** Those of open channels, and those that still send for closed ones. */
   final Set<Connection> connections = new LinkedHashSet<>();
 
-  /** Those that may run out of time: closed ones, and those with large read buffers. */
-  final Set<Connection> swept = new LinkedHashSet<>();
+  final Timers timers = new Timers();
 
   private final FabricSource source;
   private final ThreadAwareExecutor executor;
@@ -56,7 +57,6 @@ final class Loop {
 
   private boolean closing;
   private long giveUpAt;
-  private long lastSweep = System.nanoTime();
 
   Loop(FabricSource source, ThreadAwareExecutor executor) {
     this.source = source;
@@ -148,11 +148,8 @@ final class Loop {
       }
       takeForeignTurns();
       checkExitFlush();
-      long wait = deferred.isEmpty() ? nanos : Math.min(nanos, RETRY_NANOS);
-      if (closing || !swept.isEmpty()) {
-        sweep();
-        wait = Math.min(wait, SWEEP_NANOS);
-      }
+      long wait =
+          Math.min(expireTimers(), deferred.isEmpty() ? nanos : Math.min(nanos, RETRY_NANOS));
       if (closing && isDrained()) {
         closeWorker();
       } else if (!own.worker.isClosed()) {
@@ -286,12 +283,10 @@ final class Loop {
     }
   }
 
-  private void sweep() {
-    long now = System.nanoTime();
-    if (now - lastSweep >= SWEEP_NANOS) {
-      lastSweep = now;
-      List.copyOf(swept).forEach(connection -> connection.sweep(now));
-    }
+  /** Returns how long the next poll may wait. */
+  private long expireTimers() {
+    timers.expire();
+    return Math.min(timers.nanosToNext(System.nanoTime()), closing ? SWEEP_NANOS : Long.MAX_VALUE);
   }
 
   /** At first any connection may have a turn waiting, behind the one that blocks the loop. */
@@ -302,12 +297,12 @@ final class Loop {
     } else {
       deferred.forEach(this::runUnattended);
     }
-    sweep();
+    long wait = expireTimers();
     checkExitFlush();
     if (orphaned && isDrained()) {
       closeWorker();
     }
-    return closing || !swept.isEmpty() ? SWEEP_NANOS : Long.MAX_VALUE;
+    return wait;
   }
 
   private void runUnattended(Turn turn) {

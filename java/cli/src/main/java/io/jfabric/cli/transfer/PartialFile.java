@@ -5,6 +5,7 @@ import io.jfabric.cli.files.Label;
 import io.jfabric.cli.files.Output;
 import io.jfabric.cli.files.PrivateFile;
 import io.jfabric.cli.shell.Failure;
+import io.jfabric.internal.support.Envelope;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
@@ -23,6 +24,8 @@ final class PartialFile implements Store {
   private static final int MAGIC = 0x524d464a; // "JFMR"
   private static final int VERSION = 1;
   private static final int HEADER = 32;
+  private static final Envelope ENVELOPE =
+      new Envelope("JFMR", VERSION, "a journal", "jfabric receive");
 
   private final Output output;
   private final Path dataPath;
@@ -166,12 +169,16 @@ final class PartialFile implements Store {
     return blocks;
   }
 
+  /** The version field is four bytes wide, of which the envelope writes the first. */
   private static ByteBuffer header(Offer offer) {
-    ByteBuffer header = little(HEADER).putInt(MAGIC).putInt(VERSION);
-    header.putLong(offer.size()).putLong(offer.modified()).putInt(offer.blockBytes());
-    CRC32C crc = new CRC32C();
-    crc.update(header.duplicate().flip());
-    return header.putInt((int) crc.getValue()).flip();
+    return ByteBuffer.wrap(
+        ENVELOPE.seal(
+            HEADER,
+            out ->
+                out.put(new byte[3])
+                    .putLong(offer.size())
+                    .putLong(offer.modified())
+                    .putInt(offer.blockBytes())));
   }
 
   private static ByteBuffer little(int bytes) {

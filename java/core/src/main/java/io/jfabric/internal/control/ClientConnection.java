@@ -45,10 +45,6 @@ final class ClientConnection extends ControlConnection {
     observe(observer);
   }
 
-  void start() {
-    plane.served.add(this);
-  }
-
   void dial(InetSocketAddress resolved) {
     if (hasEnded()) {
       return;

@@ -2,12 +2,14 @@ package io.jfabric.internal.control;
 
 import io.jfabric.FabricException;
 import io.jfabric.PeerLostException;
+import io.jfabric.internal.support.Log;
+import io.jfabric.internal.support.TcpServer;
+import io.jfabric.internal.support.Timer;
 import io.jfabric.internal.text.SocketAddresses;
 import io.jfabric.internal.text.Text;
 import io.jfabric.internal.text.Units;
 import java.io.EOFException;
 import java.io.IOException;
-import java.lang.System.Logger.Level;
 import java.net.InetSocketAddress;
 import java.net.StandardSocketOptions;
 import java.nio.BufferUnderflowException;
@@ -23,7 +25,7 @@ import org.jspecify.annotations.Nullable;
  * One control connection: its frames, and its life after the handshake. Any thread may call the
  * public methods; the rest runs on the control thread.
  */
-public abstract class ControlConnection implements ControlPlane.Served {
+public abstract class ControlConnection extends Timer implements ControlPlane.Served {
   private static final int BEATS_PER_TIMEOUT = 5;
   private static final int READS_PER_TURN = 16;
   private static final byte[] HEARTBEAT = Frame.HEARTBEAT.with(new byte[0]);
@@ -142,24 +144,35 @@ public abstract class ControlConnection implements ControlPlane.Served {
   }
 
   @Override
-  public final void tick(long now) {
+  public final void expire() {
+    // If the rest throws, the next tick tries again.
+    plane.timers.schedule(this, 0);
+    long now = plane.coarseNanos();
+    long silenceLeft = plane.livenessNanos + (patient ? 2 * beatNanos : 0) - (now - lastHeard);
     if (!established) {
-      if (age(now) > plane.handshakeNanos) {
-        tooSlow();
-      }
-    } else if (now - lastHeard > plane.livenessNanos + (patient ? 2 * beatNanos : 0)) {
+      tooSlow();
+    } else if (silenceLeft < 0) {
       giveUp(
           "it sent no heartbeat for %s. If it was only paused, raise the option liveness.timeout."
               .formatted(Units.duration(Duration.ofNanos(plane.livenessNanos))));
-    } else if (now - nextBeat >= 0) {
-      nextBeat = now + beatNanos;
-      beat();
+    } else {
+      if (now - nextBeat >= 0) {
+        nextBeat = now + beatNanos;
+        beat();
+      }
+      plane.timers.schedule(this, Math.min(silenceLeft, nextBeat - now));
     }
   }
 
   @Override
   public final void drop() {
     giveUp("this side dropped the control connection.");
+  }
+
+  /** Starts the handshake's time. */
+  final void start() {
+    plane.served.add(this);
+    plane.timers.schedule(this, plane.handshakeNanos - age(System.nanoTime()));
   }
 
   final long age(long now) {
@@ -206,12 +219,14 @@ public abstract class ControlConnection implements ControlPlane.Served {
   }
 
   final void establish(Introduction peer) {
+    assert !established && !ended : "established twice, or after its end";
     long theirs = TimeUnit.MILLISECONDS.toNanos(Math.max(0, peer.livenessMillis()));
     beatNanos = Math.min(theirs, plane.livenessNanos) / BEATS_PER_TIMEOUT;
     plane.tickOftenEnoughFor(beatNanos);
     lastHeard = System.nanoTime();
     nextBeat = lastHeard + beatNanos;
     established = true;
+    plane.timers.schedule(this, beatNanos);
     if (observer != null) {
       observer.established(peer);
     }
@@ -240,13 +255,8 @@ public abstract class ControlConnection implements ControlPlane.Served {
     }
     ended = true;
     plane.served.remove(this);
-    try {
-      if (channel != null) {
-        channel.close();
-      }
-    } catch (IOException failure) {
-      ControlPlane.log(Level.DEBUG, "Closing the socket to " + peerName() + " failed.");
-    }
+    plane.timers.cancel(this);
+    TcpServer.closeQuietly(channel);
     channel = null;
     closed();
   }
@@ -263,7 +273,7 @@ public abstract class ControlConnection implements ControlPlane.Served {
     try {
       send(frame);
     } catch (IOException gone) {
-      ControlPlane.log(Level.DEBUG, "Writing to " + peerName() + " failed.");
+      Log.debug("Writing to " + peerName() + " failed.");
     }
   }
 

@@ -1,16 +1,13 @@
 package io.jfabric.internal.control;
 
-import io.jfabric.UnavailableException;
+import io.jfabric.internal.support.Log;
+import io.jfabric.internal.support.TcpServer;
+import io.jfabric.internal.support.Timer;
 import io.jfabric.internal.text.SocketAddresses;
-import java.io.Closeable;
 import java.io.IOException;
-import java.lang.System.Logger.Level;
 import java.net.InetSocketAddress;
-import java.net.StandardSocketOptions;
 import java.nio.channels.SelectionKey;
-import java.nio.channels.ServerSocketChannel;
 import java.nio.channels.SocketChannel;
-import java.nio.channels.UnsupportedAddressTypeException;
 import java.time.ZoneId;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -27,12 +24,11 @@ import org.jspecify.annotations.Nullable;
  * backlog of those that are not yet accepted. Each is bounded, and a full one holds up the one
  * before it.
  */
-public final class ControlListener implements ControlPlane.Served {
+public final class ControlListener extends Timer implements ControlPlane.Served {
   /** When all places are taken, a handshake older than this gives its place to a newcomer. */
   static final long SQUATTER_NANOS = TimeUnit.SECONDS.toNanos(1);
 
   private static final long WARNING_INTERVAL_NANOS = TimeUnit.MINUTES.toNanos(1);
-  private static final int KERNEL_BACKLOG = 4096;
 
   final ControlPlane plane;
   final Station station;
@@ -45,8 +41,7 @@ public final class ControlListener implements ControlPlane.Served {
   /** Peers that wait for a worker. They outlive this socket. */
   final Set<ServerConnection> held = new LinkedHashSet<>();
 
-  private final ServerSocketChannel socket;
-  private final InetSocketAddress address;
+  private final TcpServer socket;
   private final Set<ServerConnection> handshakes = new LinkedHashSet<>();
 
   /** Handshakes that lack only room in the backlog. They keep their places, however old. */
@@ -74,31 +69,13 @@ public final class ControlListener implements ControlPlane.Served {
     this.station = station;
     this.observer = observer;
     this.sharer = sharer;
-    InetSocketAddress resolved = SocketAddresses.resolve(wanted);
     prepareForDescriptorLimit();
-    ServerSocketChannel opened = null;
-    try {
-      opened = ServerSocketChannel.open();
-      opened.setOption(StandardSocketOptions.SO_REUSEADDR, true);
-      opened.bind(resolved, KERNEL_BACKLOG).configureBlocking(false);
-      address = (InetSocketAddress) opened.getLocalAddress();
-    } catch (IOException | UnsupportedAddressTypeException failure) {
-      closeQuietly(opened);
-      throw new UnavailableException(
-          "Cannot listen on %s: %s. Use a free port, or port 0, and an address of this host."
-              .formatted(
-                  SocketAddresses.format(wanted),
-                  failure instanceof IOException ? failure.getMessage() : "this JVM has no IPv6"),
-          "",
-          0,
-          failure);
-    }
-    socket = opened;
+    socket = TcpServer.listen(wanted);
   }
 
   /** The bound address. */
   public InetSocketAddress address() {
-    return address;
+    return socket.address();
   }
 
   /** Frees the port, and drops the handshakes under way. No peer joins afterwards. */
@@ -130,7 +107,8 @@ public final class ControlListener implements ControlPlane.Served {
   }
 
   @Override
-  public void tick(long now) {
+  public void expire() {
+    plane.timers.schedule(this, 0); // Every tick.
     admitQueued();
     want(SelectionKey.OP_ACCEPT);
   }
@@ -138,15 +116,17 @@ public final class ControlListener implements ControlPlane.Served {
   @Override
   public void drop() {
     plane.served.remove(this);
-    closeQuietly(socket);
+    plane.timers.cancel(this);
+    socket.close();
     List.copyOf(handshakes).forEach(ServerConnection::end);
     List.copyOf(queued).forEach(ServerConnection::end);
   }
 
   void start() {
     try {
-      selection = socket.register(plane.selector, SelectionKey.OP_ACCEPT, this);
+      selection = socket.register(plane.selector, this);
       plane.served.add(this);
+      plane.timers.schedule(this, 0);
     } catch (IOException closed) {
       drop();
     }
@@ -194,14 +174,14 @@ public final class ControlListener implements ControlPlane.Served {
           new ServerConnection(this, (InetSocketAddress) client.getRemoteAddress());
       connection.attach(client, SelectionKey.OP_READ);
       connection.connected(client);
-      plane.served.add(connection);
+      connection.start();
       handshakes.add(connection);
       greeted = true;
     } catch (IOException gone) {
-      ControlPlane.log(Level.DEBUG, "A client went away at once: " + gone.getMessage());
+      Log.debug("A client went away at once: " + gone.getMessage());
     } finally {
       if (!greeted) {
-        closeQuietly(client);
+        TcpServer.closeQuietly(client);
       }
     }
   }
@@ -210,10 +190,9 @@ public final class ControlListener implements ControlPlane.Served {
     long now = System.nanoTime();
     if (now - nextWarning >= 0) {
       nextWarning = now + WARNING_INTERVAL_NANOS;
-      ControlPlane.log(
-          Level.WARNING,
+      Log.warn(
           "The listener on %s cannot accept: %s. New clients wait until others have left. Raise `ulimit -n`."
-              .formatted(SocketAddresses.format(address), failure.getMessage()));
+              .formatted(SocketAddresses.format(address()), failure.getMessage()));
     }
   }
 
@@ -222,23 +201,13 @@ public final class ControlListener implements ControlPlane.Served {
    * descriptor, those classes stay broken until the JVM ends.
    */
   private void prepareForDescriptorLimit() {
-    ControlPlane.log(Level.DEBUG, "Opening a listener. Log times are in " + ZoneId.systemDefault());
+    Log.debug("Opening a listener. Log times are in " + ZoneId.systemDefault());
     plane.key.prepare();
   }
 
   private void want(int interest) {
     if (selection != null && selection.isValid()) {
       selection.interestOps(interest);
-    }
-  }
-
-  private static void closeQuietly(@Nullable Closeable channel) {
-    try {
-      if (channel != null) {
-        channel.close();
-      }
-    } catch (IOException failure) {
-      ControlPlane.log(Level.DEBUG, "Closing a socket failed: " + failure.getMessage());
     }
   }
 }

@@ -3,11 +3,12 @@ package io.jfabric.internal.control;
 import io.jfabric.FabricException;
 import io.jfabric.Option;
 import io.jfabric.internal.events.Recorder;
+import io.jfabric.internal.support.Log;
+import io.jfabric.internal.support.Timers;
 import io.jfabric.internal.text.SocketAddresses;
 import io.jfabric.internal.text.Units;
 import io.jfabric.spi.Settings;
 import java.io.IOException;
-import java.lang.System.Logger.Level;
 import java.net.InetSocketAddress;
 import java.nio.channels.SelectionKey;
 import java.nio.channels.Selector;
@@ -41,6 +42,9 @@ public final class ControlPlane {
   /** Only the thread touches it. */
   final Set<Served> served = new LinkedHashSet<>();
 
+  /** They expire on ticks, so that many connections share a wake-up. Only the thread's. */
+  final Timers timers = new Timers();
+
   private final Queue<Runnable> tasks = new ConcurrentLinkedQueue<>();
   private final Thread thread;
   private volatile long coarseNanos = System.nanoTime();
@@ -50,8 +54,6 @@ public final class ControlPlane {
   /** A socket of the thread's. */
   interface Served {
     void ready(SelectionKey selected);
-
-    void tick(long now);
 
     /** Closes the socket, after an unexpected failure or with the fabric. */
     void drop();
@@ -161,7 +163,7 @@ public final class ControlPlane {
     boolean interrupted = Thread.interrupted();
     try {
       if (thread.isAlive() && !done.tryAcquire(PATIENCE_SECONDS, TimeUnit.SECONDS)) {
-        log(Level.WARNING, "The control thread is slow; a port may stay bound for a moment.");
+        Log.warn("The control thread is slow; a port may stay bound for a moment.");
       }
     } catch (InterruptedException again) {
       interrupted = true;
@@ -169,10 +171,6 @@ public final class ControlPlane {
     if (interrupted) {
       Thread.currentThread().interrupt();
     }
-  }
-
-  static void log(Level level, String message) {
-    System.getLogger("io.jfabric").log(level, message);
   }
 
   private void resolve(InetSocketAddress address, ClientConnection connection) {
@@ -198,9 +196,7 @@ public final class ControlPlane {
         if (before - nextTick >= 0) {
           nextTick = before + TimeUnit.MILLISECONDS.toNanos(tickMillis) / 2;
           selector.selectNow(this::dispatch);
-          for (Served socket : List.copyOf(served)) {
-            socket.tick(before);
-          }
+          timers.expire(before);
         }
         for (Runnable task; !stopping && (task = tasks.poll()) != null; ) {
           task.run();
@@ -229,6 +225,6 @@ public final class ControlPlane {
   }
 
   private static void logFailure(Throwable failure) {
-    System.getLogger("io.jfabric").log(Level.WARNING, "The control thread met a failure.", failure);
+    Log.warn("The control thread met a failure.", failure);
   }
 }

@@ -4,8 +4,8 @@ import io.jfabric.UnavailableException;
 import io.jfabric.internal.format.Dialect;
 import io.jfabric.internal.format.Fields;
 import io.jfabric.internal.format.WorkerAddress;
+import io.jfabric.internal.support.Log;
 import java.io.IOException;
-import java.lang.System.Logger.Level;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
 import java.util.Objects;
@@ -201,7 +201,7 @@ final class ServerConnection extends ControlConnection {
 
   private void turnAway(String why) {
     // Not a warning: any stranger could fill the log.
-    ControlPlane.log(Level.DEBUG, "Turned " + peerName() + " away: " + why + ".");
+    Log.debug("Turned " + peerName() + " away: " + why + ".");
     fail(notAccepted(why));
   }
 

@@ -1,6 +1,7 @@
 package io.jfabric.internal.format;
 
 import io.jfabric.Access;
+import io.jfabric.internal.support.Envelope;
 import java.nio.ByteBuffer;
 
 /**
@@ -17,13 +18,15 @@ import java.nio.ByteBuffer;
 @SuppressWarnings("ArrayRecordComponent")
 public record GrantTicket(
     long link, long id, Access access, int skew, long address, long length, byte[] key) {
+  private static final Envelope ENVELOPE = new Envelope("JFG", 2, "a grant", "Grant.toBytes()");
+
   /**
    * Reads the serialized form.
    *
    * @throws IllegalArgumentException if it is damaged
    */
   public static GrantTicket parse(byte[] bytes) {
-    return Envelope.GRANT.open(bytes, GrantTicket::read);
+    return ENVELOPE.open(bytes, GrantTicket::read);
   }
 
   /** The serialized form. */
@@ -35,7 +38,7 @@ public record GrantTicket(
           case READ_WRITE -> 3;
         };
     Fields body = new Fields().number(link, 8).number(id, 8).number(rights, 1).number(skew, 1);
-    return Envelope.GRANT.seal(body.number(address, 8).number(length, 8).counted(key).toBytes());
+    return ENVELOPE.seal(body.number(address, 8).number(length, 8).counted(key).toBytes());
   }
 
   private static GrantTicket read(ByteBuffer in) {
@@ -48,9 +51,8 @@ public record GrantTicket(
             in.getLong(),
             in.getLong(),
             Fields.readCounted(in));
-    if (ticket.id < 0 || (ticket.skew & ~7) != 0 || ticket.length < 0 || ticket.key.length == 0) {
-      throw new IllegalArgumentException("a field is out of range");
-    }
+    Envelope.require(
+        ticket.id >= 0 && (ticket.skew & ~7) == 0 && ticket.length >= 0 && ticket.key.length > 0);
     return ticket;
   }
 

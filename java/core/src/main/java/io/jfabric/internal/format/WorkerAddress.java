@@ -1,5 +1,7 @@
 package io.jfabric.internal.format;
 
+import io.jfabric.internal.support.Envelope;
+
 /**
  * The content of {@link io.jfabric.Worker#address}. Nobody changes its array.
  *
@@ -9,19 +11,22 @@ package io.jfabric.internal.format;
  */
 @SuppressWarnings("ArrayRecordComponent")
 public record WorkerAddress(long workerId, Dialect dialect, byte[] nativeAddress) {
+  private static final Envelope ENVELOPE =
+      new Envelope("JFA", 2, "a worker's address", "Worker.address()");
+
   /**
    * Reads the serialized form.
    *
    * @throws IllegalArgumentException if it is damaged
    */
   public static WorkerAddress parse(byte[] bytes) {
-    return Envelope.ADDRESS.open(
+    return ENVELOPE.open(
         bytes, in -> new WorkerAddress(in.getLong(), Dialect.read(in), Fields.readCounted(in)));
   }
 
   /** The serialized form. */
   public byte[] toBytes() {
     Fields body = dialect.write(new Fields().number(workerId, 8)).counted(nativeAddress);
-    return Envelope.ADDRESS.seal(body.toBytes());
+    return ENVELOPE.seal(body.toBytes());
   }
 }

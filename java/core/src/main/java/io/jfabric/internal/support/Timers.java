@@ -35,10 +35,11 @@ public final class Timers {
 
   /** Runs those that are due, and counts them. It reads the clock only if a timer is set. */
   public int expire() {
-    if (heap.isEmpty()) {
-      return 0;
-    }
-    long now = System.nanoTime();
+    return heap.isEmpty() ? 0 : expire(System.nanoTime());
+  }
+
+  /** Runs those that were due at this reading of the clock, and counts them. */
+  public int expire(long now) {
     int count = 0;
     while (!heap.isEmpty() && heap.get(0).due - now <= 0) {
       Timer first = heap.get(0);

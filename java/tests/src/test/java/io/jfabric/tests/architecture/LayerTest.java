@@ -7,8 +7,16 @@ import com.tngtech.archunit.core.domain.JavaClass;
 import com.tngtech.archunit.core.domain.JavaClasses;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
 import com.tngtech.archunit.core.importer.ImportOption;
+import com.tngtech.archunit.lang.syntax.elements.ClassesShould;
+import io.jfabric.collectives.Collective;
+import io.jfabric.internal.support.Completion;
+import io.jfabric.messaging.Operation;
+import io.jfabric.zerocopy.Transfer;
+import java.net.ServerSocket;
+import java.nio.channels.ServerSocketChannel;
 import java.util.List;
 import java.util.stream.Stream;
+import java.util.zip.CRC32C;
 import org.junit.jupiter.api.Test;
 
 /** Dependencies point down only. */
@@ -49,6 +57,34 @@ class LayerTest {
   @Test
   void sharedMechanismsKnowNothingOfTheEngine() {
     assertDependsOnlyOn(SUPPORT, API, TEXT);
+  }
+
+  @Test
+  void onlyTheSharedServerListensOnTcp() {
+    noneOutsideSupportShould()
+        .dependOnClassesThat()
+        .belongToAnyOf(ServerSocket.class, ServerSocketChannel.class)
+        .check(PRODUCT);
+  }
+
+  @Test
+  void onlyTheEnvelopeChecksumsAFormat() {
+    // The command line also checksums the files that it moves.
+    noneOutsideSupportShould("io.jfabric.cli..")
+        .dependOnClassesThat()
+        .belongToAnyOf(CRC32C.class)
+        .check(PRODUCT);
+  }
+
+  @Test
+  void everyLayersHandleIsACompletion() {
+    classes()
+        .that()
+        .implement(
+            JavaClass.Predicates.belongToAnyOf(Operation.class, Transfer.class, Collective.class))
+        .should()
+        .beAssignableTo(Completion.class)
+        .check(PRODUCT);
   }
 
   @Test
@@ -116,6 +152,15 @@ class LayerTest {
         .dependOnClassesThat()
         .resideInAnyPackage("sun..", "jdk.internal..")
         .check(PRODUCT);
+  }
+
+  private static ClassesShould noneOutsideSupportShould(String... exempt) {
+    return noClasses()
+        .that()
+        .resideOutsideOfPackages(SUPPORT, "io.jfabric.benchmarks..")
+        .and()
+        .resideOutsideOfPackages(exempt)
+        .should();
   }
 
   private static void assertDependsOnlyOn(String layer, String... below) {

@@ -2,7 +2,6 @@ package io.jfabric.collectives.internal.engine;
 
 import io.jfabric.Region;
 import io.jfabric.messaging.Messenger;
-import java.util.ArrayDeque;
 import java.util.TreeMap;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -14,11 +13,10 @@ import org.jspecify.annotations.Nullable;
 final class Banks {
   private final Schedule schedule;
   private final Messenger pool;
-  private final ArrayDeque<Region> spare = new ArrayDeque<>();
+
   private final TreeMap<Long, Claim> waiting = new TreeMap<>();
   private int free;
   private long waits;
-  private boolean closed;
 
   private record Claim(Task task, long bytes, Consumer<Region> taker) {}
 
@@ -46,10 +44,7 @@ final class Banks {
     waiting.remove(task.sequence);
     if (bank != null) {
       free++;
-      spare.push(bank);
-    }
-    if (closed) {
-      close();
+      bank.close();
     }
   }
 
@@ -69,23 +64,12 @@ final class Banks {
     return true;
   }
 
-  void close() {
-    closed = true;
-    spare.forEach(Region::close);
-    spare.clear();
-  }
-
   private boolean mayTake(Task task) {
     return free > (schedule.isOldest(task) ? 0 : 1);
   }
 
   private Region open(long bytes) {
-    Region bank = spare.poll();
-    if (bank != null && bank.length() < bytes) {
-      bank.close();
-      bank = null;
-    }
-    bank = bank == null ? pool.allocate(bytes) : bank;
+    Region bank = pool.allocate(bytes);
     free--;
     return bank;
   }

@@ -16,7 +16,7 @@ final class Combinations {
   private static final int GATHER = 1;
 
   /** An element's type; its code and a reduction's make a combination's. */
-  private enum Type {
+  enum Type {
     INT(0x10, Integer.BYTES),
     LONG(0x20, Long.BYTES),
     FLOAT(0x30, Float.BYTES),
@@ -64,31 +64,8 @@ final class Combinations {
     return List.of(byRank);
   }
 
-  void allreduce(int[] values, Reduction how) {
-    reduce(Type.INT, values.length, how, out -> out.asIntBuffer().put(values))
-        .asIntBuffer()
-        .get(values);
-  }
-
-  void allreduce(long[] values, Reduction how) {
-    reduce(Type.LONG, values.length, how, out -> out.asLongBuffer().put(values))
-        .asLongBuffer()
-        .get(values);
-  }
-
-  void allreduce(float[] values, Reduction how) {
-    reduce(Type.FLOAT, values.length, how, out -> out.asFloatBuffer().put(values))
-        .asFloatBuffer()
-        .get(values);
-  }
-
-  void allreduce(double[] values, Reduction how) {
-    reduce(Type.DOUBLE, values.length, how, out -> out.asDoubleBuffer().put(values))
-        .asDoubleBuffer()
-        .get(values);
-  }
-
-  private ByteBuffer reduce(Type type, int count, Reduction how, Consumer<ByteBuffer> packer) {
+  /** Every rank's elements, which the packer writes, reduced. */
+  ByteBuffer reduce(Type type, int count, Reduction how, Consumer<ByteBuffer> packer) {
     byte[] mine = ownPart((long) count * type.width);
     packer.accept(view(mine));
     int code =

@@ -27,7 +27,7 @@ final class Quiescence {
   }
 
   void await() {
-    long end = System.nanoTime() + Units.nanos(world.tuning.timeout);
+    long end = System.nanoTime() + Units.nanos(world.poller.timeout());
     while (true) {
       boolean quiet;
       try {
@@ -43,7 +43,9 @@ final class Quiescence {
       }
       if (verdict[1] != 0) {
         throw new TimedOutException(
-            "The group has not become quiet within " + Units.duration(world.tuning.timeout) + ".");
+            "The group has not become quiet within "
+                + Units.duration(world.poller.timeout())
+                + ".");
       }
     }
   }
@@ -55,7 +57,7 @@ final class Quiescence {
     long atStart = sent();
     boolean idle = isIdle();
     List<Operation> flushes = peers().stream().map(Peer::flush).toList();
-    world.pollUntil(() -> flushes.stream().allMatch(Operation::isFinished), world.tuning.timeout);
+    world.pollUntil(() -> flushes.stream().allMatch(Operation::isFinished), world.poller.timeout());
     boolean quiet =
         wasIdle
             && idle

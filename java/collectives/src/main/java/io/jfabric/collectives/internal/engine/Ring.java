@@ -2,7 +2,6 @@ package io.jfabric.collectives.internal.engine;
 
 import io.jfabric.Access;
 import io.jfabric.Fabric;
-import io.jfabric.FabricException;
 import io.jfabric.Region;
 import java.lang.invoke.VarHandle;
 
@@ -37,18 +36,11 @@ final class Ring {
   }
 
   static Ring create(Fabric fabric, long name) {
-    Region memory = SharedFile.create(fabric, name, BYTES);
-    memory.putLongRelease(0, MAGIC);
-    return new Ring(memory);
+    return new Ring(SharedFile.create(fabric, name, BYTES, MAGIC));
   }
 
   static Ring attach(Fabric fabric, long name) {
-    Region memory = fabric.map(SharedFile.path(name), Access.READ_WRITE);
-    if (memory.length() != BYTES || memory.getLongAcquire(0) != MAGIC) {
-      memory.close();
-      throw new FabricException("The file is no ring of this version.");
-    }
-    SharedFile.delete(name);
+    Region memory = SharedFile.attach(fabric, name, Access.READ_WRITE, BYTES, MAGIC);
     memory.putLongRelease(ATTACHED, 1);
     return new Ring(memory);
   }
@@ -67,6 +59,7 @@ final class Ring {
 
   /** True if the reader has to be woken. */
   boolean publish(long bytes) {
+    assert count < limit && fits(bytes) : "published without a claim";
     long head = next() - Long.BYTES;
     count++;
     memory.putLongRelease(head, count << 16 | bytes);

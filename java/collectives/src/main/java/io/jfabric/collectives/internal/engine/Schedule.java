@@ -77,6 +77,7 @@ final class Schedule {
 
   /** Counts a collective that needed no task, while all {@link #isClear}. */
   void skip() {
+    assert isClear() : "a collective is under way";
     faults[slot(next)] = null;
     next++;
     unstarted = next;
@@ -163,7 +164,6 @@ final class Schedule {
           .toList()
           .forEach(task -> task.abandon(left));
       advance();
-      team.banks.close();
     }
     early.values().forEach(frames -> frames.forEach(Early::close));
     early.clear();
@@ -175,6 +175,7 @@ final class Schedule {
       return false;
     }
     queued.remove();
+    assert task.sequence == unstarted && running[slot(unstarted)] == null : "started out of turn";
     running[slot(unstarted++)] = task;
     task.start();
     List<Early> frames = early.isEmpty() ? null : early.remove(task.sequence);

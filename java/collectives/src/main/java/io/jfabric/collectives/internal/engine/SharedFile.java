@@ -69,6 +69,24 @@ final class SharedFile {
     }
   }
 
+  /** Makes a file that one other rank will {@link #attach}. */
+  static Region create(Fabric fabric, long name, long length, long magic) {
+    Region memory = create(fabric, name, length);
+    memory.putLongRelease(0, magic);
+    return memory;
+  }
+
+  /** Maps a file of at least some length that starts with the magic, and deletes its name. */
+  static Region attach(Fabric fabric, long name, Access access, long length, long magic) {
+    Region memory = fabric.map(path(name), access);
+    if (memory.length() < length || memory.getLongAcquire(0) != magic) {
+      memory.close();
+      throw new FabricException("The file is of another kind or version.");
+    }
+    delete(name);
+    return memory;
+  }
+
   static void delete(long name) {
     try {
       Files.deleteIfExists(path(name));

@@ -34,19 +34,11 @@ final class Shelf {
     if (!SharedFile.hasRoomToSpare(START + bytes)) {
       throw new FabricException("Half of /dev/shm is in use.");
     }
-    Region memory = SharedFile.create(fabric, name(ring), START + bytes);
-    memory.putLongRelease(0, MAGIC);
-    return new Shelf(memory);
+    return new Shelf(SharedFile.create(fabric, name(ring), START + bytes, MAGIC));
   }
 
   static Shelf attach(Fabric fabric, long ring) {
-    Region memory = fabric.map(SharedFile.path(name(ring)), Access.READ);
-    if (memory.length() < START || memory.getLongAcquire(0) != MAGIC) {
-      memory.close();
-      throw new FabricException("The file is no bank of this version.");
-    }
-    SharedFile.delete(name(ring));
-    return new Shelf(memory);
+    return new Shelf(SharedFile.attach(fabric, name(ring), Access.READ, START, MAGIC));
   }
 
   boolean fits(long bytes) {

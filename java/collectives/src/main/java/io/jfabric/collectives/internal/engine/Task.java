@@ -1,16 +1,13 @@
 package io.jfabric.collectives.internal.engine;
 
 import io.jfabric.FabricException;
-import io.jfabric.TimedOutException;
 import io.jfabric.collectives.Algorithm;
 import io.jfabric.collectives.Collective;
 import io.jfabric.collectives.GroupException;
 import io.jfabric.collectives.internal.data.Shape;
-import io.jfabric.internal.text.Units;
+import io.jfabric.internal.support.Completion;
 import io.jfabric.messaging.Operation;
 import java.time.Duration;
-import java.util.Objects;
-import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -18,14 +15,12 @@ import org.jspecify.annotations.Nullable;
  * waits for, and tells them all if it fails; so a failure reaches every rank that depends on it.
  * What its steps throw fails it, and what the failing itself throws is a {@link World#breakDown}.
  */
-abstract class Task implements Collective {
+abstract class Task extends Completion<Collective> implements Collective {
   final Team team;
   long sequence;
   Neighbours neighbours;
 
-  private @Nullable Consumer<Collective> callback;
   private @Nullable Fault fault;
-  private @Nullable GroupException failure;
 
   /** The messenger's operations that it has started and that have not ended. */
   private int holds;
@@ -33,9 +28,9 @@ abstract class Task implements Collective {
   private boolean started;
   private boolean watching;
   private boolean ending;
-  private boolean finished;
 
   Task(Team team, Neighbours neighbours) {
+    super(team.world.poller);
     this.team = team;
     this.neighbours = neighbours;
   }
@@ -182,56 +177,26 @@ abstract class Task implements Collective {
   /** Fails, and completes a failing that was cut short by a breakdown. */
   final void abandon(Fault why) {
     fail(why);
-    if (started && fault != null && !finished) {
+    if (started && fault != null && !getAsBoolean()) {
       withdraw();
     }
     finishIfFree();
   }
 
   @Override
-  public final boolean isFinished() {
-    team.world.checkThread();
-    return finished;
-  }
-
-  @Override
   public final @Nullable GroupException failure() {
-    return isFinished() ? failure : null;
+    return (GroupException) super.failure();
   }
 
   @Override
-  public final Collective await() {
-    return await(team.world.tuning.timeout);
+  protected final boolean pollFor(Duration timeout) {
+    return team.world.pollUntil(this, timeout);
   }
 
   @Override
-  public final Collective await(Duration timeout) {
-    if (!isFinished() && !team.world.pollUntil(() -> finished, timeout)) {
-      throw new TimedOutException(
-          "Collective %d has not ended within %s on rank %d, whose neighbours are %s. Have all ranks"
-                  .formatted(
-                      sequence,
-                      Units.duration(timeout),
-                      team.rank(),
-                      neighbours.all.stream().map(team::rankOf).toList())
-              + " called it, with the same root?");
-    }
-    if (failure != null) {
-      throw failure;
-    }
-    return this;
-  }
-
-  @Override
-  public final Collective onComplete(Consumer<? super Collective> action) {
-    Objects.requireNonNull(action, "callback");
-    Consumer<Collective> inPoll = self -> team.world.later(() -> action.accept(self));
-    if (isFinished()) {
-      inPoll.accept(this);
-    } else {
-      callback = callback == null ? inPoll : callback.andThen(inPoll);
-    }
-    return this;
+  protected final String overdue(String time) {
+    return "Collective %d has not completed within %s on rank %d, whose neighbours are %s. Have all ranks called it, with the same root?"
+        .formatted(sequence, time, team.rank(), neighbours.all.stream().map(team::rankOf).toList());
   }
 
   @Override
@@ -264,7 +229,7 @@ abstract class Task implements Collective {
 
   private void finishIfFree() {
     try {
-      if (started && ending && holds == 0 && !finished) {
+      if (started && ending && holds == 0 && !getAsBoolean()) {
         finish();
       }
     } catch (RuntimeException | Error thrown) {
@@ -274,11 +239,7 @@ abstract class Task implements Collective {
 
   /** What allocates comes first, so that it can be tried again after a breakdown. */
   private void finish() {
-    failure = fault == null ? null : fault.toException();
-    if (callback != null) {
-      callback.accept(this);
-    }
-    finished = true;
+    complete(fault == null ? null : fault.toException());
     team.outgoing.outgoing = Shape.EMPTY;
     try {
       release();

@@ -11,11 +11,12 @@ import io.jfabric.collectives.Layout;
 import io.jfabric.collectives.Member;
 import io.jfabric.collectives.Reduction;
 import io.jfabric.collectives.internal.data.Shape;
+import io.jfabric.collectives.internal.engine.Combinations.Type;
 import io.jfabric.collectives.internal.join.Roster;
+import io.jfabric.internal.support.HostId;
 import io.jfabric.internal.text.Units;
 import io.jfabric.messaging.Messenger;
 import io.jfabric.messaging.Peer;
-import io.jfabric.zerocopy.internal.local.Place;
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.Comparator;
@@ -155,7 +156,7 @@ final class Team implements Group {
   }
 
   void checkOpen() {
-    world.checkThread();
+    world.poller.checkThread();
     Throwable breakdown = world.breakdown();
     if (breakdown != null && !world.isClosed()) {
       world.leaveIfBroken();
@@ -272,22 +273,34 @@ final class Team implements Group {
 
   @Override
   public void allreduce(int[] values, Reduction reduction) {
-    combinations.allreduce(values, reduction);
+    combinations
+        .reduce(Type.INT, values.length, reduction, out -> out.asIntBuffer().put(values))
+        .asIntBuffer()
+        .get(values);
   }
 
   @Override
   public void allreduce(long[] values, Reduction reduction) {
-    combinations.allreduce(values, reduction);
+    combinations
+        .reduce(Type.LONG, values.length, reduction, out -> out.asLongBuffer().put(values))
+        .asLongBuffer()
+        .get(values);
   }
 
   @Override
   public void allreduce(float[] values, Reduction reduction) {
-    combinations.allreduce(values, reduction);
+    combinations
+        .reduce(Type.FLOAT, values.length, reduction, out -> out.asFloatBuffer().put(values))
+        .asFloatBuffer()
+        .get(values);
   }
 
   @Override
   public void allreduce(double[] values, Reduction reduction) {
-    combinations.allreduce(values, reduction);
+    combinations
+        .reduce(Type.DOUBLE, values.length, reduction, out -> out.asDoubleBuffer().put(values))
+        .asDoubleBuffer()
+        .get(values);
   }
 
   @Override
@@ -296,7 +309,7 @@ final class Team implements Group {
     name.putLong(schedule.id).putLong(schedule.nextSequence()).putInt(colour);
     checkOpen();
     // Its frames may come before this rank has the allgather's result.
-    Schedule part = world.newSchedule(Place.digest(name.array()) | 1);
+    Schedule part = world.newSchedule(HostId.digest(name.array()) | 1);
     try {
       return split(part, colour, key);
     } catch (RuntimeException | Error failed) {
@@ -344,7 +357,7 @@ final class Team implements Group {
 
   @Override
   public GroupStats stats() {
-    world.checkThread();
+    world.poller.checkThread();
     return new Stats(
         world.links.size(), fromOtherHosts, fromThisHost, copiedDirectly, banks.waits());
   }
@@ -365,7 +378,7 @@ final class Team implements Group {
   }
 
   private void close(boolean patiently) {
-    world.checkThread();
+    world.poller.checkThread();
     if (schedule.id == 0) {
       world.close(patiently);
     } else if (!schedule.isClosed()) {

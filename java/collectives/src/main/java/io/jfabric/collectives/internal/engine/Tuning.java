@@ -8,7 +8,6 @@ import io.jfabric.collectives.GroupOptions;
 import io.jfabric.collectives.internal.data.Shape;
 import io.jfabric.internal.text.Units;
 import io.jfabric.messaging.MessengerOptions;
-import java.time.Duration;
 
 /** The options that collectives read, as a fabric had them. Immutable. */
 final class Tuning {
@@ -29,7 +28,6 @@ final class Tuning {
 
   final WaitStrategy waitStrategy;
   final long spinNanos;
-  final Duration timeout;
 
   private final long eagerLimit;
   private final long zeroCopyFrom;
@@ -44,7 +42,7 @@ final class Tuning {
     shortFrame = Math.min(SHORT_MESSAGE, home.option(MessengerOptions.EAGER_LIMIT));
     waitStrategy = home.option(Option.WAIT);
     spinNanos = Units.nanos(home.option(Option.WAIT_SPIN_TIME));
-    timeout = home.option(Option.TIMEOUT);
+
     eagerLimit = home.option(GroupOptions.BROADCAST_EAGER_LIMIT);
     zeroCopyFrom = home.option(GroupOptions.BROADCAST_ZERO_COPY_FROM);
     fragment = home.option(GroupOptions.BROADCAST_FRAGMENT_SIZE);

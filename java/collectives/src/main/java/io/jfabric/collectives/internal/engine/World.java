@@ -1,6 +1,5 @@
 package io.jfabric.collectives.internal.engine;
 
-import io.jfabric.Access;
 import io.jfabric.CancelledException;
 import io.jfabric.Fabric;
 import io.jfabric.Option;
@@ -12,10 +11,11 @@ import io.jfabric.collectives.internal.join.Launcher;
 import io.jfabric.collectives.internal.join.Rendezvous;
 import io.jfabric.collectives.internal.join.Roster;
 import io.jfabric.collectives.internal.join.Seat;
+import io.jfabric.internal.support.Poller;
+import io.jfabric.internal.support.WaitLoop;
 import io.jfabric.internal.text.Units;
 import io.jfabric.messaging.Message;
 import io.jfabric.messaging.Messenger;
-import io.jfabric.messaging.Operation;
 import io.jfabric.messaging.Peer;
 import io.jfabric.messaging.internal.layers.Layers;
 import io.jfabric.zerocopy.internal.local.Place;
@@ -52,6 +52,7 @@ public final class World {
   private static final int RETIRED_KEPT = 64;
 
   final Messenger messenger;
+  final Poller poller;
   final Fabric home;
   final Roster roster;
   final int rank;
@@ -67,8 +68,10 @@ public final class World {
   private final Frame fromRing = new Frame();
   private final Frame fromMessenger = new Frame();
 
-  /** It has ended, so its callbacks run in the next poll, and it checks the thread. */
-  private final Operation ended;
+  private final Waiting withRings;
+
+  /** The messenger spins by itself, and at less cost. */
+  private final Waiting withoutRings = new Waiting(WaitStrategy.SLEEP, 0);
 
   /** The links that have a ring to read. */
   private Link[] watched = {};
@@ -91,7 +94,8 @@ public final class World {
     tuning = new Tuning(home);
     shortcuts = new Shortcuts(messenger);
     scratch = messenger.allocate(tuning.shortFrame);
-    ended = messenger.expose(scratch, Access.READ).revoke();
+    poller = Layers.pollerOf(messenger);
+    withRings = new Waiting(tuning.waitStrategy, tuning.spinNanos);
     joined = new Schedule(this, 0);
     schedules.put(0L, joined);
     Layers.onMessage(messenger, Frame.TYPE, this::onMessage);
@@ -138,14 +142,6 @@ public final class World {
     SharedFile.removeOrphans();
     World world = new World(messenger, owned, roster, seat.rank());
     return new Team(world, world.joined, IntStream.range(0, seat.size()).toArray(), seat.rank());
-  }
-
-  void checkThread() {
-    ended.isFinished();
-  }
-
-  void later(Runnable step) {
-    ended.onComplete(unused -> step.run());
   }
 
   /** Runs a step of jfabric's own, where the messenger would only log what it throws. */
@@ -240,49 +236,14 @@ public final class World {
   }
 
   /** Waits as the messenger does, and for the rings too; false if the time was up. */
-  @SuppressWarnings("ThreadPriorityCheck") // Yielding is what the strategy asks for.
   boolean waitForEvent(long nanos) {
-    if (leaveIfBroken()) {
-      messenger.poll();
-      return true;
-    }
-    if (watched.length == 0) {
-      return messenger.waitForEvent(Duration.ofNanos(nanos));
-    }
-    boolean yields = tuning.waitStrategy == WaitStrategy.YIELD;
-    long start = 0;
-    for (boolean first = true; ; first = false) {
-      if (watchRings(yields ? 1 : LOOKS_PER_POLL) || messenger.waitForEvent(Duration.ZERO)) {
-        return true;
-      }
-      long now = System.nanoTime();
-      start = first ? now : start;
-      long left = nanos - (now - start);
-      if (left <= 0) {
-        return false;
-      }
-      if (yields) {
-        Thread.yield();
-      } else if (tuning.waitStrategy == WaitStrategy.SLEEP && now - start >= tuning.spinNanos) {
-        return sleep(left);
-      }
-    }
+    Waiting waiting = waiting();
+    return waiting.pollUntil(waiting, nanos);
   }
 
   /** False if the time was up first. */
   boolean pollUntil(BooleanSupplier condition, Duration timeout) {
-    long nanos = Units.nanos(timeout);
-    long start = System.nanoTime();
-    for (long left = nanos; !condition.getAsBoolean(); ) {
-      waitForEvent(left);
-      if (!condition.getAsBoolean()) {
-        left = nanos - (System.nanoTime() - start);
-        if (left <= 0) {
-          return false;
-        }
-      }
-    }
-    return true;
+    return condition.getAsBoolean() || waiting().pollUntil(condition, Units.nanos(timeout));
   }
 
   /** Gives the messenger a moment to end a failed task's operations, even on an interrupt. */
@@ -310,7 +271,7 @@ public final class World {
       if (patiently) {
         pollUntil(
             () -> !isBusy() && links.values().stream().allMatch(link -> link.loss() != null),
-            tuning.timeout);
+            poller.timeout());
       }
     } catch (CancelledException | IllegalStateException cannotWait) {
       LOG.log(Level.DEBUG, "The group closes without waiting.", cannotWait);
@@ -341,7 +302,7 @@ public final class World {
   }
 
   private boolean watchRings(int times) {
-    for (int look = 0; look < times; look++) {
+    for (int look = 0; look < times && watched.length > 0; look++) {
       if (pollRings()) {
         // Busy rings must not starve the messenger.
         if (++looks % LOOKS_PER_POLL == 0) {
@@ -361,18 +322,8 @@ public final class World {
     return work;
   }
 
-  private boolean sleep(long nanos) {
-    Link[] dozing = watched;
-    try {
-      for (Link link : dozing) {
-        link.doze(true);
-      }
-      return pollRings() || messenger.waitForEvent(Duration.ofNanos(nanos));
-    } finally {
-      for (Link link : dozing) {
-        link.doze(false);
-      }
-    }
+  private Waiting waiting() {
+    return watched.length == 0 ? withoutRings : withRings;
   }
 
   private void onMessage(Message message) {
@@ -423,6 +374,52 @@ public final class World {
     try (Region letter = messenger.allocate(Frame.HEADER)) {
       bye.write(letter, 0);
       latecomer.sendMessage(Frame.TYPE, letter.toByteArray());
+    }
+  }
+
+  /** Waits for the rings and the messenger. As a condition, it says whether there was an event. */
+  private final class Waiting extends WaitLoop implements BooleanSupplier {
+    private boolean eventInRest;
+    private boolean event;
+
+    Waiting(WaitStrategy strategy, long spinNanos) {
+      super(strategy, spinNanos);
+    }
+
+    @Override
+    public int poll() {
+      if (eventInRest) {
+        eventInRest = false;
+        event = true;
+      } else if (leaveIfBroken()) {
+        messenger.poll();
+        event = true;
+      } else {
+        event =
+            watchRings(strategy == WaitStrategy.YIELD ? 1 : LOOKS_PER_POLL)
+                || messenger.waitForEvent(Duration.ZERO);
+      }
+      return event ? 1 : 0;
+    }
+
+    @Override
+    public boolean getAsBoolean() {
+      return event;
+    }
+
+    @Override
+    public void rest(BooleanSupplier condition, long now, long idle, long atMost) {
+      Link[] dozing = watched;
+      try {
+        for (Link link : dozing) {
+          link.doze(true);
+        }
+        eventInRest = pollRings() || messenger.waitForEvent(Duration.ofNanos(atMost));
+      } finally {
+        for (Link link : dozing) {
+          link.doze(false);
+        }
+      }
     }
   }
 }

@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.jfabric.UnavailableException;
 import io.jfabric.collectives.GroupOptions;
+import io.jfabric.internal.support.TcpServer;
 import io.jfabric.internal.text.SocketAddresses;
 import io.jfabric.internal.text.Text;
 import java.io.IOException;
@@ -13,7 +14,6 @@ import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
 import java.nio.channels.SelectionKey;
 import java.nio.channels.Selector;
-import java.nio.channels.ServerSocketChannel;
 import java.nio.channels.SocketChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -34,7 +34,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Rank 0's side of the rendezvous. No connection can hold up another. */
 final class Reception {
-  private static final int BACKLOG = 4096;
+
   private static final int SPARE_CONNECTIONS = 64;
   private static final long LONGEST_SELECT_MILLIS = 1000;
 
@@ -83,17 +83,16 @@ final class Reception {
 
   private void receive(Selector selector) throws IOException {
     Path file = meeting.file();
-    try (ServerSocketChannel door = ServerSocketChannel.open()) {
-      door.bind(localAddress(), BACKLOG).configureBlocking(false);
-      door.register(selector, SelectionKey.OP_ACCEPT);
+    try (TcpServer server = new TcpServer(localAddress())) {
+      server.register(selector, null);
       if (file != null) {
         Path draft = Files.createTempFile(file.toAbsolutePath().getParent(), "jfabric", null);
-        Files.writeString(draft, door.socket().getLocalPort() + "\n");
+        Files.writeString(draft, server.address().getPort() + "\n");
         Files.move(draft, file, StandardCopyOption.ATOMIC_MOVE);
       }
       try {
         while (seated.size() < size - 1 && serve(selector, deadline)) {
-          for (SocketChannel next = door.accept(); next != null; next = door.accept()) {
+          for (SocketChannel next = server.accept(); next != null; next = server.accept()) {
             admit(next, selector);
           }
         }
@@ -210,11 +209,7 @@ final class Reception {
       strangers.remove(this);
       leaving.remove(this);
       seated.remove(rank, this);
-      try {
-        channel.close();
-      } catch (IOException unclosable) {
-        key.cancel();
-      }
+      TcpServer.closeQuietly(channel);
     }
 
     @SuppressWarnings("ReferenceEquality") // Which buffer it is, not what it holds.

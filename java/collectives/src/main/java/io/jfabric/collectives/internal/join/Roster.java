@@ -3,6 +3,7 @@ package io.jfabric.collectives.internal.join;
 import static java.nio.ByteOrder.LITTLE_ENDIAN;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.jfabric.internal.support.HostId;
 import io.jfabric.zerocopy.internal.local.Place;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
@@ -51,7 +52,7 @@ public final class Roster {
     }
     ByteBuffer out = ByteBuffer.allocate(RACK + label.length + address.length).order(LITTLE_ENDIAN);
     place.write(out);
-    out.putLong(host.isEmpty() ? place.host() : Place.digest(host.getBytes(UTF_8)));
+    out.putLong(host.isEmpty() ? place.host() : HostId.digest(host.getBytes(UTF_8)));
     return out.put((byte) label.length).put(label).put(address).array();
   }
 

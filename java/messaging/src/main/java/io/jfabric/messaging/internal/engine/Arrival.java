@@ -159,6 +159,7 @@ final class Arrival {
 
   void landed(long bytes) {
     arrived += bytes;
+    assert arrived <= size : "more bytes than the message has";
     if (receiver != null && whole == null && !abandoned) {
       receiver.moved = arrived;
     }
@@ -202,6 +203,7 @@ final class Arrival {
   }
 
   void pieceEnded() {
+    assert pieces > 0 : "no piece is in flight";
     pieces--;
     releaseIfFree();
   }

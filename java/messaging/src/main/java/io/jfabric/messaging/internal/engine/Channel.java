@@ -143,12 +143,13 @@ final class Channel {
   }
 
   void commit(int bytes) {
+    assert openAt != CLOSED && used + bytes <= chunkBytes : "committed without a reservation";
     used += bytes;
   }
 
   /** Commits a record of a rendezvous, which may wait for others while pieces fill every lane. */
   void commitSteering(int bytes) {
-    used += bytes;
+    commit(bytes);
     steeringBytes += bytes;
     steeringRecords++;
   }

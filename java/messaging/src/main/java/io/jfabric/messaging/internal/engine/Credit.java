@@ -27,6 +27,7 @@ final class Credit {
   }
 
   void spend(long cost) {
+    assert covers(cost) : "spent beyond the window";
     spent += cost;
   }
 
@@ -43,6 +44,7 @@ final class Credit {
   }
 
   void free(long cost) {
+    assert cost <= held() : "freed more than was taken";
     freed += cost;
   }
 

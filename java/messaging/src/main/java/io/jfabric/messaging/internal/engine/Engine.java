@@ -11,7 +11,14 @@ import io.jfabric.Region;
 import io.jfabric.Slice;
 import io.jfabric.TimedOutException;
 import io.jfabric.Transport;
+import io.jfabric.WaitStrategy;
 import io.jfabric.Worker;
+import io.jfabric.internal.support.HostId;
+import io.jfabric.internal.support.Poller;
+import io.jfabric.internal.support.ThreadOwner;
+import io.jfabric.internal.support.Timers;
+import io.jfabric.internal.support.WaitLoop;
+import io.jfabric.internal.text.Units;
 import io.jfabric.messaging.Message;
 import io.jfabric.messaging.Messenger;
 import io.jfabric.messaging.MessengerOptions;
@@ -45,7 +52,7 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** A messenger: its rails, its shared parts, and the poll that drives them. */
-public final class Engine implements Messenger {
+public final class Engine implements Messenger, Poller {
   static final System.Logger LOG = System.getLogger("io.jfabric.messaging");
 
   private static final long LONGEST_TICK = 100_000_000;
@@ -59,7 +66,7 @@ public final class Engine implements Messenger {
   final Switchboard switchboard;
   final Matcher matcher;
   final Handlers handlers;
-  final Deadlines deadlines = new Deadlines();
+  final Timers deadlines = new Timers();
   final Map<Long, OpenWindow> windows = new HashMap<>();
   final ArrayDeque<Session> toServe = new ArrayDeque<>();
   final ArrayDeque<Session> toRetry = new ArrayDeque<>();
@@ -68,13 +75,14 @@ public final class Engine implements Messenger {
   private final List<Directory> directories = new ArrayList<>();
   private final ArrayDeque<Runnable> events = new ArrayDeque<>();
   private final ArrayDeque<Runnable> callbacks = new ArrayDeque<>();
-  private final AtomicBoolean woken = new AtomicBoolean();
+  private final ThreadOwner owner = new ThreadOwner("The messenger", "Use handOver to move it.");
+  private final Waiting waiting = new Waiting();
   private final long tickInterval;
-  private final long origin = System.nanoTime();
+
   private volatile List<Worker> workers = List.of();
   private List<Station> stations = List.of();
-  private volatile Thread owner = Thread.currentThread();
-  private long now = origin;
+
+  private long now = System.nanoTime();
   private long clock;
   private long turns;
   private long lastTick;
@@ -86,13 +94,13 @@ public final class Engine implements Messenger {
   private boolean closed;
 
   @SuppressWarnings("NullAway") // The parts keep this object, and use it only later.
-  private Engine(Limits limits, Fabric home, int mostRails, long host) {
+  private Engine(Limits limits, Fabric home, int mostRails) {
     this.limits = limits;
     this.home = home;
     tickInterval = Math.min(LONGEST_TICK, limits.railTimeout / 8);
     pool = new Pool(home, limits, mostRails);
     scratch = new Scratch(pool, limits.frameBytes);
-    switchboard = new Switchboard(this, host, RANDOM.nextLong() | 1, RANDOM.nextInt());
+    switchboard = new Switchboard(this, RANDOM.nextLong() | 1, RANDOM.nextInt());
     matcher = new Matcher(this);
     handlers = new Handlers(this);
   }
@@ -100,8 +108,8 @@ public final class Engine implements Messenger {
   /** See {@link Messenger#open(Fabric.Builder)}. */
   public static Messenger discover(Fabric.Builder builder) {
     Limits limits = new Limits(builder::option);
-    long host = Sysfs.hostId();
-    Discovery discovery = new Discovery(builder::option, Sysfs.SYSTEM, host);
+
+    Discovery discovery = new Discovery(builder::option, Sysfs.SYSTEM, HostId.LOCAL.value());
     int mostRails = builder.option(MessengerOptions.RAILS_MAX) + 1;
     String transport = builder.option(Option.TRANSPORT);
     String device = builder.option(Option.DEVICE);
@@ -115,7 +123,7 @@ public final class Engine implements Messenger {
             Fabric fabric = builder.transport(way.name()).device(way.device()).open();
             Engine engine = made.isEmpty() ? null : made.get(0);
             try {
-              engine = engine == null ? new Engine(limits, fabric, mostRails, host) : engine;
+              engine = engine == null ? new Engine(limits, fabric, mostRails) : engine;
               engine.addRail(chosen, fabric);
             } catch (RuntimeException failed) {
               fabric.close();
@@ -140,9 +148,9 @@ public final class Engine implements Messenger {
           "A messenger takes 1 to " + Card.MAX_RAILS + " fabrics, not " + fabrics.size() + ".");
     }
     Fabric home = fabrics.get(0);
-    long host = Sysfs.hostId();
-    Discovery discovery = new Discovery(home::option, Sysfs.SYSTEM, host);
-    Engine engine = new Engine(new Limits(home::option), home, fabrics.size(), host);
+
+    Discovery discovery = new Discovery(home::option, Sysfs.SYSTEM, HostId.LOCAL.value());
+    Engine engine = new Engine(new Limits(home::option), home, fabrics.size());
     try {
       fabrics.forEach(fabric -> engine.addRail(discovery.describe(fabric.transport()), fabric));
     } catch (RuntimeException failed) {
@@ -200,12 +208,14 @@ public final class Engine implements Messenger {
     }
   }
 
-  void checkThread() {
-    if (!Thread.currentThread().equals(owner)) {
-      throw new IllegalStateException(
-          "The messenger belongs to thread '%s', but '%s' called it. Use handOver to move it."
-              .formatted(owner.getName(), Thread.currentThread().getName()));
-    }
+  @Override
+  public void checkThread() {
+    owner.checkThread();
+  }
+
+  @Override
+  public Duration timeout() {
+    return limits.timeout;
   }
 
   void checkOpen() {
@@ -255,8 +265,8 @@ public final class Engine implements Messenger {
     events.add(event);
   }
 
-  /** Queues a callback of the application's. */
-  void callBack(Runnable callback) {
+  @Override
+  public void later(Runnable callback) {
     callbacks.add(callback);
   }
 
@@ -276,13 +286,10 @@ public final class Engine implements Messenger {
     }
   }
 
-  /** False if the time was up first. */
-  boolean pollUntil(BooleanSupplier condition, Duration timeout) {
-    long end = System.nanoTime() + Limits.nanos(timeout);
-    do {
-      waitFor(end - System.nanoTime(), false);
-    } while (!condition.getAsBoolean() && end - System.nanoTime() > 0);
-    return condition.getAsBoolean();
+  @Override
+  public boolean pollUntil(BooleanSupplier condition, Duration timeout) {
+    checkPollable();
+    return waiting.pollUntil(condition, Units.nanos(timeout));
   }
 
   /** Waits for peers that have started to close, and ends those that take too long. */
@@ -301,6 +308,7 @@ public final class Engine implements Messenger {
   }
 
   private int turn(boolean pollWorkers) {
+    assert !polling : "a poll inside a poll";
     polling = true;
     progress = 0;
     turns++;
@@ -371,40 +379,6 @@ public final class Engine implements Messenger {
     switchboard.peers().forEach(peer -> peer.tick(elapsed));
   }
 
-  private boolean waitFor(long nanos, boolean wakeable) {
-    checkPollable();
-    if (Thread.currentThread().isInterrupted()) {
-      throw new CancelledException("The wait was interrupted.");
-    }
-    if (turn(true) > 0) {
-      return true;
-    }
-    long end = now + nanos;
-    while (!closed && !(wakeable && woken.getAndSet(false))) {
-      if (end - now <= 0) {
-        return false;
-      }
-      long nap = Math.min(end - now, Math.min(nextTick - clock, deadlines.nanosUntilNext(now)));
-      boolean stirred = nap <= 0 || sleep(nap);
-      if (turn(!stirred || nap <= 0) > 0 || (stirred && nap > 0 && !wakeable)) {
-        return true;
-      }
-    }
-    return true;
-  }
-
-  /** The core polls the workers as it waits. */
-  private boolean sleep(long nanos) {
-    List<Worker> all = workers;
-    Duration time = Duration.ofNanos(nanos);
-    try {
-      return all.size() == 1 ? all.get(0).waitForEvent(time) : Worker.waitForAny(all, time);
-    } catch (RuntimeException | Error thrown) {
-      closeIfBroken(thrown);
-      throw thrown;
-    }
-  }
-
   /** A worker that lingers may still hold pieces, whose operations must not complete before. */
   private void awaitMemory() {
     long end = System.nanoTime() + 2 * limits.livenessTimeout;
@@ -456,7 +430,7 @@ public final class Engine implements Messenger {
   public Peer connect(String address) {
     checkPollable();
     Duration timeout = limits.connectTimeout;
-    long end = System.nanoTime() + Limits.nanos(timeout);
+    long end = System.nanoTime() + Units.nanos(timeout);
     CompletableFuture<Card> card = Directory.ask(address, timeout);
     var unused = card.whenComplete((found, failure) -> wakeWorkers());
     if (!pollUntil(card::isDone, timeout)) {
@@ -510,16 +484,6 @@ public final class Engine implements Messenger {
     setHandler(type, handler);
   }
 
-  /** See {@link io.jfabric.messaging.internal.layers.Layers#onEnd}. */
-  public static void onEnd(Peer peer, Consumer<? super FabricException> callback) {
-    ((Session) peer).onEnd(callback);
-  }
-
-  /** See {@link io.jfabric.messaging.internal.layers.Layers#drop}. */
-  public static void drop(Peer peer, Throwable thrown) {
-    ((Session) peer).drop(thrown);
-  }
-
   /** As {@link #onMessage}, for jfabric's own types too. */
   public void setHandler(int type, Message.@Nullable Handler handler) {
     checkOpen();
@@ -556,12 +520,12 @@ public final class Engine implements Messenger {
 
   @Override
   public boolean waitForEvent(Duration timeout) {
-    return waitFor(Limits.nanos(timeout), true);
+    return pollUntil(waiting, timeout);
   }
 
   @Override
   public void wakeUp() {
-    woken.set(true);
+    waiting.woken.set(true);
     wakeWorkers();
   }
 
@@ -577,7 +541,7 @@ public final class Engine implements Messenger {
     checkPollable();
     Objects.requireNonNull(newOwner, "newOwner");
     workers.forEach(worker -> worker.handOver(newOwner));
-    owner = newOwner;
+    owner.handOver(newOwner);
   }
 
   @Override
@@ -626,6 +590,55 @@ public final class Engine implements Messenger {
       // The last callbacks may have made it grow again.
       pool.close();
       ownFabrics.forEach(Fabric::close);
+    }
+  }
+
+  /**
+   * Rests as soon as it is idle, in the workers' own wait, which spins, yields or sleeps. As a
+   * condition, it says whether there was an event.
+   */
+  private final class Waiting extends WaitLoop implements BooleanSupplier {
+    final AtomicBoolean woken = new AtomicBoolean();
+    private boolean workersPolled;
+    private int lastWork;
+
+    Waiting() {
+      super(WaitStrategy.SLEEP, 0);
+    }
+
+    @Override
+    public int poll() {
+      boolean pollWorkers = !workersPolled;
+      workersPolled = false;
+      lastWork = turn(pollWorkers);
+      return lastWork;
+    }
+
+    @Override
+    public boolean getAsBoolean() {
+      return lastWork > 0 || closed || woken.getAndSet(false);
+    }
+
+    @Override
+    public void refuseIfFutile() {
+      checkOpen();
+    }
+
+    @Override
+    public void rest(BooleanSupplier condition, long time, long idle, long atMost) {
+      long nanos = Math.min(atMost, Math.min(nextTick - clock, deadlines.nanosToNext(time)));
+      List<Worker> all = workers;
+      Duration limit = Duration.ofNanos(nanos);
+      try {
+        workersPolled =
+            nanos > 0
+                && (all.size() == 1
+                    ? all.get(0).waitForEvent(limit)
+                    : Worker.waitForAny(all, limit));
+      } catch (RuntimeException | Error thrown) {
+        closeIfBroken(thrown);
+        throw thrown;
+      }
     }
   }
 }

@@ -49,6 +49,7 @@ abstract class Lane {
   }
 
   final void frameSent(long sequence) {
+    assert framesInFlight > 0 : "no frame is in flight";
     framesInFlight--;
     peer.channel.sendCompleted(sequence);
     peer.outbox.completeSent();

@@ -1,6 +1,7 @@
 package io.jfabric.messaging.internal.engine;
 
 import io.jfabric.Option;
+import io.jfabric.internal.text.Units;
 import io.jfabric.messaging.MessengerOptions;
 import io.jfabric.messaging.internal.rails.Discovery;
 import io.jfabric.messaging.internal.wire.Card;
@@ -9,9 +10,6 @@ import java.time.Duration;
 
 /** The options that the engine reads as it works; times are in nanoseconds. Immutable. */
 final class Limits {
-  /** Long enough to mean for ever, and short enough to add to a reading of the clock. */
-  private static final Duration LONGEST = Duration.ofDays(100 * 365);
-
   final int eager;
   final int frameBytes;
   final long rendezvous;
@@ -51,9 +49,9 @@ final class Limits {
     poolMax = options.get(MessengerOptions.POOL_MAX);
     receives = options.get(MessengerOptions.RECEIVES);
     retries = options.get(MessengerOptions.RECONNECT_RETRIES);
-    railTimeout = nanos(options.get(MessengerOptions.RAILS_TIMEOUT));
-    reconnectTimeout = nanos(options.get(MessengerOptions.RECONNECT_TIMEOUT));
-    livenessTimeout = nanos(options.get(Option.LIVENESS_TIMEOUT));
+    railTimeout = Units.nanos(options.get(MessengerOptions.RAILS_TIMEOUT));
+    reconnectTimeout = Units.nanos(options.get(MessengerOptions.RECONNECT_TIMEOUT));
+    livenessTimeout = Units.nanos(options.get(Option.LIVENESS_TIMEOUT));
     timeout = options.get(Option.TIMEOUT);
     connectTimeout = options.get(Option.CONNECT_TIMEOUT);
     closeTimeout = options.get(Option.CLOSE_TIMEOUT);
@@ -63,10 +61,6 @@ final class Limits {
       throw new IllegalArgumentException(
           "A messenger needs the option " + Option.AM_INLINE_LIMIT + " at 8K. Leave it unset.");
     }
-  }
-
-  static long nanos(Duration time) {
-    return time.isNegative() ? 0 : (time.compareTo(LONGEST) > 0 ? LONGEST : time).toNanos();
   }
 
   private static void atMost(

@@ -5,6 +5,7 @@ import io.jfabric.Endpoint;
 import io.jfabric.FabricException;
 import io.jfabric.PeerLostException;
 import io.jfabric.TimedOutException;
+import io.jfabric.internal.text.Units;
 import io.jfabric.messaging.internal.engine.Pool.Chunk;
 import java.lang.System.Logger.Level;
 import java.time.Duration;
@@ -137,7 +138,7 @@ final class NetworkLane extends Lane {
       pieceWait = pullsInFlight == 0 ? 0 : pieceWait + elapsed;
     }
     if (!up) {
-      long patience = Limits.nanos(limits.connectTimeout);
+      long patience = Units.nanos(limits.connectTimeout);
       if (age > patience || silence > Math.max(limits.railTimeout, patience / 5)) {
         fail(new TimedOutException("The peer's messenger did not answer on this rail."));
       }

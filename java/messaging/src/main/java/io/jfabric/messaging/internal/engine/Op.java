@@ -2,22 +2,23 @@ package io.jfabric.messaging.internal.engine;
 
 import io.jfabric.CancelledException;
 import io.jfabric.FabricException;
-import io.jfabric.Option;
 import io.jfabric.Slice;
 import io.jfabric.TimedOutException;
+import io.jfabric.internal.support.Completion;
+import io.jfabric.internal.support.Timer;
+import io.jfabric.internal.text.Units;
 import io.jfabric.messaging.Operation;
 import io.jfabric.messaging.Peer;
 import io.jfabric.messaging.internal.wire.Verdict;
 import java.time.Duration;
 import java.util.Objects;
-import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
  * What all operations share. One that has been told to end finishes only when no piece holds its
  * memory any more.
  */
-class Op implements Operation {
+class Op extends Completion<Operation> implements Operation {
   final Engine engine;
   final String name;
   @Nullable Session peer;
@@ -32,18 +33,13 @@ class Op implements Operation {
   long tag;
   long value;
 
-  /** The deadline on the system's clock, and a number that breaks ties; 0 if there is none. */
-  long dueAt;
-
-  long dueSerial;
-
-  private @Nullable Consumer<? super Operation> callback;
-  private @Nullable FabricException failure;
+  private @Nullable Timer deadline;
+  private @Nullable FabricException outcome;
   private int holds;
   private boolean ending;
-  private boolean finished;
 
   Op(Engine engine, @Nullable Session peer, String name) {
+    super(engine);
     this.engine = engine;
     this.peer = peer;
     this.name = name;
@@ -62,6 +58,7 @@ class Op implements Operation {
   }
 
   final void unhold() {
+    assert holds > 0 : "released more often than held";
     holds--;
     finishIfFree();
   }
@@ -70,7 +67,7 @@ class Op implements Operation {
   final void end(@Nullable FabricException why) {
     if (!ending) {
       ending = true;
-      failure = why;
+      outcome = why;
       finishIfFree();
     }
   }
@@ -101,52 +98,18 @@ class Op implements Operation {
   void onFinished() {}
 
   @Override
-  public final boolean isFinished() {
-    engine.checkThread();
-    return finished;
-  }
-
-  @Override
-  public final @Nullable FabricException failure() {
-    return isFinished() ? failure : null;
-  }
-
-  @Override
-  public final Operation await() {
-    return await(engine.limits.timeout);
-  }
-
-  @Override
-  public final Operation await(Duration timeout) {
-    if (!isFinished() && !engine.pollUntil(() -> finished, timeout)) {
-      throw new TimedOutException(
-          "The %s has not ended within %s, and goes on. Is the peer's messenger polled?"
-              .formatted(this, Option.TIMEOUT.format(timeout)));
-    }
-    if (failure != null) {
-      throw failure;
-    }
-    return this;
-  }
-
-  @Override
-  public final Operation onComplete(Consumer<? super Operation> action) {
-    engine.checkThread();
-    Objects.requireNonNull(action, "callback");
-    Consumer<? super Operation> earlier = callback;
-    callback = earlier == null ? action : both(earlier, action);
-    if (finished) {
-      queueCallback();
-    }
-    return this;
+  protected final String overdue(String time) {
+    return "The %s has not completed within %s, and goes on. Is the peer's messenger polled?"
+        .formatted(this, time);
   }
 
   @Override
   public final Operation deadline(Duration fromNow) {
     engine.checkThread();
-    long nanos = Limits.nanos(fromNow);
+    long nanos = Units.nanos(fromNow);
     if (!ending) {
-      engine.deadlines.set(this, System.nanoTime() + nanos);
+      deadline = deadline == null ? new Deadline() : deadline;
+      engine.deadlines.schedule(deadline, nanos);
     }
     return this;
   }
@@ -208,32 +171,23 @@ class Op implements Operation {
   }
 
   private void finishIfFree() {
-    if (ending && holds == 0 && !finished) {
-      finished = true;
+    if (ending && holds == 0 && !getAsBoolean()) {
+      complete(outcome);
       arrival = null;
-      engine.deadlines.clear(this);
+      if (deadline != null) {
+        engine.deadlines.cancel(deadline);
+      }
       engine.noteProgress();
       onFinished();
-      queueCallback();
     }
   }
 
-  private static Consumer<Operation> both(
-      Consumer<? super Operation> first, Consumer<? super Operation> second) {
-    return ended -> {
-      try {
-        first.accept(ended);
-      } finally {
-        second.accept(ended);
+  private final class Deadline extends Timer {
+    @Override
+    public void expire() {
+      if (!ending) {
+        giveUp(new TimedOutException("The " + Op.this + " missed its deadline."));
       }
-    };
-  }
-
-  private void queueCallback() {
-    Consumer<? super Operation> action = callback;
-    if (action != null) {
-      callback = null;
-      engine.callBack(() -> action.accept(this));
     }
   }
 }

@@ -36,6 +36,7 @@ final class OpenWindow implements Window {
   }
 
   void release() {
+    assert uses > 0 : "released more often than used";
     if (--uses == 0 && revocation != null) {
       revocation.end(null);
     }

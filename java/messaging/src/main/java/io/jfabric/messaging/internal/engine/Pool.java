@@ -4,7 +4,7 @@ import io.jfabric.BackPressureException;
 import io.jfabric.Fabric;
 import io.jfabric.Region;
 import io.jfabric.Slice;
-import java.util.ArrayDeque;
+import io.jfabric.internal.support.FixedBufferPool;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -14,10 +14,9 @@ final class Pool {
   private final Fabric home;
   private final Limits limits;
   private final int rails;
-  private final ArrayDeque<Chunk> free = new ArrayDeque<>();
-  private final List<Region> regions = new ArrayList<>();
+  private final FixedBufferPool<Chunk> chunks;
+  private final List<Region> registrations = new ArrayList<>();
   private final List<@Nullable Slice[]> slabViews = new ArrayList<>();
-  private int size;
   private int sending;
 
   /** One buffer: a range of a slab, shared by counting references. */
@@ -54,9 +53,10 @@ final class Pool {
     }
 
     void release() {
+      assert references > 0 : "released more often than retained";
       if (--references == 0) {
         sending -= forSending ? 1 : 0;
-        free.push(this);
+        chunks.giveBack(this);
       }
     }
   }
@@ -65,14 +65,13 @@ final class Pool {
     this.home = home;
     this.limits = limits;
     this.rails = rails;
+    chunks = new FixedBufferPool<>(limits.frameBytes, limits.poolStep, this::newSlab);
   }
 
   /** A buffer outside the limit: posted receives and the frame window bound their number. */
   Chunk take() {
-    if (free.isEmpty()) {
-      grow();
-    }
-    Chunk chunk = free.pop();
+    Chunk chunk = chunks.take();
+    assert chunk.references == 0 : "a free buffer is in use";
     chunk.forSending = false;
     return chunk.retain();
   }
@@ -112,28 +111,25 @@ final class Pool {
   }
 
   void close() {
-    regions.forEach(Region::close);
-    regions.clear();
+    chunks.close();
+    registrations.forEach(Region::close);
+    registrations.clear();
   }
 
   @Override
   public String toString() {
-    return "pool: %d buffers of %d bytes, %d free, %d sending"
-        .formatted(size, limits.frameBytes, free.size(), sending);
+    return "pool: " + chunks + ", " + sending + " sending";
   }
 
-  private void grow() {
-    Region slab = keep(home.allocate((long) limits.poolStep * limits.frameBytes));
+  private FixedBufferPool.Slab<Chunk> newSlab(long bytes) {
+    Region slab = home.allocate(bytes);
     @Nullable Slice[] views = new Slice[rails];
     slabViews.add(views);
-    for (int index = 0; index < limits.poolStep; index++) {
-      free.add(new Chunk(slab, (long) index * limits.frameBytes, views));
-    }
-    size += limits.poolStep;
+    return new FixedBufferPool.Slab<>(base -> new Chunk(slab, base, views), slab::close);
   }
 
   private Region keep(Region region) {
-    regions.add(region);
+    registrations.add(region);
     return region;
   }
 }

@@ -6,6 +6,8 @@ import io.jfabric.FabricException;
 import io.jfabric.Option;
 import io.jfabric.PeerLostException;
 import io.jfabric.UnavailableException;
+import io.jfabric.internal.support.HostId;
+import io.jfabric.internal.text.Units;
 import io.jfabric.messaging.MessengerOptions;
 import io.jfabric.messaging.internal.rails.Pairing;
 import io.jfabric.messaging.internal.wire.Card;
@@ -271,8 +273,8 @@ final class Routes {
       limit = "after " + limits.retries + " retries (" + MessengerOptions.RECONNECT_RETRIES + ")";
     } else if (unreached > limits.reconnectTimeout) {
       limit = within(MessengerOptions.RECONNECT_TIMEOUT, limits.reconnectTimeout);
-    } else if (outage > Math.max(limits.reconnectTimeout, Limits.nanos(limits.timeout))) {
-      limit = within(Option.TIMEOUT, Limits.nanos(limits.timeout));
+    } else if (outage > Math.max(limits.reconnectTimeout, Units.nanos(limits.timeout))) {
+      limit = within(Option.TIMEOUT, Units.nanos(limits.timeout));
     }
     if (limit != null) {
       String text = "No rail reached " + peer + " " + limit + ". " + troubles();
@@ -291,7 +293,7 @@ final class Routes {
     // The JDK tells a refusal from a host that is down only by the text.
     return cause.getCause() instanceof ConnectException failed
         && String.valueOf(failed.getMessage()).contains("refused")
-        && (route.answered || peer.card().host() == engine.switchboard.host);
+        && (route.answered || peer.card().host() == HostId.LOCAL.value());
   }
 
   String troubles() {

@@ -5,6 +5,7 @@ import io.jfabric.CancelledException;
 import io.jfabric.FabricException;
 import io.jfabric.PeerLostException;
 import io.jfabric.Slice;
+import io.jfabric.internal.text.Units;
 import io.jfabric.messaging.MessengerOptions;
 import io.jfabric.messaging.Operation;
 import io.jfabric.messaging.Peer;
@@ -28,8 +29,8 @@ import java.util.Objects;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** A peer: the parts that talk to it, and its life from connecting to ending. */
-final class Session implements Peer {
+/** A peer: the parts that talk to it, and its state. Only the messenger's owner may call it. */
+public final class Session implements Peer {
   /** No messenger has more operations pending, and a peer is owed one answer for each. */
   private static final int MOST_OWED = 1 << 20;
 
@@ -302,8 +303,8 @@ final class Session implements Peer {
   void startClose() {
     if (!closing) {
       closing = true;
-      closeBy = System.nanoTime() + Limits.nanos(engine.limits.closeTimeout);
-      engine.tickBy(engine.clock() + Limits.nanos(engine.limits.closeTimeout));
+      closeBy = System.nanoTime() + Units.nanos(engine.limits.closeTimeout);
+      engine.tickBy(engine.clock() + Units.nanos(engine.limits.closeTimeout));
       if (hasEnded() || (!connected && outbox.size() == 0)) {
         abort();
       }
@@ -369,7 +370,7 @@ final class Session implements Peer {
    * This side's own code has thrown, and may have left a gap in either direction. Ending the peer
    * fails all that waits on both sides.
    */
-  void drop(Throwable thrown) {
+  public void drop(Throwable thrown) {
     fault = thrown; // If the heap is full, the rest throws too, and the next tick tries again.
     if (!hasEnded()) {
       String why = thrown instanceof FabricException ? thrown.getMessage() : thrown.toString();
@@ -386,9 +387,9 @@ final class Session implements Peer {
   }
 
   /** Adds what runs, from a poll, however the peer ends. */
-  void onEnd(Consumer<? super FabricException> callback) {
+  public void onEnd(Consumer<? super FabricException> callback) {
     if (hasEnded()) {
-      engine.callBack(() -> callback.accept(ending()));
+      engine.later(() -> callback.accept(ending()));
     } else {
       onEnd.add(callback);
     }
@@ -438,7 +439,7 @@ final class Session implements Peer {
         ending() instanceof PeerLostException known
             ? known
             : new PeerLostException(String.valueOf(ending().getMessage()), "", 0, ending());
-    engine.callBack(() -> callback.accept(lost));
+    engine.later(() -> callback.accept(lost));
   }
 
   private CancelledException cancellation() {

@@ -3,15 +3,14 @@ package io.jfabric.messaging.internal.engine;
 import io.jfabric.FabricException;
 import io.jfabric.Region;
 import io.jfabric.Slice;
+import io.jfabric.internal.support.StreamAdapter;
 import io.jfabric.messaging.Operation;
 import io.jfabric.messaging.PeerStream;
 import io.jfabric.messaging.internal.wire.Kind;
 import java.io.IOException;
 import java.io.InputStream;
-import java.io.InterruptedIOException;
 import java.io.OutputStream;
-import java.util.Arrays;
-import java.util.Objects;
+import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 
 /** A peer's stream, and its adapters. */
@@ -64,111 +63,92 @@ final class SessionStream implements PeerStream {
   @Override
   public InputStream asInputStream() {
     peer.checkUsable();
-    return new Input();
+    return new Adapter(peer.engine.allocate(ADAPTER_BUFFER)).input();
   }
 
   @Override
   public OutputStream asOutputStream() {
     peer.checkUsable();
-    return new Output();
+    return new Adapter(null).output();
   }
 
-  /** A wait that ends early leaves its operation pending. */
-  private static long finish(Operation operation) throws IOException {
-    try {
-      return operation.await().length();
-    } catch (FabricException failed) {
-      IOException thrown =
-          operation.isFinished()
-              ? new IOException(failed.getMessage())
-              : new InterruptedIOException(failed.getMessage());
-      thrown.initCause(failed);
-      throw thrown;
-    }
-  }
-
-  private final class Input extends InputStream {
-    private final Region buffer = peer.engine.allocate(ADAPTER_BUFFER);
+  /** A wait that ends early leaves its operation pending. So reads go through a buffer. */
+  private final class Adapter extends StreamAdapter {
+    private @Nullable Region buffer;
     private @Nullable Operation filling;
     private int position;
     private int limit;
-    private boolean closed;
 
-    @Override
-    public int read() throws IOException {
-      return fill() ? buffer.getByte(position++) & 0xff : -1;
+    Adapter(@Nullable Region buffer) {
+      this.buffer = buffer;
     }
 
     @Override
-    public int read(byte[] bytes, int offset, int length) throws IOException {
-      Objects.checkFromIndexSize(offset, length, bytes.length);
-      if (length == 0) {
+    public int read(ByteBuffer target) throws IOException {
+      Region source = buffer;
+      if (!target.hasRemaining()) {
         return 0;
+      } else if (source == null) {
+        throw new IOException("The input stream is closed.");
       }
-      if (!fill()) {
-        return -1;
+      if (position == limit) {
+        filling = filling == null ? receive(source) : filling;
+        limit = (int) finish(filling, 0);
+        position = 0;
+        filling = null;
       }
-      int count = Math.min(length, limit - position);
-      buffer.getBytes(position, bytes, offset, count);
+      int count = Math.min(target.remaining(), limit - position);
+      source.getBytes(position, target.array(), target.position(), count);
+      target.position(target.position() + count);
       position += count;
-      return count;
+      return count == 0 ? -1 : count;
     }
 
     @Override
-    public int available() {
+    public int write(ByteBuffer source) throws IOException {
+      if (end != null) {
+        throw new IOException("The stream was ended.");
+      }
+      int written = 0;
+      while (source.hasRemaining()) {
+        peer.checkUsable();
+        byte[] part = new byte[Math.min(source.remaining(), ADAPTER_BUFFER)];
+        source.get(part);
+        written += part.length;
+        finish(peer.submit(new Outgoing(peer, Kind.STREAM, "stream send").from(part)), written);
+      }
+      return written;
+    }
+
+    @Override
+    protected long available() {
       return limit - position;
     }
 
     @Override
-    public void close() {
-      closed = true;
-      if (filling == null || filling.cancel()) {
-        buffer.close();
-      } else {
-        filling.onComplete(ended -> buffer.close());
-      }
-    }
-
-    private boolean fill() throws IOException {
-      if (closed) {
-        throw new IOException("The input stream is closed.");
-      }
-      if (position == limit) {
-        if (filling == null) {
-          filling = receive(buffer);
-        }
-        limit = (int) finish(filling);
-        position = 0;
-        filling = null;
-      }
-      return position < limit;
-    }
-  }
-
-  private final class Output extends OutputStream {
-    @Override
-    public void write(int value) throws IOException {
-      write(new byte[] {(byte) value}, 0, 1);
-    }
-
-    @Override
-    public void write(byte[] bytes, int offset, int length) throws IOException {
-      Objects.checkFromIndexSize(offset, length, bytes.length);
-      if (end != null) {
-        throw new IOException("The stream was ended.");
-      }
-      for (int done = 0; done < length; ) {
-        int count = Math.min(length - done, ADAPTER_BUFFER);
-        peer.checkUsable();
-        byte[] part = Arrays.copyOfRange(bytes, offset + done, offset + done + count);
-        finish(peer.submit(new Outgoing(peer, Kind.STREAM, "stream send").from(part)));
-        done += count;
+    protected void closeInput() {
+      Region unused = buffer;
+      buffer = null;
+      if (unused != null && filling != null && !filling.cancel()) {
+        filling.onComplete(completed -> unused.close());
+      } else if (unused != null) {
+        unused.close();
       }
     }
 
     @Override
-    public void close() throws IOException {
-      finish(end());
+    protected void closeOutput() throws IOException {
+      finish(end(), 0);
+    }
+
+    private static long finish(Operation operation, int transferred) throws IOException {
+      try {
+        return operation.await().length();
+      } catch (FabricException failed) {
+        throw operation.isFinished()
+            ? new IOException(failed.getMessage(), failed)
+            : asIoException(failed, transferred);
+      }
     }
   }
 }

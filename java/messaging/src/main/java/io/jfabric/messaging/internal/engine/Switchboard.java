@@ -4,13 +4,14 @@ import io.jfabric.Endpoint;
 import io.jfabric.FabricException;
 import io.jfabric.PeerLostException;
 import io.jfabric.UnavailableException;
+import io.jfabric.internal.support.HostId;
+import io.jfabric.internal.support.LongMap;
 import io.jfabric.messaging.Peer;
 import io.jfabric.messaging.internal.engine.Pool.Chunk;
 import io.jfabric.messaging.internal.wire.Card;
 import io.jfabric.messaging.internal.wire.Greeting;
 import io.jfabric.messaging.internal.wire.Wire;
 import java.lang.System.Logger.Level;
-import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -21,19 +22,18 @@ import org.jspecify.annotations.Nullable;
 /** Knows the peers and lanes, and takes each greeting and frame to the one that it is for. */
 final class Switchboard {
   final long id;
-  final long host;
+
   private final Engine engine;
   private final Map<Long, Session> peers = new LinkedHashMap<>();
-  private final Map<Integer, NetworkLane> lanes = new HashMap<>();
-  private @Nullable NetworkLane lastLane;
+  private final LongMap<NetworkLane> lanes = new LongMap<>();
   private @Nullable Consumer<? super Peer> onPeer;
   private volatile @Nullable Card card;
   private long lastSession;
   private int lastLaneNumber;
 
-  Switchboard(Engine engine, long host, long id, int firstLaneNumber) {
+  Switchboard(Engine engine, long id, int firstLaneNumber) {
     this.engine = engine;
-    this.host = host;
+
     this.id = id;
     lastLaneNumber = firstLaneNumber;
   }
@@ -48,7 +48,7 @@ final class Switchboard {
     Limits limits = engine.limits;
     int timeout = (int) Math.min(Integer.MAX_VALUE, limits.railTimeout / 1_000_000);
     List<Card.Entry> entries = engine.rails.stream().map(OpenRail::entry).toList();
-    card = new Card(id, host, limits.frameBytes, limits.window, timeout, entries);
+    card = new Card(id, HostId.LOCAL.value(), limits.frameBytes, limits.window, timeout, entries);
   }
 
   List<Session> peers() {
@@ -76,7 +76,7 @@ final class Switchboard {
   void announce(Session peer) {
     Consumer<? super Peer> callback = onPeer;
     if (!peer.known && callback != null) {
-      engine.callBack(() -> callback.accept(peer));
+      engine.later(() -> callback.accept(peer));
     }
     peer.known = true;
   }
@@ -95,14 +95,10 @@ final class Switchboard {
 
   void remove(NetworkLane lane) {
     lanes.remove(lane.number);
-    lastLane = null;
   }
 
   @Nullable NetworkLane lane(int number) {
-    if (lastLane == null || lastLane.number != number) {
-      lastLane = lanes.get(number);
-    }
-    return lastLane;
+    return lanes.get(number);
   }
 
   /** A frame of a lane that is forgotten is dropped: its sender sends it again. */

@@ -1,10 +1,12 @@
 package io.jfabric.messaging.internal.layers;
 
 import io.jfabric.FabricException;
+import io.jfabric.internal.support.Poller;
 import io.jfabric.messaging.Message;
 import io.jfabric.messaging.Messenger;
 import io.jfabric.messaging.Peer;
 import io.jfabric.messaging.internal.engine.Engine;
+import io.jfabric.messaging.internal.engine.Session;
 import java.util.function.Consumer;
 
 /** The message types of jfabric's own modules. Only a messenger's owner thread may pass it here. */
@@ -19,14 +21,14 @@ public final class Layers {
 
   /** Adds what runs once, from a poll, however a peer ends: also when this side closes it. */
   public static void onEnd(Peer peer, Consumer<? super FabricException> callback) {
-    Engine.onEnd(peer, callback);
+    ((Session) peer).onEnd(callback);
   }
 
   /**
    * Ends a peer because a layer's own code has thrown, which fails all that waits on both sides.
    */
   public static void drop(Peer peer, Throwable thrown) {
-    Engine.drop(peer, thrown);
+    ((Session) peer).drop(thrown);
   }
 
   /**
@@ -34,9 +36,18 @@ public final class Layers {
    * other message {@link #drop drops} its sender.
    */
   public static void onMessage(Messenger messenger, int type, Message.Handler handler) {
+    engineOf(messenger).setHandler(type, handler);
+  }
+
+  /** A messenger's thread check, callbacks and waits, for a layer's own completions. */
+  public static Poller pollerOf(Messenger messenger) {
+    return engineOf(messenger);
+  }
+
+  private static Engine engineOf(Messenger messenger) {
     if (!(messenger instanceof Engine engine)) {
       throw new IllegalArgumentException("Only a messenger that jfabric opened can be used here.");
     }
-    engine.setHandler(type, handler);
+    return engine;
   }
 }

@@ -8,7 +8,6 @@ import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
-import java.util.UUID;
 import java.util.stream.Stream;
 
 /** What Linux says about devices. What it does not say is empty or 0. Thread-safe. */
@@ -21,20 +20,6 @@ public final class Sysfs {
   /** Reads a tree that is laid out as {@code /sys/class} is. */
   public Sysfs(Path classes) {
     this.classes = classes;
-  }
-
-  /** Equal in processes that share a kernel and its network and IPC namespaces. */
-  public static long hostId() {
-    String identity = read(Path.of("/proc/sys/kernel/random/boot_id"));
-    for (String kind : List.of("net", "ipc")) {
-      try {
-        identity += Files.readSymbolicLink(Path.of("/proc/self/ns", kind));
-      } catch (IOException hidden) {
-        identity += kind;
-      }
-    }
-    UUID digest = UUID.nameUUIDFromBytes(identity.getBytes(StandardCharsets.UTF_8));
-    return digest.getMostSignificantBits() ^ digest.getLeastSignificantBits();
   }
 
   /** UCX writes an RDMA device with its port, as {@code mlx5_0:1}. */

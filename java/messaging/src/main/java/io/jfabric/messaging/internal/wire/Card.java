@@ -1,15 +1,12 @@
 package io.jfabric.messaging.internal.wire;
 
+import io.jfabric.internal.support.Envelope;
 import java.net.InetAddress;
 import java.net.UnknownHostException;
-import java.nio.BufferUnderflowException;
 import java.nio.ByteBuffer;
-import java.nio.ByteOrder;
 import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.List;
-import java.util.zip.CRC32C;
 
 /**
  * A messenger's address: who it is, its limits and its rails. Immutable.
@@ -31,7 +28,8 @@ public record Card(
   /** The most addresses of one rail. */
   public static final int MAX_ADDRESSES = 4;
 
-  private static final int MAGIC = 0x414d464a; // "JFMA"
+  private static final Envelope ENVELOPE =
+      new Envelope("JFMA", Wire.VERSION, "a messenger's address", "Messenger.address()");
   private static final int MAX_NAME = 48;
   private static final int LEAST_FRAME = 1024;
 
@@ -56,8 +54,11 @@ public record Card(
 
   /** The versioned, checksummed form. */
   public byte[] toBytes() {
-    ByteBuffer out = ByteBuffer.allocate(2 * MAX_BYTES).order(ByteOrder.LITTLE_ENDIAN);
-    out.putInt(MAGIC).put((byte) Wire.VERSION).put((byte) rails.size());
+    return ENVELOPE.seal(2 * MAX_BYTES, this::write);
+  }
+
+  private void write(ByteBuffer out) {
+    out.put((byte) rails.size());
     out.putLong(id).putLong(host).putInt(frameBytes).putInt(window).putInt(railTimeoutMillis);
     for (Entry rail : rails) {
       putName(out, rail.transport());
@@ -69,8 +70,6 @@ public record Card(
         out.put((byte) address.getAddress().length).put(address.getAddress());
       }
     }
-    out.putInt(checksum(out.array(), out.position()));
-    return Arrays.copyOf(out.array(), out.position());
   }
 
   /**
@@ -79,30 +78,10 @@ public record Card(
    * @throws IllegalArgumentException if the bytes are anything else
    */
   public static Card parse(byte[] bytes) {
-    ByteBuffer in = ByteBuffer.wrap(bytes).order(ByteOrder.LITTLE_ENDIAN);
-    if (bytes.length < 10 || in.getInt() != MAGIC) {
-      throw new IllegalArgumentException(
-          "These bytes are not a messenger's address. Pass what Messenger.address() returns.");
-    }
-    int version = in.get() & 0xff;
-    if (version != Wire.VERSION) {
-      throw new IllegalArgumentException(
-          "The messenger's address has version %d, and this side reads %d. Use one release on both."
-              .formatted(version, Wire.VERSION));
-    }
-    int end = bytes.length - 4;
-    require(in.getInt(end) == checksum(bytes, end));
-    try {
-      Card card = read(in.limit(end));
-      require(!in.hasRemaining() && card.id != 0 && card.railTimeoutMillis > 0);
-      require(card.frameBytes >= LEAST_FRAME && card.window / 2 > card.frameBytes);
-      return card;
-    } catch (BufferUnderflowException | UnknownHostException cut) {
-      throw damaged();
-    }
+    return ENVELOPE.open(bytes, Card::read);
   }
 
-  private static Card read(ByteBuffer in) throws UnknownHostException {
+  private static Card read(ByteBuffer in) {
     int count = in.get() & 0xff;
     long id = in.getLong();
     long host = in.getLong();
@@ -118,11 +97,13 @@ public record Card(
       int port = in.getShort() & 0xffff;
       List<InetAddress> addresses = new ArrayList<>();
       for (int left = in.get() & 0xff; left > 0; left--) {
-        addresses.add(InetAddress.getByAddress(getCounted(in)));
+        addresses.add(getAddress(in));
       }
-      require(mbit > 0 && !addresses.isEmpty());
+      Envelope.require(mbit > 0 && !addresses.isEmpty());
       rails.add(new Entry(transport, device, network, mbit, List.copyOf(addresses), port));
     }
+    Envelope.require(!in.hasRemaining() && id != 0 && railTimeoutMillis > 0);
+    Envelope.require(frameBytes >= LEAST_FRAME && window / 2 > frameBytes);
     return new Card(id, host, frameBytes, window, railTimeoutMillis, List.copyOf(rails));
   }
 
@@ -147,20 +128,11 @@ public record Card(
     return bytes;
   }
 
-  private static int checksum(byte[] bytes, int length) {
-    CRC32C crc = new CRC32C();
-    crc.update(bytes, 0, length);
-    return (int) crc.getValue();
-  }
-
-  private static void require(boolean sound) {
-    if (!sound) {
-      throw damaged();
+  private static InetAddress getAddress(ByteBuffer in) {
+    try {
+      return InetAddress.getByAddress(getCounted(in));
+    } catch (UnknownHostException wrongLength) {
+      throw new IllegalArgumentException(wrongLength);
     }
-  }
-
-  private static IllegalArgumentException damaged() {
-    return new IllegalArgumentException(
-        "The messenger's address is damaged. Pass what Messenger.address() returns, unchanged.");
   }
 }

@@ -1,39 +1,33 @@
 package io.jfabric.messaging.internal.wire;
 
-/** What a record is. Immutable. */
+/** What a record is. The order is the wire's, from 1. Immutable. */
 public enum Kind {
   /** A whole message for a handler, with a short header. */
-  SHORT(1),
+  SHORT,
   /** A message or request for a handler. */
-  MESSAGE(2),
-  TAGGED(3),
+  MESSAGE,
+  TAGGED,
   /** The answer to a request or a get. */
-  REPLY(4),
-  STREAM(5),
+  REPLY,
+  STREAM,
   /** The end of the stream. */
-  END(6),
-  PUT(7),
-  GET(8),
-  ATOMIC(9),
-  FLUSH(10),
+  END,
+  PUT,
+  GET,
+  ATOMIC,
+  FLUSH,
   /** The sender closes. */
-  BYE(11),
+  BYE,
   /** More bytes of the last message, with a short header. */
-  FRAGMENT(12),
+  FRAGMENT,
   /** Asks for a piece of an announced message. */
-  PULL(13),
+  PULL,
   /** Says how a message ended. */
-  DONE(14),
+  DONE,
   /** The sender gives a message up. */
-  WITHDRAW(15);
+  WITHDRAW;
 
   private static final Kind[] ALL = values();
-
-  private final int code;
-
-  Kind(int code) {
-    this.code = code;
-  }
 
   static Kind of(int code) {
     if (code < 1 || code > ALL.length) {
@@ -42,8 +36,9 @@ public enum Kind {
     return ALL[code - 1];
   }
 
+  @SuppressWarnings("EnumOrdinal") // The order is the wire's.
   int code() {
-    return code;
+    return ordinal() + 1;
   }
 
   /** Whether the bytes of such a message are the application's, and may be many. */

@@ -6,6 +6,7 @@ import io.jfabric.FabricException;
 import io.jfabric.PeerLostException;
 import io.jfabric.Region;
 import io.jfabric.Slice;
+import io.jfabric.internal.support.HostId;
 import io.jfabric.internal.text.Units;
 import io.jfabric.messaging.Peer;
 import io.jfabric.zerocopy.Deregistration;
@@ -66,6 +67,7 @@ final class Buffer implements Descriptor {
   }
 
   void release() {
+    assert uses > 0 && region != null : "released more often than acquired";
     uses--;
     deregisterIfUnused(oneShot || draining);
   }
@@ -103,7 +105,7 @@ final class Buffer implements Descriptor {
     if (Objects.requireNonNull(access, "access") != Access.READ && readOnly) {
       throw new IllegalArgumentException("The buffer is read-only. Grant it with Access.READ.");
     }
-    long holderName = Place.digest(holder.address());
+    long holderName = HostId.digest(holder.address());
     Ticket ticket = new Ticket(holder, access);
     if (registrable) {
       ticket.issue();

@@ -15,6 +15,7 @@ final class Countdown {
   }
 
   void arrive() {
+    assert left > 0 : "more parts than were expected";
     if (--left == 0) {
       then.accept(worst);
     }

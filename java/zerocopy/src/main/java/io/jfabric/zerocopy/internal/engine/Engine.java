@@ -10,6 +10,8 @@ import io.jfabric.MemoryType;
 import io.jfabric.Region;
 import io.jfabric.Slice;
 import io.jfabric.TimedOutException;
+import io.jfabric.internal.support.HostId;
+import io.jfabric.internal.support.Poller;
 import io.jfabric.messaging.Message;
 import io.jfabric.messaging.Messenger;
 import io.jfabric.messaging.Operation;
@@ -52,6 +54,7 @@ public final class Engine implements ZeroCopy {
   private static final Duration PATIENCE = Duration.ofDays(3650);
 
   final Messenger messenger;
+  final Poller poller;
   final Fabric home;
   final Shortcuts shortcuts;
   final Tickets tickets = new Tickets();
@@ -65,9 +68,6 @@ public final class Engine implements ZeroCopy {
   /** The destinations that a source's owner was asked to fill, by their window's key. */
   private final Map<Long, Slice> destinations = new HashMap<>();
 
-  /** It has ended, so its callbacks run in the next poll, and it checks the thread. */
-  private final Operation ended;
-
   private int steps;
   private boolean closed;
 
@@ -75,9 +75,8 @@ public final class Engine implements ZeroCopy {
   private Engine(Messenger messenger) {
     this.messenger = messenger;
     home = messenger.rails().get(0).fabric();
-    try (Region nothing = messenger.allocate(0)) {
-      ended = messenger.expose(nothing, Access.READ).revoke();
-    }
+    poller = Layers.pollerOf(messenger);
+    poller.checkThread();
     shortcuts = new Shortcuts(messenger);
     parcels = new Parcels(this, home.option(ZeroCopyOptions.PARCEL_MEMORY));
     Layers.onMessage(messenger, Note.TYPE, this::onMessage);
@@ -95,7 +94,7 @@ public final class Engine implements ZeroCopy {
   }
 
   void checkThread() {
-    ended.isFinished();
+    poller.checkThread();
   }
 
   void checkOpen() {
@@ -105,13 +104,14 @@ public final class Engine implements ZeroCopy {
     }
   }
 
+  /** The step counts as {@link #pending} until it runs. */
   void later(Runnable step) {
-    steps++;
-    ended.onComplete(
-        unused -> {
+    poller.later(
+        () -> {
           steps--;
           step.run();
         });
+    steps++;
   }
 
   /** Runs a step of a transfer. If it throws, the peer is dropped, so that it waits for nothing. */
@@ -342,7 +342,7 @@ public final class Engine implements ZeroCopy {
   private Transfer start(boolean put, Buffer mine, Deed theirs) {
     long length = put ? mine.length() : theirs.length();
     check(put, mine, theirs, length);
-    Peer owner = messenger.peer(theirs.owner);
+    Peer owner = messenger.peer(theirs.owner());
     Move move = mine.newMove(length);
     Slice memory = mine.acquire();
     Consumer<Outcome> end =
@@ -354,19 +354,20 @@ public final class Engine implements ZeroCopy {
           }
         };
     // No process writes into another, so there the destination's owner reads.
-    if (theirs.door.isOpen()
-        && theirs.holder == Place.digest(messenger.address())
-        && !(put && shortcuts.routeTo(theirs.place) == Route.CROSS_MEMORY)) {
+    if (theirs.door().isOpen()
+        && theirs.holder() == HostId.digest(messenger.address())
+        && !(put && shortcuts.routeTo(theirs.place()) == Route.CROSS_MEMORY)) {
       carry(
           put,
           memory,
           owner,
-          theirs.place,
-          theirs.door,
+          theirs.place(),
+          theirs.door(),
           outcome -> {
             tell(
                 owner,
-                () -> Note.of(Note.Kind.ENDED, outcome.answer(), theirs.ticket, Door.shut(length)));
+                () ->
+                    Note.of(Note.Kind.ENDED, outcome.answer(), theirs.ticket(), Door.shut(length)));
             end.accept(outcome);
           });
       return move;
@@ -376,8 +377,8 @@ public final class Engine implements ZeroCopy {
       ask(
           owner,
           List.of(memory.slice(0, length)),
-          put ? null : theirs.place,
-          doors -> Note.of(kind, Answer.NONE, theirs.ticket, doors.get(0)),
+          put ? null : theirs.place(),
+          doors -> Note.of(kind, Answer.NONE, theirs.ticket(), doors.get(0)),
           end);
     } catch (RuntimeException | Error refused) {
       mine.release();
@@ -388,7 +389,7 @@ public final class Engine implements ZeroCopy {
 
   private static void check(boolean put, Buffer mine, Deed theirs, long length) {
     long room = put ? theirs.length() : mine.length();
-    if (!mine.registrable || !theirs.registrable) {
+    if (!mine.registrable || !theirs.registrable()) {
       throw new IllegalArgumentException(
           "The %s is never registered, so it takes no transfer. Give it another Registration."
               .formatted(put == mine.registrable ? "destination" : "source"));

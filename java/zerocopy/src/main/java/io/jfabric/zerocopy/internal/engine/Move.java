@@ -1,29 +1,23 @@
 package io.jfabric.zerocopy.internal.engine;
 
-import io.jfabric.FabricException;
-import io.jfabric.Option;
-import io.jfabric.TimedOutException;
-import io.jfabric.internal.text.Units;
+import io.jfabric.internal.support.Completion;
 import io.jfabric.zerocopy.Route;
 import io.jfabric.zerocopy.Transfer;
 import java.time.Duration;
-import java.util.ArrayList;
-import java.util.List;
-import java.util.Objects;
-import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** A transfer, as one side sees it. */
-final class Move implements Transfer {
+final class Move extends Completion<Transfer> implements Transfer {
   private final Engine engine;
   private final @Nullable Object reference;
-  private final List<Consumer<? super Transfer>> callbacks = new ArrayList<>(1);
+
   private final long length;
   private boolean byPeer;
-  private @Nullable Outcome outcome;
+  private @Nullable Route route;
   private int callbacksDue;
 
   Move(Engine engine, long length, @Nullable Object reference) {
+    super(engine.poller);
     this.engine = engine;
     this.length = length;
     this.reference = reference;
@@ -36,30 +30,15 @@ final class Move implements Transfer {
 
   /** The first call decides the outcome. */
   void end(Outcome how) {
-    if (outcome != null) {
-      return;
+    if (!getAsBoolean()) {
+      route = how.route();
+      complete(how.failure());
     }
-    outcome = how;
-    callbacks.forEach(this::onComplete);
-    callbacks.clear();
-  }
-
-  @Override
-  public boolean isFinished() {
-    engine.checkThread();
-    return outcome != null;
-  }
-
-  @Override
-  public @Nullable FabricException failure() {
-    engine.checkThread();
-    return outcome == null ? null : outcome.failure();
   }
 
   @Override
   public @Nullable Route route() {
-    engine.checkThread();
-    return outcome == null ? null : outcome.route();
+    return isFinished() ? route : null;
   }
 
   @Override
@@ -78,44 +57,29 @@ final class Move implements Transfer {
   }
 
   @Override
-  public Transfer onComplete(Consumer<? super Transfer> callback) {
-    Objects.requireNonNull(callback, "callback");
-    if (isFinished()) {
-      callbacksDue++;
-      engine.later(
-          () -> {
-            callbacksDue--;
-            engine.asApplication(() -> callback.accept(this));
-          });
-    } else {
-      callbacks.add(callback);
-    }
-    return this;
-  }
-
-  @Override
-  public Transfer await() {
-    return await(engine.home.option(Option.TIMEOUT));
-  }
-
-  @Override
   public Transfer await(Duration timeout) {
-    long end = System.nanoTime() + Units.nanos(timeout);
-    while (!isFinished()) {
-      engine.messenger.waitForEvent(Duration.ofNanos(Math.max(0, end - System.nanoTime())));
-      if (!isFinished() && System.nanoTime() - end >= 0) {
-        throw new TimedOutException(
-            "The transfer has not ended within %s, and goes on. Is the peer's messenger polled?"
-                .formatted(Units.duration(timeout)));
+    try {
+      return super.await(timeout);
+    } finally {
+      if (isFinished() && callbacksDue > 0) {
+        engine.pollUnlessPolling();
       }
     }
-    if (callbacksDue > 0) {
-      engine.pollUnlessPolling();
-    }
-    FabricException failure = failure();
-    if (failure != null) {
-      throw failure;
-    }
-    return this;
+  }
+
+  @Override
+  protected void later(Runnable callback) {
+    engine.later(
+        () -> {
+          callbacksDue--;
+          engine.asApplication(callback);
+        });
+    callbacksDue++;
+  }
+
+  @Override
+  protected String overdue(String time) {
+    return "The transfer has not completed within %s, and goes on. Is the peer's messenger polled?"
+        .formatted(time);
   }
 }

@@ -1,13 +1,8 @@
 package io.jfabric.zerocopy.internal.local;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
-import java.io.IOException;
+import io.jfabric.internal.support.HostId;
 import java.nio.ByteBuffer;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.security.SecureRandom;
-import java.util.UUID;
 
 /**
  * Where a JVM runs. Immutable.
@@ -21,7 +16,7 @@ public record Place(long host, long process, int pid) {
 
   /** This JVM's. */
   public static final Place HERE =
-      new Place(thisHost(), new SecureRandom().nextLong(), (int) ProcessHandle.current().pid());
+      new Place(localHost(), new SecureRandom().nextLong(), (int) ProcessHandle.current().pid());
 
   /** Reads the stored form. */
   public static Place read(ByteBuffer in) {
@@ -33,22 +28,8 @@ public record Place(long host, long process, int pid) {
     out.putLong(host).putLong(process).putInt(pid);
   }
 
-  /** A digest of some bytes, for use as a name. */
-  public static long digest(byte[] bytes) {
-    UUID digest = UUID.nameUUIDFromBytes(bytes);
-    return digest.getMostSignificantBits() ^ digest.getLeastSignificantBits();
-  }
-
-  private static long thisHost() {
-    try {
-      String identity =
-          Files.readString(Path.of("/proc/sys/kernel/random/boot_id"))
-              + Files.readSymbolicLink(Path.of("/proc/self/ns/net"))
-              + Files.readSymbolicLink(Path.of("/proc/self/ns/ipc"));
-      return digest(identity.getBytes(UTF_8));
-    } catch (IOException hidden) {
-      // A host of its own is slower, but never wrong.
-      return new SecureRandom().nextLong();
-    }
+  /** A host of its own is slower, but never wrong. */
+  private static long localHost() {
+    return HostId.LOCAL.isCertain() ? HostId.LOCAL.value() : new SecureRandom().nextLong();
   }
 }

@@ -3,6 +3,7 @@ package io.jfabric.zerocopy.internal.local;
 import io.jfabric.Fabric;
 import io.jfabric.Region;
 import io.jfabric.Slice;
+import io.jfabric.internal.support.FixedBufferPool;
 import io.jfabric.messaging.Messenger;
 import io.jfabric.unsafe.ProcessMemory;
 import io.jfabric.unsafe.RawMemory;
@@ -10,9 +11,6 @@ import io.jfabric.zerocopy.Route;
 import io.jfabric.zerocopy.ZeroCopyOptions;
 import java.lang.invoke.VarHandle;
 import java.lang.ref.WeakReference;
-import java.util.ArrayDeque;
-import java.util.ArrayList;
-import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ThreadLocalRandom;
@@ -32,22 +30,28 @@ public final class Shortcuts implements AutoCloseable {
 
   private static final int CELLS_A_PAGE = 512;
 
-  private final Messenger messenger;
   private final boolean copies;
   private final boolean attaches;
-  private final List<Region> pages = new ArrayList<>();
-  private final ArrayDeque<Slice> freeCells = new ArrayDeque<>();
+  private final FixedBufferPool<Slice> cells;
   private final Region probe;
   private int open;
   private boolean closed;
 
   /** Takes its options from the messenger. */
   public Shortcuts(Messenger messenger) {
-    this.messenger = messenger;
+
     Fabric home = messenger.rails().get(0).fabric();
     copies = home.option(ZeroCopyOptions.COPY);
     attaches = home.option(ZeroCopyOptions.CROSS_MEMORY);
     probe = messenger.allocate(Long.BYTES);
+    cells =
+        new FixedBufferPool<>(
+            Long.BYTES,
+            CELLS_A_PAGE,
+            bytes -> {
+              Region page = messenger.allocate(bytes);
+              return new FixedBufferPool.Slab<>(at -> page.slice(at, Long.BYTES), page::close);
+            });
   }
 
   /** The route that is worth trying towards a place. */
@@ -62,16 +66,9 @@ public final class Shortcuts implements AutoCloseable {
 
   /** Lends memory, which the caller keeps open until it ends the loan. */
   public Loan lend(Slice memory) {
-    long address = RawMemory.addressOf(memory);
-    if (freeCells.isEmpty()) {
-      Region page = messenger.allocate((long) CELLS_A_PAGE * Long.BYTES);
-      pages.add(page);
-      for (long cell = 0; cell < CELLS_A_PAGE; cell++) {
-        freeCells.add(page.slice(cell * Long.BYTES, Long.BYTES));
-      }
-    }
+    Loan loan = new Loan(memory, RawMemory.addressOf(memory), cells.take());
     open++;
-    return new Loan(memory, address, freeCells.pop());
+    return loan;
   }
 
   /** Fills a slice from the start of a loan; false if that takes another route. */
@@ -96,9 +93,7 @@ public final class Shortcuts implements AutoCloseable {
   public void close() {
     closed = true;
     if (open == 0) {
-      pages.forEach(Region::close);
-      pages.clear();
-      freeCells.clear();
+      cells.close();
       probe.close();
     }
   }
@@ -143,7 +138,7 @@ public final class Shortcuts implements AutoCloseable {
         LOANS.remove(spot.token());
         cell.putLong(0, 0);
         VarHandle.fullFence();
-        freeCells.push(cell);
+        cells.giveBack(cell);
         open--;
         if (closed) {
           close();

@@ -1,0 +1,63 @@
+package io.jfabric.internal.support;
+
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.LongFunction;
+
+/**
+ * Buffers of one size, cut from slabs of registered memory. It grows on demand, and keeps its slabs
+ * until it is closed. One thread uses it at a time.
+ *
+ * @param <B> what its user keeps for each buffer
+ */
+public final class FixedBufferPool<B> {
+  private final int bufferBytes;
+  private final int buffersPerSlab;
+  private final LongFunction<Slab<B>> allocator;
+  private final List<Slab<B>> slabs = new ArrayList<>();
+  private final ArrayDeque<B> free = new ArrayDeque<>();
+
+  /** Memory for the pool: how to make the buffer at an offset, and how to free them all. */
+  public record Slab<B>(LongFunction<B> bufferAt, Runnable release) {}
+
+  /** The allocator is given a slab's size. */
+  public FixedBufferPool(int bufferBytes, int buffersPerSlab, LongFunction<Slab<B>> allocator) {
+    this.bufferBytes = bufferBytes;
+    this.buffersPerSlab = buffersPerSlab;
+    this.allocator = allocator;
+  }
+
+  /** Whether {@link #take} need not allocate, and so cannot fail. */
+  public boolean hasFree() {
+    return !free.isEmpty();
+  }
+
+  public B take() {
+    if (free.isEmpty()) {
+      Slab<B> slab = allocator.apply((long) buffersPerSlab * bufferBytes);
+      slabs.add(slab);
+      for (long index = 0; index < buffersPerSlab; index++) {
+        free.add(slab.bufferAt.apply(index * bufferBytes));
+      }
+    }
+    return free.pop();
+  }
+
+  public void giveBack(B buffer) {
+    free.push(buffer);
+  }
+
+  /** Frees the slabs. */
+  public void close() {
+    slabs.forEach(slab -> slab.release.run());
+    slabs.clear();
+    free.clear();
+  }
+
+  @Override
+  public String toString() {
+    return "%d buffers of %d bytes, %d free"
+        .formatted(slabs.size() * buffersPerSlab, bufferBytes, free.size());
+  }
+}
