@@ -8,11 +8,11 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One rank's part in a collective, which ends exactly once. However it ends, its memory is free
- * afterwards. It needs no closing. Only the thread that owns the group may call it.
+ * One rank's part in a collective, which completes exactly once. However it completes, its memory
+ * is free afterwards. It needs no closing. Only the thread that owns the group may call it.
  */
 public interface Collective {
-  /** Whether it has ended, in success or failure. */
+  /** Whether it has completed, in success or failure. */
   boolean isFinished();
 
   /** Why it failed; null if it did not. */
@@ -22,7 +22,7 @@ public interface Collective {
   Collective await();
 
   /**
-   * Polls the group until it ends.
+   * Polls the group until it completes.
    *
    * @throws TimedOutException if the time is up first; the collective goes on
    * @throws CancelledException if the thread is interrupted; it stays so, and the collective goes
@@ -31,7 +31,7 @@ public interface Collective {
    */
   Collective await(Duration timeout);
 
-  /** Adds what runs, from a poll, when it ends; in the next poll if it has. */
+  /** Adds what runs, from a poll, when it completes; in the next poll if it has. */
   Collective onComplete(Consumer<? super Collective> callback);
 
   /** The root of a broadcast that is done; 0 for a barrier. */

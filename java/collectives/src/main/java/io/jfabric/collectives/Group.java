@@ -5,7 +5,7 @@ import io.jfabric.Option;
 import io.jfabric.Region;
 import io.jfabric.Slice;
 import io.jfabric.collectives.internal.engine.World;
-import io.jfabric.collectives.internal.join.Seat;
+import io.jfabric.collectives.internal.join.JoinSpec;
 import io.jfabric.messaging.Messenger;
 import io.jfabric.messaging.Peer;
 import java.time.Duration;
@@ -24,7 +24,7 @@ import org.jspecify.annotations.Nullable;
  * after {@link Option#TIMEOUT}, and is not allowed inside a handler or callback.
  *
  * <p>Only the thread that owns the messenger may call it. It borrows the memory of a collective
- * until that ends. It takes the messenger's tags whose highest bit is set: no receive of the
+ * until that completes. It takes the messenger's tags whose highest bit is set: no receive of the
  * application's may match those.
  */
 public interface Group extends AutoCloseable {
@@ -50,7 +50,7 @@ public interface Group extends AutoCloseable {
    * @param rendezvous as {@link GroupOptions#RENDEZVOUS}
    */
   static Group join(Fabric.Builder options, int rank, int size, String rendezvous) {
-    return World.join(options, new Seat(rank, size, rendezvous));
+    return World.join(options, new JoinSpec(rank, size, rendezvous));
   }
 
   /**
@@ -59,7 +59,7 @@ public interface Group extends AutoCloseable {
    * @throws IllegalStateException if the messenger has joined a group before
    */
   static Group join(Messenger messenger, int rank, int size, String rendezvous) {
-    return World.join(messenger, new Seat(rank, size, rendezvous));
+    return World.join(messenger, new JoinSpec(rank, size, rendezvous));
   }
 
   /** This process's number. */

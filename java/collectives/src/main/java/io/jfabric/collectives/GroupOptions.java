@@ -1,7 +1,7 @@
 package io.jfabric.collectives;
 
 import io.jfabric.Option;
-import io.jfabric.collectives.internal.join.Seat;
+import io.jfabric.collectives.internal.join.JoinSpec;
 import java.time.Duration;
 
 /** A group's settings, which are set as every {@link Option} is. Immutable. */
@@ -9,12 +9,16 @@ public final class GroupOptions {
   /** This process's rank. */
   public static final Option<Integer> RANK =
       Option.count(
-          "group.rank", -1, Seat.MOST_RANKS, "-1", "This process's rank; if -1, the launcher's.");
+          "group.rank",
+          -1,
+          JoinSpec.MOST_RANKS,
+          "-1",
+          "This process's rank; if -1, the launcher's.");
 
   /** The number of ranks. */
   public static final Option<Integer> SIZE =
       Option.count(
-          "group.size", 0, Seat.MOST_RANKS, "0", "The number of ranks; if 0, the launcher's.");
+          "group.size", 0, JoinSpec.MOST_RANKS, "0", "The number of ranks; if 0, the launcher's.");
 
   /** Where the ranks meet. */
   public static final Option<String> RENDEZVOUS =
@@ -85,9 +89,9 @@ public final class GroupOptions {
           1,
           64,
           "4",
-          "How many fragments of a broadcast a rank has in flight, and the buffers in a bank.");
+          "How many fragments of a broadcast a rank has in flight, and a staging buffer holds.");
 
-  /** The bound on banks. */
+  /** The bound on staging buffers. */
   public static final Option<Integer> BROADCAST_BANKS =
       Option.count(
           "group.broadcast.banks",

@@ -11,9 +11,11 @@ public interface GroupStats {
   /** The bytes of broadcasts that came from ranks on this host. */
   long bytesFromThisHost();
 
-  /** Of those, the bytes that were copied straight from the other rank's buffer or bank. */
+  /**
+   * Of those, the bytes that were copied straight from the other rank's buffer or staging buffer.
+   */
   long bytesCopiedDirectly();
 
-  /** How many broadcasts had to wait for a bank of buffers. */
+  /** How many broadcasts had to wait for a staging buffer. */
   long bankWaits();
 }

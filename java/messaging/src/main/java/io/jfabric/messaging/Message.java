@@ -34,7 +34,7 @@ public interface Message extends AutoCloseable {
   boolean expectsReply();
 
   /**
-   * Answers a request, borrowing the memory until the operation ends.
+   * Answers a request, borrowing the memory until the operation completes.
    *
    * @throws IllegalStateException unless {@link #expectsReply}
    */

@@ -9,11 +9,12 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One operation of a messenger, which ends exactly once. However it ends, no device touches its
- * memory afterwards. It needs no closing. Only the thread that owns the messenger may call it.
+ * One operation of a messenger, which completes exactly once. However it completes, no device
+ * touches its memory afterwards. It needs no closing. Only the thread that owns the messenger may
+ * call it.
  */
 public interface Operation {
-  /** Whether it has ended, in success or failure. */
+  /** Whether it has completed, in success or failure. */
   boolean isFinished();
 
   /** Why it failed or was cancelled; null if it did neither. */
@@ -23,27 +24,27 @@ public interface Operation {
   Operation await();
 
   /**
-   * Polls the messenger until the operation ends.
+   * Polls the messenger until the operation completes.
    *
    * @return this operation, which is done
    * @throws TimedOutException if the time is up first; the operation goes on
    * @throws CancelledException if the thread is interrupted; it stays so, and the operation goes on
    * @throws FabricException the operation's {@link #failure}
-   * @throws IllegalStateException inside a handler or callback, unless the operation has ended
+   * @throws IllegalStateException inside a handler or callback, unless the operation has completed
    */
   Operation await(Duration timeout);
 
   /**
-   * Adds what runs, from a poll, when the operation ends; in the next poll if it has. What it
+   * Adds what runs, from a poll, when the operation completes; in the next poll if it has. What it
    * throws is logged.
    */
   Operation onComplete(Consumer<? super Operation> callback);
 
   /**
-   * Fails the operation with a {@link TimedOutException} unless it ends within this time. A message
-   * that had begun may still have arrived; a receive that had matched one has lost it. Failing a
-   * stream operation that has begun would leave a gap, so that loses the peer. If a piece is in
-   * flight, the operation ends when the library has let go of it, within {@link
+   * Fails the operation with a {@link TimedOutException} unless it completes within this time. A
+   * message that had begun may still have arrived; a receive that had matched one has lost it.
+   * Failing a stream operation that has begun would leave a gap, so that loses the peer. If a piece
+   * is in flight, the operation completes when the library has let go of it, within {@link
    * Option#LIVENESS_TIMEOUT}.
    */
   Operation deadline(Duration fromNow);
@@ -59,7 +60,7 @@ public interface Operation {
    * Drops the connections that carry this operation and makes them anew. It goes on from what was
    * acknowledged, as does all else that they carried.
    *
-   * @return false if there was nothing to restart, since it has not begun or has ended
+   * @return false if there was nothing to restart, since it has not begun or has completed
    */
   boolean restart();
 
@@ -75,7 +76,7 @@ public interface Operation {
   /**
    * The old value that an atomic operation found, once it is done.
    *
-   * @throws IllegalStateException if it has not ended
+   * @throws IllegalStateException if it has not completed
    */
   long value();
 

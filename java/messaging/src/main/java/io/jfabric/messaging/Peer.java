@@ -15,10 +15,10 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Another messenger, reached over every rail that the two share. Only the thread that owns the
- * messenger may call it. It borrows the memory of an operation until that ends.
+ * messenger may call it. It borrows the memory of an operation until that completes.
  *
  * <p>What is sent arrives once and in the order of the calls, whichever rails fail: handlers run,
- * and matched receives end, in that order. A send that is done no longer needs its memory, and
+ * and matched receives complete, in that order. A send that is done no longer needs its memory, and
  * reaches a living peer even if this side then closes or exits; {@link #flush} tells that it has.
  * After an exit without a close, nothing is sent again if a rail fails.
  *
@@ -30,7 +30,7 @@ public interface Peer extends AutoCloseable {
   /** The peer's {@link Messenger#address}. */
   byte[] address();
 
-  /** Ends when the first rail has reached the peer, or none can. */
+  /** Completes when the first rail has reached the peer, or none can. */
   Operation connected();
 
   /** Whether the peer is not lost, and neither side has closed. */

@@ -9,7 +9,7 @@ import java.io.OutputStream;
  * Ordered bytes between two messengers. Large sends wait for the receiver's buffer, and are striped
  * into it without a copy. Bytes that arrived before the peer was lost can still be read. Only the
  * thread that owns the messenger may call it or its adapters. It borrows the memory of an operation
- * until that ends.
+ * until that completes.
  */
 public interface PeerStream {
   /**

@@ -52,7 +52,7 @@ public interface Descriptor extends AutoCloseable {
     Builder reference(@Nullable Object reference);
 
     /**
-     * Sets what runs, from a poll on this side, when a transfer has ended: a source may then be
+     * Sets what runs, from a poll on this side, when a transfer has completed: a source may then be
      * reused, and a destination holds the data, unless there is a {@link Transfer#failure}.
      */
     Builder onTransfer(Consumer<? super Transfer> callback);

@@ -1,7 +1,7 @@
 package io.jfabric.zerocopy;
 
 import io.jfabric.Access;
-import io.jfabric.zerocopy.internal.engine.Deed;
+import io.jfabric.zerocopy.internal.engine.RemoteDescriptorImpl;
 
 /** Another side's {@link Descriptor}, whose owner keeps the memory. Immutable. */
 public interface RemoteDescriptor {
@@ -11,7 +11,7 @@ public interface RemoteDescriptor {
    * @throws IllegalArgumentException if the bytes are damaged, or of another version
    */
   static RemoteDescriptor parse(byte[] bytes) {
-    return Deed.parse(bytes);
+    return RemoteDescriptorImpl.parse(bytes);
   }
 
   /** The size in bytes. */

@@ -8,11 +8,13 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One side's view of a get, a put or a parcel, which ends exactly once. It needs no closing, and
- * holds no memory once it has ended. Only the thread that owns the messenger may call it.
+ * One side's view of a get, a put or a parcel, which completes exactly once. It needs no closing,
+ * and holds no memory once it has completed. Only the thread that owns the messenger may call it.
  */
 public interface Transfer {
-  /** Whether it has ended, in success or failure. A get or put may have when the call returns. */
+  /**
+   * Whether it has completed, in success or failure. A get or put may have when the call returns.
+   */
   boolean isFinished();
 
   /** Why it failed; null if it did not. */
@@ -30,18 +32,18 @@ public interface Transfer {
   /** The reference of this side's descriptor; null for a parcel. */
   @Nullable Object reference();
 
-  /** Adds what runs, from a poll, when it ends; in the next poll if it has. */
+  /** Adds what runs, from a poll, when it completes; in the next poll if it has. */
   Transfer onComplete(Consumer<? super Transfer> callback);
 
   /** Waits as {@link #await(Duration)} does, for at most {@link Option#TIMEOUT}. */
   Transfer await();
 
   /**
-   * Polls the messenger until it ends and its callbacks have run.
+   * Polls the messenger until it completes and its callbacks have run.
    *
    * @throws TimedOutException if the time is up first; the transfer goes on
    * @throws FabricException its {@link #failure}
-   * @throws IllegalStateException inside a handler or callback, unless it has ended
+   * @throws IllegalStateException inside a handler or callback, unless it has completed
    */
   Transfer await(Duration timeout);
 }

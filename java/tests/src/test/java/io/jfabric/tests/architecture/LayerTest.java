@@ -7,7 +7,6 @@ import com.tngtech.archunit.core.domain.JavaClass;
 import com.tngtech.archunit.core.domain.JavaClasses;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
 import com.tngtech.archunit.core.importer.ImportOption;
-import com.tngtech.archunit.lang.syntax.elements.ClassesShould;
 import io.jfabric.collectives.Collective;
 import io.jfabric.internal.support.Completion;
 import io.jfabric.messaging.Operation;
@@ -61,7 +60,10 @@ class LayerTest {
 
   @Test
   void onlyTheSharedServerListensOnTcp() {
-    noneOutsideSupportShould()
+    noClasses()
+        .that()
+        .resideOutsideOfPackage(SUPPORT)
+        .should()
         .dependOnClassesThat()
         .belongToAnyOf(ServerSocket.class, ServerSocketChannel.class)
         .check(PRODUCT);
@@ -69,8 +71,11 @@ class LayerTest {
 
   @Test
   void onlyTheEnvelopeChecksumsAFormat() {
-    // The command line also checksums the files that it moves.
-    noneOutsideSupportShould("io.jfabric.cli..")
+    // The command line also checksums files, and the testkit memory in flight.
+    noClasses()
+        .that()
+        .resideOutsideOfPackages(SUPPORT, "io.jfabric.cli..", "io.jfabric.testkit..")
+        .should()
         .dependOnClassesThat()
         .belongToAnyOf(CRC32C.class)
         .check(PRODUCT);
@@ -152,15 +157,6 @@ class LayerTest {
         .dependOnClassesThat()
         .resideInAnyPackage("sun..", "jdk.internal..")
         .check(PRODUCT);
-  }
-
-  private static ClassesShould noneOutsideSupportShould(String... exempt) {
-    return noClasses()
-        .that()
-        .resideOutsideOfPackages(SUPPORT, "io.jfabric.benchmarks..")
-        .and()
-        .resideOutsideOfPackages(exempt)
-        .should();
   }
 
   private static void assertDependsOnlyOn(String layer, String... below) {

@@ -7,8 +7,8 @@ import io.jfabric.Access;
 import io.jfabric.internal.format.Dialect;
 import io.jfabric.internal.format.GrantTicket;
 import io.jfabric.internal.format.WorkerAddress;
-import io.jfabric.messaging.internal.wire.Card;
 import io.jfabric.messaging.internal.wire.Greeting;
+import io.jfabric.messaging.internal.wire.MessengerAddress;
 import io.jfabric.zerocopy.RemoteDescriptor;
 import java.net.InetAddress;
 import java.util.Arrays;
@@ -53,17 +53,18 @@ final class Envelopes {
 
   static Target greeting() {
     List<InetAddress> addresses = List.of(InetAddress.getLoopbackAddress());
-    Card.Entry rail = new Card.Entry("ofi:tcp", "eth0", "10.1.0.0/24", 25_000, addresses, 7471);
-    Card sound = new Card(1, 9, 32_832, 4 << 20, 2000, List.of(rail, rail));
+    MessengerAddress.Entry rail =
+        new MessengerAddress.Entry("ofi:tcp", "eth0", "10.1.0.0/24", 25_000, addresses, 7471);
+    MessengerAddress sound = new MessengerAddress(1, 9, 32_832, 4 << 20, 2000, List.of(rail, rail));
     return sealed(
         new Greeting(Greeting.WELCOME, 0, 10, 3, 4, 5, sound).toBytes(),
         GREETING_HEADER,
         ".*(greeting|messenger's address).*",
         bytes -> {
           Greeting greeting = Greeting.parse(bytes);
-          Card card = greeting.card();
+          MessengerAddress card = greeting.address();
           assertThat(card.rails().get(greeting.rail()).toString()).matches("[ -~]*");
-          assertThat(Card.parse(card.toBytes()).id()).isEqualTo(card.id());
+          assertThat(MessengerAddress.parse(card.toBytes()).id()).isEqualTo(card.id());
         });
   }
 

@@ -4,13 +4,13 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.jfabric.collectives.GroupException;
+import io.jfabric.collectives.internal.join.JoinSpec;
+import io.jfabric.collectives.internal.join.RankTable;
 import io.jfabric.collectives.internal.join.Rendezvous;
-import io.jfabric.collectives.internal.join.Roster;
-import io.jfabric.collectives.internal.join.Seat;
 import io.jfabric.internal.format.Fields;
 import io.jfabric.tests.harness.Polling;
 import io.jfabric.tests.harness.Suite;
-import io.jfabric.zerocopy.internal.local.Place;
+import io.jfabric.zerocopy.internal.local.ProcessLocation;
 import java.io.IOException;
 import java.net.ServerSocket;
 import java.nio.file.Files;
@@ -23,7 +23,8 @@ import java.util.concurrent.Future;
 
 /** The meeting of two ranks, as docs/groups.md has it, with a mock in the place of one. */
 abstract class RendezvousTarget implements Target {
-  static final byte[] ENTRY = Roster.entry(new Place(1, 2, 3), "", "r1", Inputs.hex("abcd"));
+  static final byte[] ENTRY =
+      RankTable.entry(new ProcessLocation(1, 2, 3), "", "r1", Inputs.hex("abcd"));
 
   final ExecutorService thread = Executors.newSingleThreadExecutor();
 
@@ -37,9 +38,9 @@ abstract class RendezvousTarget implements Target {
     thread.shutdownNow();
   }
 
-  static void assertReadable(Roster roster) {
+  static void assertReadable(RankTable roster) {
     for (int rank = 0; rank < 2; rank++) {
-      assertThat(List.of(roster.place(rank), roster.rack(rank), roster.address(rank)))
+      assertThat(List.of(roster.location(rank), roster.rack(rank), roster.address(rank)))
           .doesNotContainNull();
     }
   }
@@ -59,9 +60,9 @@ abstract class RendezvousTarget implements Target {
 
     @Override
     public boolean accepts(byte[] input) throws Exception {
-      Future<Roster> meeting =
+      Future<RankTable> meeting =
           thread.submit(
-              () -> Rendezvous.meet(new Seat(0, 2, "file:" + file), ENTRY, Suite.patience()));
+              () -> Rendezvous.meet(new JoinSpec(0, 2, "file:" + file), ENTRY, Suite.patience()));
       Polling.until(() -> Files.exists(file) || meeting.isDone());
       int port = Integer.parseInt(Files.readString(file).strip());
 
@@ -104,7 +105,7 @@ abstract class RendezvousTarget implements Target {
     @Override
     public boolean accepts(byte[] input) throws Exception {
       Future<byte[]> mock = thread.submit(() -> Sockets.converse(server.accept(), input));
-      Seat seat = new Seat(1, 2, "127.0.0.1:" + server.getLocalPort());
+      JoinSpec seat = new JoinSpec(1, 2, "127.0.0.1:" + server.getLocalPort());
       try {
         // With no time left, it makes one try.
         assertReadable(Rendezvous.meet(seat, ENTRY, Duration.ZERO));

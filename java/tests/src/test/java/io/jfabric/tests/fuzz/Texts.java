@@ -7,8 +7,8 @@ import static org.assertj.core.api.Assertions.assertThatCode;
 import io.jfabric.Fabric;
 import io.jfabric.Option;
 import io.jfabric.Transport;
+import io.jfabric.collectives.internal.join.JoinSpec;
 import io.jfabric.collectives.internal.join.Launcher;
-import io.jfabric.collectives.internal.join.Seat;
 import io.jfabric.internal.text.SocketAddresses;
 import io.jfabric.messaging.MessengerOptions;
 import io.jfabric.messaging.internal.rails.Discovery;
@@ -97,7 +97,7 @@ final class Texts {
             environment.put(sides[0], sides[sides.length - 1]);
           }
           int size = environment.containsKey("HOSTNAME") ? 4 : 0;
-          Seat seat = Launcher.seat(-1, size, "", environment);
+          JoinSpec seat = Launcher.spec(-1, size, "", environment);
           assertThat(seat.rank()).isBetween(0, seat.size() - 1);
         });
   }

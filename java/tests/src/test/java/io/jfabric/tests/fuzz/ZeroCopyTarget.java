@@ -14,7 +14,7 @@ import io.jfabric.zerocopy.Descriptor;
 import io.jfabric.zerocopy.Parcel;
 import io.jfabric.zerocopy.Transfer;
 import io.jfabric.zerocopy.ZeroCopy;
-import io.jfabric.zerocopy.internal.local.Place;
+import io.jfabric.zerocopy.internal.local.ProcessLocation;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.LongStream;
@@ -96,7 +96,7 @@ final class ZeroCopyTarget extends NetworkTarget {
 
   private static byte[] note(int kind, int answer, long subject, int doors) {
     Fields out = new Fields().number(2, 1).number(kind, 1).number(answer, 2).number(doors, 4);
-    out.number(subject, 8).raw(new byte[Place.BYTES]);
+    out.number(subject, 8).raw(new byte[ProcessLocation.BYTES]);
     for (int door = 0; door < doors; door++) {
       out.number(ROOM, 8).number(Inputs.word(WINDOW), 8).raw(new byte[24]);
     }

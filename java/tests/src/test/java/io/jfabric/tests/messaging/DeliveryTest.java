@@ -24,6 +24,7 @@ import io.jfabric.tests.harness.Rig;
 import io.jfabric.tests.harness.Suite;
 import java.io.IOException;
 import java.io.InputStream;
+import java.io.InterruptedIOException;
 import java.io.OutputStream;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -213,6 +214,25 @@ class DeliveryTest {
 
       assertThat(messenger.rails().get(0).stats().bytesSent() == 0).isEqualTo(copies);
     }
+  }
+
+  @OnTransports(once = true)
+  void interruptedReadOfAStreamLosesNoByte(Rig rig) throws IOException {
+    Duo duo = Duo.of(rig);
+    InputStream in = duo.toA().stream().asInputStream();
+    Thread.currentThread().interrupt();
+    assertThatThrownBy(in::read).isInstanceOf(InterruptedIOException.class);
+    assertThat(Thread.interrupted()).isTrue();
+
+    duo.await(duo.toB().stream().send(Duo.pattern(duo.a(), 3, 1)));
+    duo.await(duo.toB().stream().end());
+
+    byte[] sent = Pattern.bytes(3, 1);
+    assertThat(in.read()).isEqualTo(sent[0] & 0xff);
+    assertThat(in.available()).isEqualTo(2);
+    assertThat(in.readAllBytes()).containsExactly(sent[1], sent[2]);
+    in.close();
+    assertThatThrownBy(in::read).isInstanceOf(IOException.class).hasMessageContaining("closed");
   }
 
   @OnTransports(once = true)

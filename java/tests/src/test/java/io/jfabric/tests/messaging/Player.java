@@ -8,8 +8,8 @@ import io.jfabric.internal.format.Fields;
 import io.jfabric.messaging.Messenger;
 import io.jfabric.messaging.Peer;
 import io.jfabric.messaging.Rail;
-import io.jfabric.messaging.internal.wire.Card;
 import io.jfabric.messaging.internal.wire.Greeting;
+import io.jfabric.messaging.internal.wire.MessengerAddress;
 import io.jfabric.messaging.internal.wire.Wire;
 import java.net.InetSocketAddress;
 import java.util.ArrayList;
@@ -51,10 +51,11 @@ public final class Player {
   }
 
   private void greet() {
-    Card theirs = Card.parse(messenger.address());
-    Card.Entry rail = theirs.rails().get(0);
-    Card mine =
-        new Card(++sessions, 1, theirs.frameBytes(), theirs.window(), 60_000, theirs.rails());
+    MessengerAddress theirs = MessengerAddress.parse(messenger.address());
+    MessengerAddress.Entry rail = theirs.rails().get(0);
+    MessengerAddress mine =
+        new MessengerAddress(
+            ++sessions, 1, theirs.frameBytes(), theirs.window(), 60_000, theirs.rails());
     Endpoint dialled =
         worker.startConnect(new InetSocketAddress(rail.addresses().get(0), rail.port()));
     endpoint = dialled;
@@ -65,7 +66,7 @@ public final class Player {
 
   /** The number that its frames must carry. */
   public int lane() {
-    return answers.get(0).lane();
+    return answers.get(0).connection();
   }
 
   /** Sends any bytes as a frame, without polling. */

@@ -4,7 +4,7 @@ import static java.nio.ByteOrder.LITTLE_ENDIAN;
 
 import io.jfabric.collectives.Algorithm;
 import io.jfabric.collectives.internal.data.Shape;
-import io.jfabric.zerocopy.internal.local.Spot;
+import io.jfabric.zerocopy.internal.local.RemoteAddress;
 import java.nio.ByteBuffer;
 import java.util.HashMap;
 import java.util.List;
@@ -28,11 +28,11 @@ final class Broadcast extends Task {
   private @Nullable LongFunction<Shape> landing;
 
   private Child[] children = {};
-  private @Nullable Relay relay;
+  private @Nullable Pipeline pipeline;
   private @Nullable Fault below;
 
   /** Offers that overtook the first frame. */
-  private @Nullable Map<Integer, Spot> earlyOffers;
+  private @Nullable Map<Integer, RemoteAddress> earlyOffers;
 
   private boolean begun;
   private boolean acked;
@@ -43,7 +43,7 @@ final class Broadcast extends Task {
     final Link link;
     int stream;
     boolean direct;
-    @Nullable Shelf shelf;
+    @Nullable SharedStagingBuffer sharedStaging;
     boolean ready;
 
     /** Whether it has answered, failed or is lost. */
@@ -57,11 +57,11 @@ final class Broadcast extends Task {
   }
 
   /** The algorithm counts on the root alone, and is not {@link Algorithm#AUTO} there. */
-  Broadcast(Team team, Neighbours neighbours, int root, Algorithm algorithm) {
-    super(team, neighbours);
+  Broadcast(GroupImpl group, Neighbours neighbours, int root, Algorithm algorithm) {
+    super(group, neighbours);
     this.root = root;
     this.algorithm = algorithm;
-    isRoot = root == team.rank();
+    isRoot = root == group.rank();
   }
 
   /** It starts only after this call. */
@@ -72,7 +72,7 @@ final class Broadcast extends Task {
 
   @Override
   boolean isReady() {
-    return landing != null || isEnding();
+    return landing != null || isCompleting();
   }
 
   @Override
@@ -82,7 +82,7 @@ final class Broadcast extends Task {
     }
     if (isRoot) {
       Shape data = Objects.requireNonNull(landing).apply(0);
-      Tuning tuning = team.world.tuning;
+      Tuning tuning = group.world.tuning;
       acked = algorithm != Algorithm.EAGER || Schedule.endsWindow(sequence);
       passOn(data, tuning.fragment(algorithm, data.length()), tuning.depth);
     }
@@ -99,11 +99,12 @@ final class Broadcast extends Task {
       return true;
     }
     if (upstream && frame.kind == Frame.Kind.OFFER && frame.length == 0) {
-      onOffer(frame.number, Spot.NONE);
+      onOffer(frame.number, RemoteAddress.NONE);
       return true;
     }
-    if (upstream && frame.kind == Frame.Kind.OFFER && frame.length == Spot.BYTES) {
-      onOffer(frame.number, Spot.read(ByteBuffer.wrap(frame.payload()).order(LITTLE_ENDIAN)));
+    if (upstream && frame.kind == Frame.Kind.OFFER && frame.length == RemoteAddress.BYTES) {
+      onOffer(
+          frame.number, RemoteAddress.read(ByteBuffer.wrap(frame.payload()).order(LITTLE_ENDIAN)));
       return true;
     }
     for (int index = 0; index < children.length; index++) {
@@ -123,13 +124,13 @@ final class Broadcast extends Task {
         answered &= child.gone;
       }
     }
-    if (relay != null) {
-      relay.progress();
+    if (pipeline != null) {
+      pipeline.progress();
     }
     Link parent = neighbours.parent;
-    if (!begun || (relay != null && !relay.hasAll())) {
+    if (!begun || (pipeline != null && !pipeline.hasAll())) {
       watchUpstream();
-    } else if (answered && !isEnding() && (relay == null || relay.isDone())) {
+    } else if (answered && !isCompleting() && (pipeline == null || pipeline.isDone())) {
       if (acked && below != null) {
         neighbours = new Neighbours(parent, List.of());
         fail(below);
@@ -144,20 +145,20 @@ final class Broadcast extends Task {
 
   @Override
   void withdraw() {
-    if (relay != null) {
-      relay.withdraw();
+    if (pipeline != null) {
+      pipeline.withdraw();
     }
   }
 
   @Override
   void release() {
-    if (relay != null) {
-      relay.release();
-      relay = null;
+    if (pipeline != null) {
+      pipeline.release();
+      pipeline = null;
     }
     for (Child child : children) {
-      if (child.shelf != null) {
-        child.shelf.giveBack();
+      if (child.sharedStaging != null) {
+        child.sharedStaging.giveBack();
       }
     }
     landing = null;
@@ -206,7 +207,7 @@ final class Broadcast extends Task {
 
   private boolean onStart(Frame start, Link from) {
     if (root == ANY_ROOT && neighbours.all.contains(from)) {
-      root = Objects.checkIndex(start.root, team.size());
+      root = Objects.checkIndex(start.root, group.size());
       neighbours = neighbours.enteredBy(from);
       adoptChildren();
     }
@@ -217,7 +218,7 @@ final class Broadcast extends Task {
     if (data.length() != start.size) {
       fail(
           Fault.of(
-              team.rank(),
+              group.rank(),
               "passed %d bytes to a broadcast of %d from rank %d."
                   .formatted(data.length(), start.size, root)));
       return true;
@@ -230,16 +231,16 @@ final class Broadcast extends Task {
       }
       algorithm = Algorithm.EAGER;
       start.copyTo(data);
-      team.count(from, start.size, false);
+      group.count(from, start.size, false);
       passOn(data, 0, 0);
       return true;
     }
-    if (!acked || !Relay.isPossible(start.size, start.fragment, start.depth)) {
+    if (!acked || !Pipeline.isPossible(start.size, start.fragment, start.depth)) {
       return false;
     }
     algorithm = start.has(Frame.ZERO_COPY) ? Algorithm.ZERO_COPY : Algorithm.PIPELINE;
     passOn(data, start.fragment, start.depth);
-    Objects.requireNonNull(relay).listenTo(from, start);
+    Objects.requireNonNull(pipeline).listenTo(from, start);
     if (earlyOffers != null) {
       earlyOffers.forEach(this::onOffer);
     }
@@ -250,7 +251,7 @@ final class Broadcast extends Task {
     begun = true;
     boolean eager = algorithm == Algorithm.EAGER;
     // Fragments of a later broadcast must not fill the link while the child is at an earlier one.
-    boolean asks = !eager && !team.schedule.isOldest(this);
+    boolean asks = !eager && !group.schedule.isOldest(this);
     for (Child child : children) {
       Frame start = frame(Frame.Kind.START);
       start.root = root;
@@ -262,9 +263,11 @@ final class Broadcast extends Task {
       } else {
         child.stream = child.link.nextStream();
         if (algorithm == Algorithm.PIPELINE) {
-          child.shelf = child.link.takeShelf(child.stream, Relay.bankBytes(data, fragment, depth));
+          child.sharedStaging =
+              child.link.takeSharedStaging(
+                  child.stream, Pipeline.stagingBytes(data, fragment, depth));
         }
-        child.direct = child.shelf != null || child.link.direct;
+        child.direct = child.sharedStaging != null || child.link.direct;
         child.ready = !asks;
         start.number = child.stream;
         start.fragment = fragment;
@@ -277,16 +280,16 @@ final class Broadcast extends Task {
       }
     }
     if (!eager) {
-      relay = new Relay(this, data, children, fragment, depth);
+      pipeline = new Pipeline(this, data, children, fragment, depth);
     }
   }
 
-  private void onOffer(int fragment, Spot spot) {
-    if (relay != null) {
-      relay.onOffer(fragment, spot);
+  private void onOffer(int fragment, RemoteAddress address) {
+    if (pipeline != null) {
+      pipeline.onOffer(fragment, address);
     } else {
       earlyOffers = earlyOffers == null ? new HashMap<>() : earlyOffers;
-      earlyOffers.put(fragment, spot);
+      earlyOffers.put(fragment, address);
     }
   }
 
@@ -297,8 +300,8 @@ final class Broadcast extends Task {
       case ACK -> child.gone = true;
       case READY -> child.ready = true;
       case TAKEN, WANT -> {
-        if (relay != null) {
-          relay.onAnswer(index, frame.number, frame.kind == Frame.Kind.TAKEN);
+        if (pipeline != null) {
+          pipeline.onAnswer(index, frame.number, frame.kind == Frame.Kind.TAKEN);
         }
       }
       default -> {

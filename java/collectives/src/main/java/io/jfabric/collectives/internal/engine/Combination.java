@@ -26,8 +26,8 @@ final class Combination extends Task {
   }
 
   /** The code is the same for the same kind of call. */
-  Combination(Team team, int code, byte[] mine, Merger merger) {
-    super(team, team.neighbours(0));
+  Combination(GroupImpl group, int code, byte[] mine, Merger merger) {
+    super(group, group.neighbours(0));
     this.code = code;
     this.merger = merger;
     value = mine;
@@ -78,7 +78,7 @@ final class Combination extends Task {
     if (parent != null) {
       failIfLost(parent);
     }
-    if (complete && !sentUp && !isEnding() && merge()) {
+    if (complete && !sentUp && !isCompleting() && merge()) {
       sentUp = true;
       if (parent == null) {
         handDown();
@@ -102,9 +102,9 @@ final class Combination extends Task {
       if (merged == null) {
         fail(
             Fault.of(
-                team.rankOf(neighbours.children.get(child)),
+                group.rankOf(neighbours.children.get(child)),
                 "passed %d bytes, and rank %d passed %d."
-                    .formatted(theirs.length, team.rank(), value.length)));
+                    .formatted(theirs.length, group.rank(), value.length)));
         return false;
       }
       value = merged;

@@ -31,26 +31,26 @@ final class Combinations {
     }
   }
 
-  private final Team team;
+  private final GroupImpl group;
 
-  Combinations(Team team) {
-    this.team = team;
+  Combinations(GroupImpl group) {
+    this.group = group;
   }
 
   Combination barrier() {
-    return new Combination(team, BARRIER, new byte[0], (mine, theirs) -> mine);
+    return new Combination(group, BARRIER, new byte[0], (mine, theirs) -> mine);
   }
 
   /** Each rank's bytes follow its number and their length. */
   List<byte[]> allgather(byte[] mine) {
     byte[] own = ownPart(2L * Integer.BYTES + mine.length);
-    view(own).putInt(team.rank()).putInt(mine.length).put(mine);
+    view(own).putInt(group.rank()).putInt(mine.length).put(mine);
     ByteBuffer all =
         run(
             GATHER,
             own,
             (a, b) -> ByteBuffer.wrap(room((long) a.length + b.length)).put(a).put(b).array());
-    byte[][] byRank = new byte[team.size()][];
+    byte[][] byRank = new byte[group.size()][];
     for (int each = 0; each < byRank.length; each++) {
       requireSound(all.remaining() >= 2 * Integer.BYTES);
       int rank = all.getInt();
@@ -60,7 +60,7 @@ final class Combinations {
       byRank[rank] = new byte[length];
       all.get(byRank[rank]);
     }
-    requireSound(!all.hasRemaining() && Arrays.equals(byRank[team.rank()], mine));
+    requireSound(!all.hasRemaining() && Arrays.equals(byRank[group.rank()], mine));
     return List.of(byRank);
   }
 
@@ -84,14 +84,14 @@ final class Combinations {
     try {
       return room(bytes);
     } catch (OutOfMemoryError full) {
-      team.forfeit(full);
+      group.forfeit(full);
       throw full;
     }
   }
 
   private ByteBuffer run(int code, byte[] mine, Combination.Merger merger) {
-    Combination combination = new Combination(team, code, mine, merger);
-    team.finish(team.submit(combination));
+    Combination combination = new Combination(group, code, mine, merger);
+    group.finish(group.submit(combination));
     return view(combination.value());
   }
 

@@ -37,11 +37,14 @@ final class Frame {
     HELLO,
     BYE,
     /** Wakes a rank that has something in its ring. */
-    BELL,
+    DOORBELL,
     /** Begins a broadcast, and holds the data of an eager one; {@link #number} names its tags. */
     START,
     READY,
-    /** Fragment {@link #number} can be copied from the spot in the payload, or else the shelf. */
+    /**
+     * Fragment {@link #number} can be copied from the address in the payload, or from shared
+     * staging.
+     */
     OFFER,
     TAKEN,
     /** The fragment cannot be copied, and must be sent. */
@@ -55,7 +58,7 @@ final class Frame {
     FAIL
   }
 
-  Kind kind = Kind.BELL;
+  Kind kind = Kind.DOORBELL;
   int flags;
   int depth;
 

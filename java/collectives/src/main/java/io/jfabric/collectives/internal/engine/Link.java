@@ -6,7 +6,7 @@ import io.jfabric.messaging.Operation;
 import io.jfabric.messaging.Peer;
 import io.jfabric.messaging.internal.layers.Layers;
 import io.jfabric.zerocopy.Route;
-import io.jfabric.zerocopy.internal.local.Place;
+import io.jfabric.zerocopy.internal.local.ProcessLocation;
 import java.lang.System.Logger.Level;
 import java.util.Objects;
 import java.util.concurrent.ThreadLocalRandom;
@@ -19,14 +19,14 @@ import org.jspecify.annotations.Nullable;
 final class Link {
   final int rank;
   final Peer peer;
-  final Place place;
+  final ProcessLocation location;
   final boolean sameHost;
 
   /** Whether fragments are offered for the rank to copy. */
   boolean direct;
 
-  /** Whether a pipeline's fragments are put on a shelf for the rank. */
-  boolean shelves;
+  /** Whether a pipeline's fragments are put on a shared staging buffer for the rank. */
+  boolean sharesStaging;
 
   /** The frames that were given to the messenger. */
   long framesPosted;
@@ -37,8 +37,8 @@ final class Link {
   private @Nullable Ring in;
   private long ringName;
   private long theirRingName;
-  private @Nullable Shelf shelf;
-  private @Nullable Shelf theirShelf;
+  private @Nullable SharedStagingBuffer sharedStaging;
+  private @Nullable SharedStagingBuffer theirStaging;
   private boolean connected;
   private int lastStream;
 
@@ -49,10 +49,11 @@ final class Link {
     this.world = world;
     this.rank = rank;
     this.peer = peer;
-    place = world.roster.place(rank);
-    sameHost = world.roster.host(rank) == world.roster.host(world.rank);
-    sharesMemory = sameHost && place.host() == Place.HERE.host() && world.tuning.sharedMemory;
-    direct = sharesMemory && world.shortcuts.routeTo(place) != Route.RAILS;
+    location = world.rankTable.location(rank);
+    sameHost = world.rankTable.host(rank) == world.rankTable.host(world.rank);
+    sharesMemory =
+        sameHost && location.host() == ProcessLocation.HERE.host() && world.tuning.sharedMemory;
+    direct = sharesMemory && world.copier.routeTo(location) != Route.RAILS;
   }
 
   void open() {
@@ -62,7 +63,7 @@ final class Link {
         long name = ThreadLocalRandom.current().nextLong() | 1;
         out = Ring.create(world.home, name);
         ringName = name;
-        shelves = world.tuning.shelfBytes > 0;
+        sharesStaging = world.tuning.sharedStagingBytes > 0;
       } catch (FabricException noRoom) {
         World.LOG.log(Level.DEBUG, "Frames to rank " + rank + " take the messenger.", noRoom);
       }
@@ -80,30 +81,34 @@ final class Link {
   }
 
   /** The shelf for one broadcast, which gives it back; null if it is in use or there is none. */
-  @Nullable Shelf takeShelf(int stream, long bytes) {
-    if (!shelves || bytes > world.tuning.shelfBytes) {
+  @Nullable SharedStagingBuffer takeSharedStaging(int stream, long bytes) {
+    if (!sharesStaging || bytes > world.tuning.sharedStagingBytes) {
       return null;
     }
     try {
-      shelf = shelf != null ? shelf : Shelf.create(world.home, ringName, world.tuning.shelfBytes);
-      return shelf.take(stream) ? shelf : null;
+      sharedStaging =
+          sharedStaging != null
+              ? sharedStaging
+              : SharedStagingBuffer.create(world.home, ringName, world.tuning.sharedStagingBytes);
+      return sharedStaging.take(stream) ? sharedStaging : null;
     } catch (FabricException noRoom) {
-      World.LOG.log(Level.DEBUG, "Fragments to rank " + rank + " take no shared bank.", noRoom);
-      shelves = false;
+      World.LOG.log(
+          Level.DEBUG, "Fragments to rank " + rank + " take no shared staging buffer.", noRoom);
+      sharesStaging = false;
       return null;
     }
   }
 
   /** Null if this side cannot read it. */
-  @Nullable Shelf theirShelf() {
-    if (theirShelf == null && in != null) {
+  @Nullable SharedStagingBuffer theirStaging() {
+    if (theirStaging == null && in != null) {
       try {
-        theirShelf = Shelf.attach(world.home, theirRingName);
+        theirStaging = SharedStagingBuffer.attach(world.home, theirRingName);
       } catch (FabricException unseen) {
         World.LOG.log(Level.DEBUG, "Fragments from rank " + rank + " take the messenger.", unseen);
       }
     }
-    return theirShelf;
+    return theirStaging;
   }
 
   /** Sends a frame, or drops it if the rank is lost. A task lasts until it is on its way. */
@@ -117,7 +122,7 @@ final class Link {
     } else {
       frame.write(ring.memory, at);
       if (ring.publish(bytes)) {
-        signal(Frame.Kind.BELL, 0);
+        signal(Frame.Kind.DOORBELL, 0);
       }
     }
   }
@@ -198,9 +203,9 @@ final class Link {
     return true;
   }
 
-  void doze(boolean asleep) {
+  void setSleeping(boolean asleep) {
     if (in != null) {
-      in.doze(asleep);
+      in.setSleeping(asleep);
     }
   }
 
@@ -218,15 +223,15 @@ final class Link {
   }
 
   void release() {
-    shelves = false;
-    if (shelf != null) {
-      SharedFile.delete(Shelf.name(ringName));
-      shelf.memory.close();
-      shelf = null;
+    sharesStaging = false;
+    if (sharedStaging != null) {
+      SharedFile.delete(SharedStagingBuffer.name(ringName));
+      sharedStaging.memory.close();
+      sharedStaging = null;
     }
-    if (theirShelf != null) {
-      theirShelf.memory.close();
-      theirShelf = null;
+    if (theirStaging != null) {
+      theirStaging.memory.close();
+      theirStaging = null;
     }
     if (out != null) {
       SharedFile.delete(ringName);
@@ -235,7 +240,7 @@ final class Link {
     }
     if (in != null) {
       // A rank that was killed has not deleted it.
-      SharedFile.delete(Shelf.name(theirRingName));
+      SharedFile.delete(SharedStagingBuffer.name(theirRingName));
       in.memory.close();
       in = null;
     }
@@ -248,16 +253,16 @@ final class Link {
     }
     framesPosted++;
     if (!trySend(frame, bytes)) {
-      Region letter = world.messenger.allocate(bytes);
+      Region buffer = world.messenger.allocate(bytes);
       Operation send;
       try {
-        frame.write(letter, 0);
-        send = peer.sendMessage(Frame.TYPE, letter);
+        frame.write(buffer, 0);
+        send = peer.sendMessage(Frame.TYPE, buffer);
       } catch (RuntimeException | Error refused) {
-        letter.close();
+        buffer.close();
         throw refused;
       }
-      Runnable sent = () -> onSent(send, letter, task);
+      Runnable sent = () -> onSent(send, buffer, task);
       if (task == null) {
         send.onComplete(unused -> world.guard(sent));
       } else {
@@ -272,8 +277,8 @@ final class Link {
   }
 
   /** A large frame fails here if the rank has no memory for it, and the rank knows nothing. */
-  private void onSent(Operation send, Region letter, @Nullable Task task) {
-    letter.close();
+  private void onSent(Operation send, Region buffer, @Nullable Task task) {
+    buffer.close();
     FabricException failure = send.failure();
     if (failure == null || !peer.isOpen()) {
       return;

@@ -22,51 +22,53 @@ final class ParcelBroadcast {
 
   private ParcelBroadcast() {}
 
-  static Collective send(Team team, byte[] body, List<Slice> attachments) {
+  static Collective send(GroupImpl group, byte[] body, List<Slice> attachments) {
     int size = checkHead(Long.BYTES * (1L + attachments.size()) + body.length);
-    int root = team.rank();
-    Neighbours tree = team.neighbours(root);
+    int root = group.rank();
+    Neighbours tree = group.neighbours(root);
     Broadcast second =
-        team.broadcast(Shape.parts(attachments), root, tree, team.world.tuning.algorithm);
+        group.broadcast(Shape.parts(attachments), root, tree, group.world.tuning.algorithm);
     Broadcast first;
     try {
       ByteBuffer head = ByteBuffer.allocate(size).order(LITTLE_ENDIAN);
       head.putLong(attachments.size());
       attachments.forEach(attachment -> head.putLong(attachment.length()));
-      first = team.broadcast(Shape.bytes(head.put(body).array()), root, tree, Algorithm.AUTO);
+      first = group.broadcast(Shape.bytes(head.put(body).array()), root, tree, Algorithm.AUTO);
     } catch (OutOfMemoryError full) {
-      first = team.broadcast(Shape.EMPTY, root, tree, Algorithm.AUTO);
+      first = group.broadcast(Shape.EMPTY, root, tree, Algorithm.AUTO);
       first.failBy(full);
       second.failBy(full);
     }
-    team.submit(first);
-    return team.schedule.add(second);
+    group.submit(first);
+    return group.schedule.add(second);
   }
 
   static Collective receive(
-      Team team, int root, BiFunction<byte[], long[], ? extends List<? extends Slice>> placer) {
+      GroupImpl group,
+      int root,
+      BiFunction<byte[], long[], ? extends List<? extends Slice>> placer) {
     ParcelBroadcast parcel = new ParcelBroadcast();
-    Neighbours tree = team.neighbours(root);
-    Broadcast first = new Broadcast(team, tree, root, Algorithm.AUTO).into(parcel::land);
-    Broadcast second = new Broadcast(team, tree, root, Algorithm.AUTO);
+    Neighbours tree = group.neighbours(root);
+    Broadcast first = new Broadcast(group, tree, root, Algorithm.AUTO).into(parcel::land);
+    Broadcast second = new Broadcast(group, tree, root, Algorithm.AUTO);
     Runnable proceed =
         () -> {
           Fault fault = first.fault();
           try {
             if (fault != null) {
               second.fail(fault);
-            } else if (!second.isEnding()) {
+            } else if (!second.isCompleting()) {
               Shape places = parcel.place(placer);
               second.into(size -> places);
             }
           } catch (RuntimeException | Error thrown) {
-            second.fail(Fault.of(team.rank(), "has no place for the parcel: " + thrown));
+            second.fail(Fault.of(group.rank(), "has no place for the parcel: " + thrown));
           }
-          team.schedule.advance();
+          group.schedule.advance();
         };
-    first.onComplete(unused -> team.world.guard(proceed));
-    team.submit(first);
-    return team.schedule.add(second);
+    first.onComplete(unused -> group.world.guard(proceed));
+    group.submit(first);
+    return group.schedule.add(second);
   }
 
   private static int checkHead(long size) {

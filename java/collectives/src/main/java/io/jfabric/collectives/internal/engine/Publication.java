@@ -16,25 +16,25 @@ import org.jspecify.annotations.Nullable;
  * Broadcasts between the hosts' leaders into files in shared memory, which every rank then maps.
  */
 final class Publication {
-  private final Team team;
+  private final GroupImpl group;
   private final int root;
   private @Nullable Region mapping;
 
-  Publication(Team team, int root) {
-    this.team = team;
+  Publication(GroupImpl group, int root) {
+    this.group = group;
     this.root = root;
   }
 
   Region run(@Nullable Slice data) {
-    Slice source = team.rank() == root ? Objects.requireNonNull(data, "data") : null;
+    Slice source = group.rank() == root ? Objects.requireNonNull(data, "data") : null;
     long[] head = {source == null ? 0 : source.length(), ThreadLocalRandom.current().nextLong()};
-    team.broadcast(Layout.of(head), root);
-    int leader = team.hierarchy.leaderOf(team.rank(), root);
+    group.broadcast(Layout.of(head), root);
+    int leader = group.hierarchy.leaderOf(group.rank(), root);
     // Hosts that only pose as such share one /dev/shm.
     long name = head[1] + leader;
     try {
-      agree(() -> fill(leader == team.rank(), name, head[0], source));
-      agree(() -> mapping = team.world.home.map(SharedFile.path(name), Access.READ));
+      agree(() -> fill(leader == group.rank(), name, head[0], source));
+      agree(() -> mapping = group.world.home.map(SharedFile.path(name), Access.READ));
       return Objects.requireNonNull(mapping);
     } catch (RuntimeException | Error failed) {
       if (mapping != null) {
@@ -47,29 +47,30 @@ final class Publication {
   }
 
   private void fill(boolean leads, long name, long size, @Nullable Slice source) {
-    Neighbours leaders = team.connect(team.hierarchy.tree(root, false));
+    Neighbours leaders = group.connect(group.hierarchy.tree(root, false));
     if (!leads) {
-      team.finish(team.submit(team.broadcast(Shape.EMPTY, team.rank(), leaders, Algorithm.EAGER)));
+      group.finish(
+          group.submit(group.broadcast(Shape.EMPTY, group.rank(), leaders, Algorithm.EAGER)));
       return;
     }
     Region file;
     try {
-      file = SharedFile.create(team.world.home, name, size);
+      file = SharedFile.create(group.world.home, name, size);
     } catch (RuntimeException | Error noRoom) {
-      Broadcast hopeless = team.broadcast(Shape.EMPTY, root, leaders, Algorithm.EAGER);
+      Broadcast hopeless = group.broadcast(Shape.EMPTY, root, leaders, Algorithm.EAGER);
       hopeless.failBy(noRoom);
-      team.finish(team.submit(hopeless));
+      group.finish(group.submit(hopeless));
       return;
     }
     try (file) {
       Shape data = Shape.whole(source == null ? file : source);
-      Broadcast spread = team.submit(team.broadcast(data, root, leaders, Algorithm.AUTO));
+      Broadcast spread = group.submit(group.broadcast(data, root, leaders, Algorithm.AUTO));
       try {
         if (source != null) {
           file.putBytes(0, source, 0, size);
         }
       } finally {
-        team.finish(spread);
+        group.finish(spread);
       }
     }
   }
@@ -79,11 +80,11 @@ final class Publication {
     try {
       step.run();
     } catch (CancelledException | TimedOutException givenUp) {
-      team.forfeit(givenUp);
+      group.forfeit(givenUp);
       throw givenUp;
     } catch (RuntimeException | Error thrown) {
-      throw team.forfeit(thrown).toException();
+      throw group.forfeit(thrown).toException();
     }
-    team.barrier();
+    group.barrier();
   }
 }

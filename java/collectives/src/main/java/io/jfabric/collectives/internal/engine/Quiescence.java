@@ -14,15 +14,15 @@ import java.util.List;
  * way, from the start of one wave to the end of the next, then nothing was in flight between them.
  */
 final class Quiescence {
-  private final Team team;
+  private final GroupImpl group;
   private final World world;
   private final ZeroCopy transfers;
   private long sentBefore;
   private boolean wasIdle;
 
-  Quiescence(Team team) {
-    this.team = team;
-    world = team.world;
+  Quiescence(GroupImpl group) {
+    this.group = group;
+    world = group.world;
     transfers = ZeroCopy.of(world.messenger);
   }
 
@@ -33,11 +33,11 @@ final class Quiescence {
       try {
         quiet = wave();
       } catch (RuntimeException | Error thrown) {
-        team.forfeit(thrown);
+        group.forfeit(thrown);
         throw thrown;
       }
       int[] verdict = {quiet ? 0 : 1, System.nanoTime() - end > 0 ? 1 : 0};
-      team.allreduce(verdict, Reduction.MAX);
+      group.allreduce(verdict, Reduction.MAX);
       if (verdict[0] == 0) {
         return;
       }
@@ -70,14 +70,14 @@ final class Quiescence {
   }
 
   private boolean isIdle() {
-    return transfers.pending() == 0 && !team.schedule.isBusy();
+    return transfers.pending() == 0 && !group.schedule.isBusy();
   }
 
   /** The messages to the group's ranks, without the frames of collectives. */
   private long sent() {
     return peers().stream().mapToLong(peer -> peer.stats().messagesSent()).sum()
         - world.links.values().stream()
-            .filter(link -> link.peer.isOpen() && team.rankOf(link) >= 0)
+            .filter(link -> link.peer.isOpen() && group.rankOf(link) >= 0)
             .mapToLong(link -> link.framesPosted)
             .sum();
   }
@@ -87,7 +87,7 @@ final class Quiescence {
     List<Peer> peers = new ArrayList<>(world.messenger.peers());
     peers.removeIf(peer -> !peer.isOpen());
     world.links.values().stream()
-        .filter(link -> team.rankOf(link) < 0)
+        .filter(link -> group.rankOf(link) < 0)
         .forEach(link -> peers.remove(link.peer));
     return peers;
   }

@@ -19,7 +19,7 @@ final class Ring {
   // What the two sides write lies in different cache lines.
   private static final int ATTACHED = 8;
   private static final int CONSUMED = 128;
-  private static final int DOZING = 256;
+  private static final int SLEEPING = 256;
   private static final int FIRST_SLOT = 384;
   private static final int BYTES = FIRST_SLOT + SLOTS * SLOT;
 
@@ -64,7 +64,7 @@ final class Ring {
     count++;
     memory.putLongRelease(head, count << 16 | bytes);
     VarHandle.fullFence();
-    return memory.getLongAcquire(DOZING) != 0;
+    return memory.getLongAcquire(SLEEPING) != 0;
   }
 
   /** The size of the frame at {@link #next}; 0 if none has come. */
@@ -83,8 +83,8 @@ final class Ring {
   }
 
   /** The reader looks once more after it has said that it sleeps. */
-  void doze(boolean asleep) {
-    memory.putLongRelease(DOZING, asleep ? 1 : 0);
+  void setSleeping(boolean asleep) {
+    memory.putLongRelease(SLEEPING, asleep ? 1 : 0);
     VarHandle.fullFence();
   }
 }

@@ -31,13 +31,15 @@ final class Schedule {
   /** Why each of the last collectives failed. */
   private final @Nullable Fault[] faults = new Fault[WINDOW];
 
-  /** The numbers of the first that has not ended, that has not started, and that was not called. */
+  /**
+   * The numbers of the first that has not completed, that has not started, and that was not called.
+   */
   private long oldest;
 
   private long unstarted;
   private long next;
   private boolean advancing;
-  private @Nullable Team team;
+  private @Nullable GroupImpl group;
   private boolean closed;
 
   /** A frame that waits for its collective; or, without bytes, why it could not be kept. */
@@ -58,8 +60,8 @@ final class Schedule {
     return slot(sequence) == WINDOW - 1;
   }
 
-  void belongTo(Team owner) {
-    team = owner;
+  void belongTo(GroupImpl owner) {
+    group = owner;
   }
 
   boolean isClosed() {
@@ -70,7 +72,7 @@ final class Schedule {
     return oldest < next;
   }
 
-  /** Whether all collectives have ended, and no frame waits for the next. */
+  /** Whether all collectives have completed, and no frame waits for the next. */
   boolean isClear() {
     return !isBusy() && (early.isEmpty() || !early.containsKey(next));
   }
@@ -95,7 +97,7 @@ final class Schedule {
   void checkRoom() {
     if (queued.size() >= MOST_QUEUED) {
       throw new BackPressureException(
-          MOST_QUEUED + " collectives wait to start. Let some end first.");
+          MOST_QUEUED + " collectives wait to start. Let some complete first.");
     }
   }
 
@@ -112,7 +114,7 @@ final class Schedule {
     advance();
   }
 
-  /** Starts what may start, and stirs what waits for a bank. */
+  /** Starts what may start, and stirs what waits for a staging buffer. */
   void advance() {
     if (advancing) {
       return;
@@ -123,7 +125,7 @@ final class Schedule {
         while (oldest < unstarted && running[slot(oldest)] == null) {
           oldest++;
         }
-      } while (startNext() || (team != null && team.banks.serveNext()));
+      } while (startNext() || (group != null && group.stagingBuffers.serveNext()));
     } catch (RuntimeException | Error thrown) {
       world.breakDown(thrown);
     } finally {
@@ -154,12 +156,12 @@ final class Schedule {
 
   void close() {
     closed = true;
-    if (team != null) {
+    if (group != null) {
       Throwable breakdown = world.breakdown();
       Fault left =
           breakdown == null
-              ? Fault.of(team.rank(), "has left the group.")
-              : Fault.thrown(team.rank(), breakdown);
+              ? Fault.of(group.rank(), "has left the group.")
+              : Fault.thrown(group.rank(), breakdown);
       Stream.concat(Stream.of(running).filter(Objects::nonNull), queued.stream())
           .toList()
           .forEach(task -> task.abandon(left));
@@ -210,15 +212,17 @@ final class Schedule {
     }
   }
 
-  /** A rank that waits for an answer in a collective that has ended here must not wait for ever. */
+  /**
+   * A rank that waits for an answer in a collective that has completed here must not wait for ever.
+   */
   private void turnAway(Frame frame, Link from) {
     boolean waits =
         frame.kind == Frame.Kind.UP || (frame.kind == Frame.Kind.START && frame.has(Frame.ACKED));
-    if (waits && team != null) {
+    if (waits && group != null) {
       boolean recent = frame.sequence < unstarted && unstarted - frame.sequence <= WINDOW;
       Fault fault = recent ? faults[slot(frame.sequence)] : null;
       if (fault == null) {
-        fault = Fault.of(team.rank(), closed ? "has left the group." : Fault.DISAGREES);
+        fault = Fault.of(group.rank(), closed ? "has left the group." : Fault.DISAGREES);
       }
       from.tellOrAbort(fault.describe(new Frame().reset(Frame.Kind.FAIL, id, frame.sequence)));
     }

@@ -16,22 +16,22 @@ import org.jspecify.annotations.Nullable;
  * What its steps throw fails it, and what the failing itself throws is a {@link World#breakDown}.
  */
 abstract class Task extends Completion<Collective> implements Collective {
-  final Team team;
+  final GroupImpl group;
   long sequence;
   Neighbours neighbours;
 
   private @Nullable Fault fault;
 
-  /** The messenger's operations that it has started and that have not ended. */
+  /** The messenger's operations that it has started and that have not completed. */
   private int holds;
 
   private boolean started;
   private boolean watching;
-  private boolean ending;
+  private boolean completing;
 
-  Task(Team team, Neighbours neighbours) {
-    super(team.world.poller);
-    this.team = team;
+  Task(GroupImpl group, Neighbours neighbours) {
+    super(group.world.poller);
+    this.group = group;
     this.neighbours = neighbours;
   }
 
@@ -75,7 +75,7 @@ abstract class Task extends Completion<Collective> implements Collective {
   final void receive(Frame frame, Link from) {
     try {
       if (goesOn() && !onFrame(frame, from)) {
-        Fault disagreement = Fault.of(team.rankOf(from), Fault.DISAGREES);
+        Fault disagreement = Fault.of(group.rankOf(from), Fault.DISAGREES);
         if (!neighbours.all.contains(from)) {
           from.send(disagreement.describe(frame(Frame.Kind.FAIL)), this);
         }
@@ -100,15 +100,15 @@ abstract class Task extends Completion<Collective> implements Collective {
 
   /** The group's one frame for sending. */
   final Frame frame(Frame.Kind kind) {
-    return team.outgoing.reset(kind, team.schedule.id, sequence);
+    return group.outgoing.reset(kind, group.schedule.id, sequence);
   }
 
-  /** Keeps it from finishing until an operation has ended. */
+  /** Keeps it from finishing until an operation has completed. */
   final void hold(Operation operation, Runnable then) {
     operation.onComplete(
         unused -> {
           holds--;
-          team.world.guard(then);
+          group.world.guard(then);
           step();
         });
     holds++;
@@ -117,8 +117,8 @@ abstract class Task extends Completion<Collective> implements Collective {
   /** A rank that lives has not taken a frame, so the task is not done even if it had all else. */
   final void onRefused(Link link, FabricException why) {
     Fault refusal =
-        Fault.of(team.rankOf(link), "could not take its part of the data: " + why.getMessage());
-    if (ending) {
+        Fault.of(group.rankOf(link), "could not take its part of the data: " + why.getMessage());
+    if (completing) {
       fault = fault == null ? refusal : fault;
       link.tellOrAbort(refusal.describe(frame(Frame.Kind.FAIL)));
     } else {
@@ -129,11 +129,11 @@ abstract class Task extends Completion<Collective> implements Collective {
   /** The fault that a link's loss is; null if it is not lost. */
   final @Nullable Fault lossOf(Link link) {
     String loss = link.loss();
-    return loss == null ? null : Fault.of(team.rankOf(link), loss);
+    return loss == null ? null : Fault.of(group.rankOf(link), loss);
   }
 
-  final boolean isEnding() {
-    return ending;
+  final boolean isCompleting() {
+    return completing;
   }
 
   final @Nullable Fault fault() {
@@ -141,7 +141,7 @@ abstract class Task extends Completion<Collective> implements Collective {
   }
 
   final void succeed() {
-    ending = true;
+    completing = true;
   }
 
   final void fail(Fault why) {
@@ -150,15 +150,15 @@ abstract class Task extends Completion<Collective> implements Collective {
 
   /** Fails, and tells the neighbours but the one that knows. */
   final void fail(Fault why, @Nullable Link informed) {
-    if (!ending) {
-      ending = true;
+    if (!completing) {
+      completing = true;
       fault = why;
       if (started) {
         try {
           announce(why, informed);
           withdraw();
         } catch (RuntimeException | Error thrown) {
-          team.world.breakDown(thrown);
+          group.world.breakDown(thrown);
         }
         finishIfFree();
       }
@@ -168,9 +168,9 @@ abstract class Task extends Completion<Collective> implements Collective {
   /** Fails because this rank has thrown. */
   final void failBy(Throwable thrown) {
     try {
-      fail(Fault.thrown(team.rank(), thrown));
+      fail(Fault.thrown(group.rank(), thrown));
     } catch (RuntimeException | Error again) {
-      team.world.breakDown(thrown);
+      group.world.breakDown(thrown);
     }
   }
 
@@ -190,13 +190,14 @@ abstract class Task extends Completion<Collective> implements Collective {
 
   @Override
   protected final boolean pollFor(Duration timeout) {
-    return team.world.pollUntil(this, timeout);
+    return group.world.pollUntil(this, timeout);
   }
 
   @Override
   protected final String overdue(String time) {
     return "Collective %d has not completed within %s on rank %d, whose neighbours are %s. Have all ranks called it, with the same root?"
-        .formatted(sequence, time, team.rank(), neighbours.all.stream().map(team::rankOf).toList());
+        .formatted(
+            sequence, time, group.rank(), neighbours.all.stream().map(group::rankOf).toList());
   }
 
   @Override
@@ -216,7 +217,7 @@ abstract class Task extends Completion<Collective> implements Collective {
 
   /** After a breakdown a step may be half done, so nothing may succeed any more. */
   private boolean goesOn() {
-    return !ending && team.world.breakdown() == null;
+    return !completing && group.world.breakdown() == null;
   }
 
   private void announce(Fault why, @Nullable Link informed) {
@@ -229,22 +230,22 @@ abstract class Task extends Completion<Collective> implements Collective {
 
   private void finishIfFree() {
     try {
-      if (started && ending && holds == 0 && !getAsBoolean()) {
+      if (started && completing && holds == 0 && !getAsBoolean()) {
         finish();
       }
     } catch (RuntimeException | Error thrown) {
-      team.world.breakDown(thrown);
+      group.world.breakDown(thrown);
     }
   }
 
   /** What allocates comes first, so that it can be tried again after a breakdown. */
   private void finish() {
     complete(fault == null ? null : fault.toException());
-    team.outgoing.outgoing = Shape.EMPTY;
+    group.outgoing.outgoing = Shape.EMPTY;
     try {
       release();
     } finally {
-      team.schedule.ended(this);
+      group.schedule.ended(this);
     }
   }
 }

@@ -14,17 +14,17 @@ final class Tuning {
   /** Every messenger takes a message of this size without an operation. */
   private static final long SHORT_MESSAGE = 768;
 
-  /** A larger bank would not stay in a cache, and each link has one. */
-  private static final long LARGEST_SHELF = 4 << 20;
+  /** A larger staging buffer would not stay in a cache, and each link has one. */
+  private static final long LARGEST_SHARED_STAGING = 4 << 20;
 
   final Algorithm algorithm;
   final int depth;
-  final int banks;
+  final int stagingBuffers;
   final boolean sharedMemory;
   final long shortFrame;
 
-  /** 0 if banks are too large to be shared. */
-  final long shelfBytes;
+  /** 0 if staging buffers are too large to be shared. */
+  final long sharedStagingBytes;
 
   final WaitStrategy waitStrategy;
   final long spinNanos;
@@ -37,7 +37,7 @@ final class Tuning {
   Tuning(Fabric home) {
     algorithm = home.option(GroupOptions.BROADCAST_ALGORITHM);
     depth = home.option(GroupOptions.BROADCAST_DEPTH);
-    banks = home.option(GroupOptions.BROADCAST_BANKS);
+    stagingBuffers = home.option(GroupOptions.BROADCAST_BANKS);
     sharedMemory = home.option(MessengerOptions.SHARED_MEMORY);
     shortFrame = Math.min(SHORT_MESSAGE, home.option(MessengerOptions.EAGER_LIMIT));
     waitStrategy = home.option(Option.WAIT);
@@ -47,7 +47,7 @@ final class Tuning {
     zeroCopyFrom = home.option(GroupOptions.BROADCAST_ZERO_COPY_FROM);
     fragment = home.option(GroupOptions.BROADCAST_FRAGMENT_SIZE);
     zeroCopyFragment = home.option(GroupOptions.BROADCAST_ZERO_COPY_FRAGMENT_SIZE);
-    shelfBytes = depth * fragment <= LARGEST_SHELF ? depth * fragment : 0;
+    sharedStagingBytes = depth * fragment <= LARGEST_SHARED_STAGING ? depth * fragment : 0;
   }
 
   /** Whether a root that names no algorithm sends this in one message. */
@@ -58,7 +58,8 @@ final class Tuning {
   /**
    * Chooses a root's algorithm.
    *
-   * @param sharers the group's size if its fragments can all go over shelves, and else 0
+   * @param sharers the group's size if its fragments can all go over shared staging buffers, and
+   *     else 0
    */
   Algorithm choose(Algorithm wanted, Shape data, int sharers) {
     if (wanted == Algorithm.EAGER && data.length() > Frame.MOST_PAYLOAD) {
@@ -71,8 +72,9 @@ final class Tuning {
     if (data.length() <= eagerLimit) {
       return Algorithm.EAGER;
     }
-    // Over a shelf both ranks copy at once, each at twice the speed of cross-memory attach. That
-    // wins unless a rank packs for two others, and the large fragments fill their own pipeline.
+    // Through shared staging both ranks copy at once, each at twice the speed of cross-memory
+    // attach. That wins unless a rank packs for two others, and the large fragments fill their own
+    // pipeline.
     if (sharers == 2 || (sharers > 2 && data.length() <= depth * zeroCopyFragment)) {
       return Algorithm.PIPELINE;
     }

@@ -7,10 +7,10 @@ import io.jfabric.Region;
 import io.jfabric.WaitStrategy;
 import io.jfabric.collectives.Group;
 import io.jfabric.collectives.GroupOptions;
+import io.jfabric.collectives.internal.join.JoinSpec;
 import io.jfabric.collectives.internal.join.Launcher;
+import io.jfabric.collectives.internal.join.RankTable;
 import io.jfabric.collectives.internal.join.Rendezvous;
-import io.jfabric.collectives.internal.join.Roster;
-import io.jfabric.collectives.internal.join.Seat;
 import io.jfabric.internal.support.Poller;
 import io.jfabric.internal.support.WaitLoop;
 import io.jfabric.internal.text.Units;
@@ -18,8 +18,8 @@ import io.jfabric.messaging.Message;
 import io.jfabric.messaging.Messenger;
 import io.jfabric.messaging.Peer;
 import io.jfabric.messaging.internal.layers.Layers;
-import io.jfabric.zerocopy.internal.local.Place;
-import io.jfabric.zerocopy.internal.local.Shortcuts;
+import io.jfabric.zerocopy.internal.local.LocalCopier;
+import io.jfabric.zerocopy.internal.local.ProcessLocation;
 import java.lang.System.Logger.Level;
 import java.time.Duration;
 import java.util.ArrayDeque;
@@ -54,10 +54,10 @@ public final class World {
   final Messenger messenger;
   final Poller poller;
   final Fabric home;
-  final Roster roster;
+  final RankTable rankTable;
   final int rank;
   final Tuning tuning;
-  final Shortcuts shortcuts;
+  final LocalCopier copier;
   final Region scratch;
   final Map<Integer, Link> links = new LinkedHashMap<>();
 
@@ -85,14 +85,14 @@ public final class World {
   private boolean closed;
 
   @SuppressWarnings("NullAway") // The schedule keeps this object, and uses it only later.
-  private World(Messenger messenger, boolean ownsMessenger, Roster roster, int rank) {
+  private World(Messenger messenger, boolean ownsMessenger, RankTable rankTable, int rank) {
     this.messenger = messenger;
     this.ownsMessenger = ownsMessenger;
-    this.roster = roster;
+    this.rankTable = rankTable;
     this.rank = rank;
     home = messenger.rails().get(0).fabric();
     tuning = new Tuning(home);
-    shortcuts = new Shortcuts(messenger);
+    copier = new LocalCopier(messenger);
     scratch = messenger.allocate(tuning.shortFrame);
     poller = Layers.pollerOf(messenger);
     withRings = new Waiting(tuning.waitStrategy, tuning.spinNanos);
@@ -101,19 +101,19 @@ public final class World {
     Layers.onMessage(messenger, Frame.TYPE, this::onMessage);
   }
 
-  /** See {@link Group#join(Fabric.Builder)}; without a seat, it asks the launcher. */
-  public static Group join(Fabric.Builder options, @Nullable Seat given) {
-    Seat seat =
+  /** See {@link Group#join(Fabric.Builder)}; without a specification, it asks the launcher. */
+  public static Group join(Fabric.Builder options, @Nullable JoinSpec given) {
+    JoinSpec spec =
         given != null
             ? given
-            : Launcher.seat(
+            : Launcher.spec(
                 options.option(GroupOptions.RANK),
                 options.option(GroupOptions.SIZE),
                 options.option(GroupOptions.RENDEZVOUS),
                 System.getenv());
     Messenger messenger = Messenger.open(options);
     try {
-      return join(messenger, true, seat);
+      return join(messenger, true, spec);
     } catch (RuntimeException | Error failed) {
       messenger.close();
       throw failed;
@@ -121,27 +121,28 @@ public final class World {
   }
 
   /** See {@link Group#join(Messenger, int, int, String)}. */
-  public static Group join(Messenger messenger, Seat seat) {
-    return join(messenger, false, seat);
+  public static Group join(Messenger messenger, JoinSpec spec) {
+    return join(messenger, false, spec);
   }
 
-  private static Group join(Messenger messenger, boolean owned, Seat seat) {
+  private static Group join(Messenger messenger, boolean owned, JoinSpec spec) {
     if (JOINED.contains(messenger)) {
       throw new IllegalStateException(
           "The messenger has joined a group before. Split that one, or open another messenger.");
     }
     Fabric home = messenger.rails().get(0).fabric();
     byte[] entry =
-        Roster.entry(
-            Place.HERE,
+        RankTable.entry(
+            ProcessLocation.HERE,
             home.option(GroupOptions.HOST),
             home.option(GroupOptions.RACK),
             messenger.address());
-    Roster roster = Rendezvous.meet(seat, entry, home.option(GroupOptions.JOIN_TIMEOUT));
+    RankTable rankTable = Rendezvous.meet(spec, entry, home.option(GroupOptions.JOIN_TIMEOUT));
     JOINED.add(messenger);
     SharedFile.removeOrphans();
-    World world = new World(messenger, owned, roster, seat.rank());
-    return new Team(world, world.joined, IntStream.range(0, seat.size()).toArray(), seat.rank());
+    World world = new World(messenger, owned, rankTable, spec.rank());
+    return new GroupImpl(
+        world, world.joined, IntStream.range(0, spec.size()).toArray(), spec.rank());
   }
 
   /** Runs a step of jfabric's own, where the messenger would only log what it throws. */
@@ -198,7 +199,7 @@ public final class World {
   Link link(int other) {
     Link link = links.get(other);
     if (link == null) {
-      link = new Link(this, other, messenger.peer(roster.address(other)));
+      link = new Link(this, other, messenger.peer(rankTable.address(other)));
       links.put(other, link);
       link.open();
     }
@@ -252,7 +253,7 @@ public final class World {
     try {
       pollUntil(task::isFinished, home.option(Option.CLOSE_TIMEOUT));
     } catch (CancelledException | IllegalStateException cannotWait) {
-      LOG.log(Level.DEBUG, "A collective ends in a later poll.", cannotWait);
+      LOG.log(Level.DEBUG, "A collective completes in a later poll.", cannotWait);
     } finally {
       if (interrupted) {
         Thread.currentThread().interrupt();
@@ -279,7 +280,7 @@ public final class World {
       watched = new Link[0];
       links.values().forEach(Link::release);
       SharedFile.removeOrphans();
-      shortcuts.close();
+      copier.close();
       scratch.close();
       if (ownsMessenger) {
         if (!patiently) {
@@ -338,7 +339,7 @@ public final class World {
     Frame frame = fromMessenger;
     if (!frame.read(message.payload(), 0, message.length())
         || frame.from < 0
-        || frame.from >= roster.size()
+        || frame.from >= rankTable.size()
         || frame.from == rank) {
       LOG.log(Level.WARNING, "Dropping a message from " + message.sender() + ": it is no frame.");
       return;
@@ -359,7 +360,7 @@ public final class World {
         }
         link.lose("has left the group.");
       }
-      case BELL -> {}
+      case DOORBELL -> {}
       default -> {
         if (!left) {
           deliver(frame, link);
@@ -371,9 +372,9 @@ public final class World {
   private void sayGoodbye(Peer latecomer) {
     Frame bye = new Frame().reset(Frame.Kind.BYE, 0, 0);
     bye.from = rank;
-    try (Region letter = messenger.allocate(Frame.HEADER)) {
-      bye.write(letter, 0);
-      latecomer.sendMessage(Frame.TYPE, letter.toByteArray());
+    try (Region buffer = messenger.allocate(Frame.HEADER)) {
+      bye.write(buffer, 0);
+      latecomer.sendMessage(Frame.TYPE, buffer.toByteArray());
     }
   }
 
@@ -409,15 +410,15 @@ public final class World {
 
     @Override
     public void rest(BooleanSupplier condition, long now, long idle, long atMost) {
-      Link[] dozing = watched;
+      Link[] sleeping = watched;
       try {
-        for (Link link : dozing) {
-          link.doze(true);
+        for (Link link : sleeping) {
+          link.setSleeping(true);
         }
         eventInRest = pollRings() || messenger.waitForEvent(Duration.ofNanos(atMost));
       } finally {
-        for (Link link : dozing) {
-          link.doze(false);
+        for (Link link : sleeping) {
+          link.setSleeping(false);
         }
       }
     }

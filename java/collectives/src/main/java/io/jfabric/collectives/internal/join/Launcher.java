@@ -3,7 +3,7 @@ package io.jfabric.collectives.internal.join;
 import io.jfabric.internal.text.Text;
 import java.util.Map;
 
-/** Reads a seat from the environment of the program that started this one. Thread-safe. */
+/** Reads a specification from the environment of the program that started this one. Thread-safe. */
 public final class Launcher {
   private static final int KUBERNETES_PORT = 7470;
 
@@ -21,11 +21,12 @@ public final class Launcher {
   }
 
   /**
-   * The seat that the options and, for those that are not set, the environment give.
+   * The specification that the options and, for those that are not set, the environment give.
    *
    * @throws IllegalArgumentException if something is missing
    */
-  public static Seat seat(int rank, int size, String rendezvous, Map<String, String> environment) {
+  public static JoinSpec spec(
+      int rank, int size, String rendezvous, Map<String, String> environment) {
     Hints found = new Launcher(environment).hints();
     int ownRank = rank >= 0 ? rank : found.rank;
     int ownSize = size > 0 ? size : found.size;
@@ -44,7 +45,7 @@ public final class Launcher {
           "The launcher does not tell where rank 0 is. Set JFABRIC_GROUP_RENDEZVOUS to its"
               + " host:port on every rank, as with mpirun -x.");
     }
-    return new Seat(ownRank, ownSize, place);
+    return new JoinSpec(ownRank, ownSize, place);
   }
 
   /** The first host of a list such as {@code gpu[07-09,12],cpu1}. */

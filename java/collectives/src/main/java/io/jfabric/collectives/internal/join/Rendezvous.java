@@ -46,35 +46,35 @@ public final class Rendezvous {
   static final short MISSING = 1;
   static final short REFUSED = 2;
 
-  /** How long after the deadline rank 0's verdict may come. */
+  /** How long after the deadline rank 0's answer may come. */
   static final long GRACE = TimeUnit.SECONDS.toNanos(15);
 
   private static final int SLICE_MILLIS = 100;
   private static final int CONNECT_MILLIS = 3000;
   private static final int RANKS_NAMED = 32;
 
-  final Seat seat;
+  final JoinSpec spec;
   final byte[] entry;
   final long deadline;
 
-  private Rendezvous(Seat seat, byte[] entry, Duration timeout) {
-    this.seat = seat;
+  private Rendezvous(JoinSpec spec, byte[] entry, Duration timeout) {
+    this.spec = spec;
     this.entry = entry;
     deadline = System.nanoTime() + Units.nanos(timeout);
   }
 
   /** Blocks until every rank has come. */
-  public static Roster meet(Seat seat, byte[] entry, Duration timeout) {
-    if (seat.size() == 1) {
-      return new Roster(Roster.table(List.of(entry)), 1);
+  public static RankTable meet(JoinSpec spec, byte[] entry, Duration timeout) {
+    if (spec.size() == 1) {
+      return new RankTable(RankTable.table(List.of(entry)), 1);
     }
-    Rendezvous meeting = new Rendezvous(seat, entry, timeout);
-    return seat.rank() == 0 ? new Reception(meeting).hold() : meeting.attend();
+    Rendezvous meeting = new Rendezvous(spec, entry, timeout);
+    return spec.rank() == 0 ? new RendezvousServer(meeting).hold() : meeting.attend();
   }
 
-  static byte[] request(Seat seat, long patienceMillis, byte[] entry) {
+  static byte[] request(JoinSpec spec, long patienceMillis, byte[] entry) {
     ByteBuffer out = ByteBuffer.allocate(REQUEST_HEADER + entry.length).order(LITTLE_ENDIAN);
-    out.putInt(REQUEST).putInt(VERSION).putInt(seat.size()).putInt(seat.rank());
+    out.putInt(REQUEST).putInt(VERSION).putInt(spec.size()).putInt(spec.rank());
     return out.putLong(patienceMillis).putInt(entry.length).put(entry).array();
   }
 
@@ -96,8 +96,8 @@ public final class Rendezvous {
 
   /** The file that holds rank 0's port; null if the rendezvous is an address. */
   @Nullable Path file() {
-    return seat.rendezvous().startsWith(FILE)
-        ? Path.of(seat.rendezvous().substring(FILE.length()))
+    return spec.rendezvous().startsWith(FILE)
+        ? Path.of(spec.rendezvous().substring(FILE.length()))
         : null;
   }
 
@@ -112,21 +112,21 @@ public final class Rendezvous {
             .formatted(
                 ranks.length == 1 ? "Rank" : "Ranks",
                 names,
-                seat.size(),
-                Text.quote(seat.rendezvous()),
+                spec.size(),
+                Text.quote(spec.rendezvous()),
                 GroupOptions.JOIN_TIMEOUT,
                 detail),
         ranks);
   }
 
-  private Roster attend() {
+  private RankTable attend() {
     for (long pause = 5; ; pause = Math.min(2 * pause, 250)) {
       checkInterrupt();
       try (Socket socket = new Socket(Proxy.NO_PROXY)) {
         socket.connect(locate(), CONNECT_MILLIS);
         socket.setSoTimeout(SLICE_MILLIS);
         long patience = Math.max(0, TimeUnit.NANOSECONDS.toMillis(deadline - System.nanoTime()));
-        socket.getOutputStream().write(request(seat, patience, entry));
+        socket.getOutputStream().write(request(spec, patience, entry));
         return readReply(socket.getInputStream());
       } catch (IOException notYet) {
         if (System.nanoTime() - deadline >= 0) {
@@ -142,7 +142,7 @@ public final class Rendezvous {
   private InetSocketAddress locate() throws IOException {
     Path file = file();
     if (file == null) {
-      InetSocketAddress address = SocketAddresses.parse(seat.rendezvous());
+      InetSocketAddress address = SocketAddresses.parse(spec.rendezvous());
       return new InetSocketAddress(
           InetAddress.getByName(address.getHostString()), address.getPort());
     }
@@ -156,13 +156,13 @@ public final class Rendezvous {
     return new InetSocketAddress(InetAddress.getLoopbackAddress(), Integer.parseInt(port));
   }
 
-  private Roster readReply(InputStream in) throws IOException {
+  private RankTable readReply(InputStream in) throws IOException {
     ByteBuffer header = ByteBuffer.wrap(read(in, REPLY_HEADER)).order(LITTLE_ENDIAN);
     boolean ours = header.getInt() == REPLY;
     short version = header.getShort();
     short status = header.getShort();
     int length = header.getInt();
-    if (!ours || length < 0 || length > seat.size() * (Roster.MOST_ENTRY + Integer.BYTES)) {
+    if (!ours || length < 0 || length > spec.size() * (RankTable.MOST_ENTRY + Integer.BYTES)) {
       throw new IOException("what listens there is not a group's rank 0");
     }
     if (version != VERSION) {
@@ -173,7 +173,7 @@ public final class Rendezvous {
       int[] ranks = new int[length / Integer.BYTES];
       ByteBuffer.wrap(body).order(LITTLE_ENDIAN).asIntBuffer().get(ranks);
       if (ranks.length == 0
-          || Arrays.stream(ranks).anyMatch(rank -> rank < 1 || rank >= seat.size())) {
+          || Arrays.stream(ranks).anyMatch(rank -> rank < 1 || rank >= spec.size())) {
         throw new IOException("the list of missing ranks is damaged");
       }
       throw missing(ranks, "");
@@ -183,10 +183,10 @@ public final class Rendezvous {
       if (status != REFUSED || objection.isBlank()) {
         throw new IOException("the reply is damaged");
       }
-      throw new GroupException(Text.printable(objection), seat.rank());
+      throw new GroupException(Text.printable(objection), spec.rank());
     }
     try {
-      return new Roster(body, seat.size());
+      return new RankTable(body, spec.size());
     } catch (IllegalArgumentException damaged) {
       throw new IOException(damaged.getMessage(), damaged);
     }

@@ -39,11 +39,11 @@ class FrameTest {
   @Test
   void sharedBankHasItsGoldenBytes() {
     long ring = new Random().nextLong();
-    Shelf written = Shelf.create(fabric, ring, 8);
-    Shelf read = Shelf.attach(fabric, ring);
+    SharedStagingBuffer written = SharedStagingBuffer.create(fabric, ring, 8);
+    SharedStagingBuffer read = SharedStagingBuffer.attach(fabric, ring);
     written.take(7);
 
-    assertThat(SharedFile.path(Shelf.name(ring))).doesNotExist();
+    assertThat(SharedFile.path(SharedStagingBuffer.name(ring))).doesNotExist();
     assertThat(read.memory.length()).isEqualTo(4096 + 8);
     assertThat(HexFormat.of().formatHex(read.memory.slice(0, 16).toByteArray()))
         .isEqualTo("4a464753" + "01000000" + "0700000000000000");
@@ -65,7 +65,7 @@ class FrameTest {
 
     assertThat(HexFormat.of().formatHex(memory.slice(0, 50).toByteArray())).isEqualTo(GOLDEN);
     assertThat(Arrays.toString(Frame.Kind.values()))
-        .isEqualTo("[HELLO, BYE, BELL, START, READY, OFFER, TAKEN, WANT, ACK, UP, DOWN, FAIL]");
+        .isEqualTo("[HELLO, BYE, DOORBELL, START, READY, OFFER, TAKEN, WANT, ACK, UP, DOWN, FAIL]");
   }
 
   @Test

@@ -19,7 +19,7 @@ class SharedFileTest {
   @AfterEach
   void tidyUp() {
     SharedFile.delete(name);
-    SharedFile.delete(Shelf.name(name));
+    SharedFile.delete(SharedStagingBuffer.name(name));
     fabric.close();
     network.close();
   }
@@ -33,7 +33,7 @@ class SharedFileTest {
       writer.publish(3);
     }
     reader.consume();
-    reader.doze(true);
+    reader.setSleeping(true);
 
     assertThat(reader.memory.length()).isEqualTo(65_920);
     assertThat(hex(reader.memory, 0, 16)).isEqualTo("4a464747010000000100000000000000");
@@ -45,10 +45,10 @@ class SharedFileTest {
 
   @Test
   void bankIsAsInVersion1() {
-    Shelf writer = Shelf.create(fabric, name, 100);
+    SharedStagingBuffer writer = SharedStagingBuffer.create(fabric, name, 100);
     writer.take(7);
 
-    Region read = Shelf.attach(fabric, name).memory;
+    Region read = SharedStagingBuffer.attach(fabric, name).memory;
 
     assertThat(read.length()).isEqualTo(4196);
     assertThat(hex(read, 0, 16)).isEqualTo("4a464753010000000700000000000000");

@@ -13,29 +13,29 @@ class LauncherTest {
   @Test
   void eachLauncherGivesASeat() {
     assertThat(
-            seat(
+            spec(
                 "RANK=1 WORLD_SIZE=4 MASTER_ADDR=node0 MASTER_PORT=29500 SLURM_PROCID=0 SLURM_STEP_NUM_TASKS=1"))
-        .isEqualTo(new Seat(1, 4, "node0:29501"));
-    assertThat(seat("RANK=1 WORLD_SIZE=4 MASTER_ADDR=::1 MASTER_PORT=1").rendezvous())
+        .isEqualTo(new JoinSpec(1, 4, "node0:29501"));
+    assertThat(spec("RANK=1 WORLD_SIZE=4 MASTER_ADDR=::1 MASTER_PORT=1").rendezvous())
         .isEqualTo("[::1]:2");
     assertThat(
-            seat(
+            spec(
                 "OMPI_COMM_WORLD_RANK=2 OMPI_COMM_WORLD_SIZE=3 OMPI_COMM_WORLD_LOCAL_SIZE=3"
                     + " PMIX_SERVER_TMPDIR=/tmp/ompi PMIX_NAMESPACE=job@../1"))
-        .isEqualTo(new Seat(2, 3, "file:/tmp/ompi/jfabric-job____1"));
+        .isEqualTo(new JoinSpec(2, 3, "file:/tmp/ompi/jfabric-job____1"));
     String step =
         "SLURM_PROCID=5 SLURM_STEP_NUM_TASKS=8 SLURM_STEP_NODELIST=gpu[07-09] SLURM_JOB_ID=1";
-    assertThat(seat(step + " PMI_RANK=5 PMI_SIZE=8").toString())
+    assertThat(spec(step + " PMI_RANK=5 PMI_SIZE=8").toString())
         .matches(".*=5, .*=8, .*=gpu07:2\\d{4}]");
-    assertThat(seat(step + " SLURM_STEP_ID=0")).isNotEqualTo(seat(step + " SLURM_STEP_ID=1"));
-    assertThat(Launcher.seat(-1, 4, "", environment("JOB_COMPLETION_INDEX=3 HOSTNAME=my-job-3")))
-        .isEqualTo(new Seat(3, 4, "my-job-0.my-job:7470"));
+    assertThat(spec(step + " SLURM_STEP_ID=0")).isNotEqualTo(spec(step + " SLURM_STEP_ID=1"));
+    assertThat(Launcher.spec(-1, 4, "", environment("JOB_COMPLETION_INDEX=3 HOSTNAME=my-job-3")))
+        .isEqualTo(new JoinSpec(3, 4, "my-job-0.my-job:7470"));
   }
 
   @Test
   void optionsComeBeforeTheEnvironment() {
-    assertThat(Launcher.seat(0, 0, "here:1", environment("PMI_RANK=1 PMI_SIZE=2")))
-        .isEqualTo(new Seat(0, 2, "here:1"));
+    assertThat(Launcher.spec(0, 0, "here:1", environment("PMI_RANK=1 PMI_SIZE=2")))
+        .isEqualTo(new JoinSpec(0, 2, "here:1"));
   }
 
   @Test
@@ -57,11 +57,11 @@ class LauncherTest {
             "RANK=2 WORLD_SIZE=2 MASTER_ADDR=a MASTER_PORT=1", "no rank 2")
         .forEach(
             (variables, cure) ->
-                assertThatThrownBy(() -> seat(variables)).hasMessageContaining(cure));
+                assertThatThrownBy(() -> spec(variables)).hasMessageContaining(cure));
   }
 
-  private static Seat seat(String variables) {
-    return Launcher.seat(-1, 0, "", environment(variables));
+  private static JoinSpec spec(String variables) {
+    return Launcher.spec(-1, 0, "", environment(variables));
   }
 
   private static Map<String, String> environment(String variables) {

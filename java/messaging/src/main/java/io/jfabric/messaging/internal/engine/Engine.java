@@ -29,7 +29,7 @@ import io.jfabric.messaging.Window;
 import io.jfabric.messaging.internal.rails.Device;
 import io.jfabric.messaging.internal.rails.Discovery;
 import io.jfabric.messaging.internal.rails.Sysfs;
-import io.jfabric.messaging.internal.wire.Card;
+import io.jfabric.messaging.internal.wire.MessengerAddress;
 import java.lang.System.Logger.Level;
 import java.net.InetSocketAddress;
 import java.security.SecureRandom;
@@ -60,19 +60,19 @@ public final class Engine implements Messenger, Poller {
 
   final Limits limits;
   final Fabric home;
-  final Pool pool;
+  final FramePool pool;
   final Scratch scratch;
-  final List<OpenRail> rails = new ArrayList<>();
-  final Switchboard switchboard;
+  final List<RailImpl> rails = new ArrayList<>();
+  final PeerRegistry registry;
   final Matcher matcher;
   final Handlers handlers;
   final Timers deadlines = new Timers();
-  final Map<Long, OpenWindow> windows = new HashMap<>();
+  final Map<Long, WindowImpl> windows = new HashMap<>();
   final ArrayDeque<Session> toServe = new ArrayDeque<>();
   final ArrayDeque<Session> toRetry = new ArrayDeque<>();
 
   private final List<Fabric> ownFabrics = new ArrayList<>();
-  private final List<Directory> directories = new ArrayList<>();
+  private final List<AddressServer> addressServers = new ArrayList<>();
   private final ArrayDeque<Runnable> events = new ArrayDeque<>();
   private final ArrayDeque<Runnable> callbacks = new ArrayDeque<>();
   private final ThreadOwner owner = new ThreadOwner("The messenger", "Use handOver to move it.");
@@ -80,7 +80,7 @@ public final class Engine implements Messenger, Poller {
   private final long tickInterval;
 
   private volatile List<Worker> workers = List.of();
-  private List<Station> stations = List.of();
+  private List<RailWorker> railWorkers = List.of();
 
   private long now = System.nanoTime();
   private long clock;
@@ -98,9 +98,9 @@ public final class Engine implements Messenger, Poller {
     this.limits = limits;
     this.home = home;
     tickInterval = Math.min(LONGEST_TICK, limits.railTimeout / 8);
-    pool = new Pool(home, limits, mostRails);
+    pool = new FramePool(home, limits, mostRails);
     scratch = new Scratch(pool, limits.frameBytes);
-    switchboard = new Switchboard(this, RANDOM.nextLong() | 1, RANDOM.nextInt());
+    registry = new PeerRegistry(this, RANDOM.nextLong() | 1, RANDOM.nextInt());
     matcher = new Matcher(this);
     handlers = new Handlers(this);
   }
@@ -143,9 +143,13 @@ public final class Engine implements Messenger, Poller {
 
   /** See {@link Messenger#over}. */
   public static Messenger over(List<? extends Fabric> fabrics) {
-    if (fabrics.isEmpty() || fabrics.size() > Card.MAX_RAILS) {
+    if (fabrics.isEmpty() || fabrics.size() > MessengerAddress.MAX_RAILS) {
       throw new IllegalArgumentException(
-          "A messenger takes 1 to " + Card.MAX_RAILS + " fabrics, not " + fabrics.size() + ".");
+          "A messenger takes 1 to "
+              + MessengerAddress.MAX_RAILS
+              + " fabrics, not "
+              + fabrics.size()
+              + ".");
     }
     Fabric home = fabrics.get(0);
 
@@ -161,7 +165,7 @@ public final class Engine implements Messenger, Poller {
   }
 
   private void addRail(Device device, Fabric fabric) {
-    OpenRail rail = new OpenRail(this, rails.size(), device, fabric);
+    RailImpl rail = new RailImpl(this, rails.size(), device, fabric);
     rails.add(rail);
     try {
       rail.open();
@@ -170,9 +174,9 @@ public final class Engine implements Messenger, Poller {
       pool.forget(rail);
       throw failed;
     }
-    stations = rails.stream().map(OpenRail::station).toList();
-    workers = stations.stream().map(station -> station.worker).toList();
-    switchboard.printCard();
+    railWorkers = rails.stream().map(RailImpl::railWorker).toList();
+    workers = railWorkers.stream().map(railWorker -> railWorker.worker).toList();
+    registry.updateAddress();
   }
 
   /** Refuses memory that cannot be sent. */
@@ -203,7 +207,7 @@ public final class Engine implements Messenger, Poller {
   void checkRoom(int pending, String what) {
     if (pending >= limits.maxPending) {
       throw new BackPressureException(
-          "%d %s are pending (%s). Let some end first."
+          "%d %s are pending (%s). Let some complete first."
               .formatted(pending, what, MessengerOptions.MAX_PENDING));
     }
   }
@@ -252,7 +256,7 @@ public final class Engine implements Messenger, Poller {
   }
 
   boolean isDrainedSince(long turn) {
-    return stations.stream().allMatch(station -> station.isDrainedSince(turn));
+    return railWorkers.stream().allMatch(railWorker -> railWorker.isDrainedSince(turn));
   }
 
   /** Asks for a tick no later than this reading of {@link #clock}. */
@@ -313,10 +317,10 @@ public final class Engine implements Messenger, Poller {
     progress = 0;
     turns++;
     try {
-      for (int index = 0; index < stations.size(); index++) {
-        Station station = stations.get(index);
-        progress += pollWorkers ? station.poll() : 0;
-        station.repost();
+      for (int index = 0; index < railWorkers.size(); index++) {
+        RailWorker railWorker = railWorkers.get(index);
+        progress += pollWorkers ? railWorker.poll() : 0;
+        railWorker.repost();
       }
       long before = now;
       now = System.nanoTime();
@@ -351,7 +355,7 @@ public final class Engine implements Messenger, Poller {
   private void closeIfBroken(Throwable thrown) {
     if (workers.stream().anyMatch(Worker::isClosed)) {
       polling = false;
-      switchboard.peers().forEach(peer -> peer.drop(thrown));
+      registry.peers().forEach(peer -> peer.drop(thrown));
       close();
     }
   }
@@ -374,17 +378,17 @@ public final class Engine implements Messenger, Poller {
     long elapsed = clock - lastTick;
     lastTick = clock;
     nextTick = clock + tickInterval;
-    stations.forEach(Station::tick);
+    railWorkers.forEach(RailWorker::tick);
     matcher.tick();
-    switchboard.peers().forEach(peer -> peer.tick(elapsed));
+    registry.peers().forEach(peer -> peer.tick(elapsed));
   }
 
   /** A worker that lingers may still hold pieces, whose operations must not complete before. */
   private void awaitMemory() {
     long end = System.nanoTime() + 2 * limits.livenessTimeout;
     boolean interrupted = false;
-    for (Station station : stations) {
-      while (!station.reclaimer.release() && end - System.nanoTime() > 0) {
+    for (RailWorker railWorker : railWorkers) {
+      while (!railWorker.reclaimer.release() && end - System.nanoTime() > 0) {
         interrupted |= Thread.interrupted();
         LockSupport.parkNanos(1_000_000);
       }
@@ -415,15 +419,15 @@ public final class Engine implements Messenger, Poller {
   @Override
   public byte[] address() {
     checkOpen();
-    return switchboard.card().toBytes();
+    return registry.address().toBytes();
   }
 
   @Override
   public InetSocketAddress listen(String address) {
     checkOpen();
-    Directory directory = new Directory(address, () -> switchboard.card().toBytes());
-    directories.add(directory);
-    return directory.address();
+    AddressServer server = new AddressServer(address, () -> registry.address().toBytes());
+    addressServers.add(server);
+    return server.address();
   }
 
   @Override
@@ -431,14 +435,14 @@ public final class Engine implements Messenger, Poller {
     checkPollable();
     Duration timeout = limits.connectTimeout;
     long end = System.nanoTime() + Units.nanos(timeout);
-    CompletableFuture<Card> card = Directory.ask(address, timeout);
-    var unused = card.whenComplete((found, failure) -> wakeWorkers());
-    if (!pollUntil(card::isDone, timeout)) {
-      throw Directory.noAnswer(address, timeout);
+    CompletableFuture<MessengerAddress> answer = AddressServer.ask(address, timeout);
+    var unused = answer.whenComplete((found, failure) -> wakeWorkers());
+    if (!pollUntil(answer::isDone, timeout)) {
+      throw AddressServer.noAnswer(address, timeout);
     }
     Session peer;
     try {
-      peer = switchboard.dial(card.join());
+      peer = registry.dial(answer.join());
     } catch (CompletionException failed) {
       throw failed.getCause() instanceof FabricException cause ? cause : failed;
     }
@@ -451,7 +455,7 @@ public final class Engine implements Messenger, Poller {
                       peer,
                       Option.TIMEOUT.format(timeout),
                       Option.CONNECT_TIMEOUT,
-                      peer.routes.troubles()));
+                      peer.routes.lastErrors()));
       peer.fail(late);
     }
     connection.await();
@@ -461,19 +465,19 @@ public final class Engine implements Messenger, Poller {
   @Override
   public Peer peer(byte[] address) {
     checkOpen();
-    return switchboard.dial(Card.parse(address));
+    return registry.dial(MessengerAddress.parse(address));
   }
 
   @Override
   public List<Peer> peers() {
     checkThread();
-    return List.copyOf(switchboard.peers());
+    return List.copyOf(registry.peers());
   }
 
   @Override
   public void onPeer(@Nullable Consumer<? super Peer> callback) {
     checkOpen();
-    switchboard.onPeer(callback);
+    registry.onPeer(callback);
   }
 
   @Override
@@ -507,7 +511,7 @@ public final class Engine implements Messenger, Poller {
     do {
       key = ThreadLocalRandom.current().nextLong();
     } while (key == 0 || windows.containsKey(key));
-    OpenWindow window = new OpenWindow(this, key, checked, access);
+    WindowImpl window = new WindowImpl(this, key, checked, access);
     windows.put(key, window);
     return window;
   }
@@ -547,14 +551,14 @@ public final class Engine implements Messenger, Poller {
   @Override
   public String describe() {
     checkThread();
-    StringBuilder text = new StringBuilder(String.format("messenger %08x", switchboard.id >>> 32));
-    for (OpenRail rail : rails) {
+    StringBuilder text = new StringBuilder(String.format("messenger %08x", registry.id >>> 32));
+    for (RailImpl rail : rails) {
       text.append("\nrail ").append(rail).append(": ").append(rail.mbitPerSecond());
-      text.append(" Mbit/s, ").append(rail.tally).append("; ");
-      text.append(rail.station().reclaimer);
+      text.append(" Mbit/s, ").append(rail.counters).append("; ");
+      text.append(rail.railWorker().reclaimer);
     }
     text.append('\n').append(pool).append('\n').append(matcher);
-    switchboard.peers().forEach(peer -> text.append('\n').append(peer.describe()));
+    registry.peers().forEach(peer -> text.append('\n').append(peer.describe()));
     return text.toString();
   }
 
@@ -570,8 +574,8 @@ public final class Engine implements Messenger, Poller {
     }
     closing = true;
     try {
-      directories.forEach(Directory::close);
-      List<Session> peers = switchboard.peers();
+      addressServers.forEach(AddressServer::close);
+      List<Session> peers = registry.peers();
       peers.forEach(Session::startClose);
       closePeers(peers);
     } finally {
@@ -579,7 +583,7 @@ public final class Engine implements Messenger, Poller {
       matcher.close(new CancelledException("The messenger was closed."));
       // First, since a worker lingers in the background only for regions that are closed.
       pool.close();
-      stations.forEach(Station::close);
+      railWorkers.forEach(RailWorker::close);
       awaitMemory();
       polling = true;
       while (!callbacks.isEmpty()) {

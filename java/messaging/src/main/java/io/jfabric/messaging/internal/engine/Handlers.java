@@ -7,7 +7,7 @@ import io.jfabric.messaging.Messenger;
 import io.jfabric.messaging.Operation;
 import io.jfabric.messaging.internal.layers.Layers;
 import io.jfabric.messaging.internal.wire.Kind;
-import io.jfabric.messaging.internal.wire.Verdict;
+import io.jfabric.messaging.internal.wire.Status;
 import io.jfabric.unsafe.RawMemory;
 import java.lang.System.Logger.Level;
 import java.util.Arrays;
@@ -66,7 +66,7 @@ final class Handlers {
       long offset,
       long length,
       @Nullable Region owned) {
-    // Receives that ended earlier come first.
+    // Receives that completed earlier come first.
     engine.runCallbacks();
     View message = current.show(from, type, replyTo, memory, offset, length, owned);
     unanswered = replyTo == 0 ? null : from;
@@ -81,12 +81,12 @@ final class Handlers {
               Level.WARNING,
               "Dropping messages of type " + type + " from " + from + ": it has no handler.");
         }
-        message.refuse(type == Layers.ZERO_COPY ? Verdict.NO_ZERO_COPY : Verdict.NO_HANDLER);
+        message.refuse(type == Layers.ZERO_COPY ? Status.NO_ZERO_COPY : Status.NO_HANDLER);
       }
     } catch (RuntimeException | Error thrown) {
       // Also if the message was kept: a later reply finds nobody waiting.
       if (unanswered != null) {
-        from.outbox.answer(replyTo, Verdict.HANDLER_FAILED, 0);
+        from.outbox.answer(replyTo, Status.HANDLER_FAILED, 0);
       } else if (type > Messenger.MAX_TYPE) {
         from.drop(thrown); // Only that tells both sides of a layer that a message is missing.
       }
@@ -139,9 +139,9 @@ final class Handlers {
       return this;
     }
 
-    void refuse(Verdict verdict) {
+    void refuse(Status status) {
       if (from != null && replyTo != 0) {
-        from.outbox.answer(replyTo, verdict, 0);
+        from.outbox.answer(replyTo, status, 0);
       }
     }
 

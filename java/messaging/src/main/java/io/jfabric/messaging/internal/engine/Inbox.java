@@ -9,7 +9,7 @@ import io.jfabric.TruncatedException;
 import io.jfabric.messaging.internal.wire.AtomicCode;
 import io.jfabric.messaging.internal.wire.Kind;
 import io.jfabric.messaging.internal.wire.MalformedException;
-import io.jfabric.messaging.internal.wire.Verdict;
+import io.jfabric.messaging.internal.wire.Status;
 import io.jfabric.messaging.internal.wire.Wire;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
@@ -25,20 +25,20 @@ import org.jspecify.annotations.Nullable;
  * place waits in one queue until all before it are whole.
  */
 final class Inbox {
-  final Puller puller;
+  final RendezvousScheduler rendezvous;
   final StreamInbox stream;
   private final Session peer;
   private final Engine engine;
-  private final ArrayDeque<Arrival> queue = new ArrayDeque<>();
+  private final ArrayDeque<Incoming> queue = new ArrayDeque<>();
 
   /** Announced messages for handlers, until memory may be allocated for them. */
-  private final ArrayDeque<Arrival> roomless = new ArrayDeque<>();
+  private final ArrayDeque<Incoming> roomless = new ArrayDeque<>();
 
   /** Messages that their sender can still withdraw, by id. */
-  private final Map<Long, Arrival> revocable = new HashMap<>();
+  private final Map<Long, Incoming> revocable = new HashMap<>();
 
   /** The message that fragments belong to. */
-  private @Nullable Arrival partial;
+  private @Nullable Incoming partial;
 
   /** The bytes that are allocated for announced messages. */
   private long assembling;
@@ -49,7 +49,7 @@ final class Inbox {
   Inbox(Session peer) {
     this.peer = peer;
     engine = peer.engine;
-    puller = new Puller(peer);
+    rendezvous = new RendezvousScheduler(peer);
     stream = new StreamInbox(peer);
   }
 
@@ -72,7 +72,7 @@ final class Inbox {
         case PULL -> peer.outbox.onPull(frame, at, inline);
         case DONE ->
             peer.outbox.onDone(
-                Wire.id(frame, at), Verdict.of(Wire.type(head)), Wire.first(frame, at));
+                Wire.id(frame, at), Status.of(Wire.type(head)), Wire.first(frame, at));
         case WITHDRAW -> onWithdraw(Wire.id(frame, at));
         default -> onMessage(frame, at, head, inline);
       }
@@ -81,7 +81,7 @@ final class Inbox {
   }
 
   /** Gives a tagged message or a reply to the operation that takes it. */
-  void match(Arrival arrival, Op receiver) {
+  void match(Incoming arrival, Op receiver) {
     receiver.peer = peer;
     receiver.arrival = arrival;
     arrival.receiver = receiver;
@@ -97,7 +97,7 @@ final class Inbox {
     }
   }
 
-  void enqueue(Arrival arrival) {
+  void enqueue(Incoming arrival) {
     queue.add(arrival);
   }
 
@@ -120,7 +120,7 @@ final class Inbox {
   /** Allocates for announced messages: a window's worth at a time, or one message. */
   void makeRoom() {
     while (!roomless.isEmpty()) {
-      Arrival next = roomless.element();
+      Incoming next = roomless.element();
       if (assembling > 0 && next.size > engine.limits.window - assembling && !next.isAbandoned()) {
         return;
       }
@@ -133,21 +133,21 @@ final class Inbox {
   }
 
   /** The message has left the messenger: answers its sender, and frees its credit. */
-  void settle(Arrival arrival, long value) {
+  void settle(Incoming arrival, long value) {
     if (arrival.flags != 0) {
       revocable.remove(arrival.id);
       if (!arrival.isWithdrawn()
-          && (arrival.verdict != Verdict.OK || !arrival.has(Wire.WANTS_REPLY))) {
+          && (arrival.status != Status.OK || !arrival.has(Wire.WANTS_REPLY))) {
         if (arrival.isAnnounced()) {
-          peer.outbox.answerAnnounced(arrival.id, arrival.verdict);
+          peer.outbox.answerAnnounced(arrival.id, arrival.status);
         } else {
-          peer.outbox.answer(arrival.id, arrival.verdict, value);
+          peer.outbox.answer(arrival.id, arrival.status, value);
         }
       }
     }
     peer.credit.free(arrival.cost);
     if (!arrival.isAbandoned() && arrival.kind.isCounted()) {
-      peer.tally.received(arrival.size);
+      peer.counters.received(arrival.size);
     }
   }
 
@@ -161,7 +161,7 @@ final class Inbox {
    */
   void deliverRest(FabricException why) {
     while (!queue.isEmpty() && !peer.hasEnded()) {
-      Arrival next = queue.element();
+      Incoming next = queue.element();
       if (next.isSettled() && !(streamGap && next.whole != null)) {
         deliver(queue.remove());
       } else if (isBarrier(next)) {
@@ -183,16 +183,16 @@ final class Inbox {
             .mapToLong(arrival -> arrival.id)
             .min()
             .orElse(Long.MAX_VALUE);
-    List<Arrival> lost = List.copyOf(queue);
+    List<Incoming> lost = List.copyOf(queue);
     queue.clear();
-    for (Arrival arrival : lost) {
+    for (Incoming arrival : lost) {
       arrival.withdraw(why);
       arrival.retire();
     }
     roomless.clear();
     revocable.clear();
     partial = null;
-    puller.clear();
+    rendezvous.clear();
     engine.matcher.peerEnded(peer, why, keep ? gap : 0);
     stream.peerEnded(keep && !streamGap ? gap : 0);
   }
@@ -203,19 +203,19 @@ final class Inbox {
   }
 
   /** Nothing on this side tells of its loss, so what follows it must not be delivered. */
-  private static boolean isBarrier(Arrival arrival) {
+  private static boolean isBarrier(Incoming arrival) {
     return (arrival.kind == Kind.MESSAGE || arrival.kind == Kind.PUT) && !arrival.isAbandoned();
   }
 
   private void onShort(Slice frame, long head, long data, int length) {
     if (queue.isEmpty()) {
-      peer.tally.received(length);
+      peer.counters.received(length);
       long cost = Kind.SHORT.cost(length);
       peer.credit.take(cost);
       peer.credit.free(cost);
       engine.handlers.run(peer, Wire.type(head), 0, frame, data, length, null);
     } else {
-      place(new Arrival(peer, head, 0, length, 0, 0), frame, data, length);
+      place(new Incoming(peer, head, 0, length, 0, 0), frame, data, length);
     }
   }
 
@@ -230,14 +230,14 @@ final class Inbox {
         || (!announced && size > engine.limits.window)) {
       throw new MalformedException("a " + kind + " record of impossible length");
     }
-    Arrival arrival =
-        new Arrival(
+    Incoming arrival =
+        new Incoming(
             peer, head, Wire.id(frame, at), size, Wire.first(frame, at), Wire.second(frame, at));
     arrival.wanted = length;
     place(arrival, frame, at + Wire.LONG_HEADER, inline);
   }
 
-  private void place(Arrival arrival, Slice frame, long data, int inline) {
+  private void place(Incoming arrival, Slice frame, long data, int inline) {
     if (partial != null) {
       throw new MalformedException("a message in the middle of another");
     }
@@ -273,25 +273,25 @@ final class Inbox {
     }
   }
 
-  private static Arrival stage(Arrival arrival) {
+  private static Incoming stage(Incoming arrival) {
     if (!arrival.isAnnounced()) {
       arrival.staged = new byte[(int) arrival.size];
     }
     return arrival;
   }
 
-  private void placeForHandler(Arrival arrival) {
+  private void placeForHandler(Incoming arrival) {
     queue.add(arrival);
     if (!arrival.isAnnounced()) {
       allocate(arrival);
     } else if (arrival.size > engine.limits.handlerLimit) {
-      arrival.abandon(Verdict.NO_MEMORY);
+      arrival.abandon(Status.NO_MEMORY);
     } else {
       roomless.add(arrival);
     }
   }
 
-  private void allocate(Arrival arrival) {
+  private void allocate(Incoming arrival) {
     try {
       arrival.owned = engine.allocate(Math.max(1, arrival.size));
       arrival.landIn(arrival.owned, 0);
@@ -300,23 +300,23 @@ final class Inbox {
         // Its sender cannot be told, and going on would leave a gap.
         throw full;
       }
-      arrival.abandon(Verdict.NO_MEMORY);
+      arrival.abandon(Status.NO_MEMORY);
     }
   }
 
-  private void placeReply(Arrival reply) {
+  private void placeReply(Incoming reply) {
     Outgoing asked = peer.outbox.pending(reply.first);
     if (asked != null && asked.target != null && asked.arrival == null) {
       match(reply, asked);
     } else {
-      reply.abandon(Verdict.OK);
+      reply.abandon(Status.OK);
       queue.add(reply);
     }
   }
 
-  private void placePut(Arrival put) {
+  private void placePut(Incoming put) {
     queue.add(put);
-    OpenWindow window = admit(put, put.size, Access.WRITE);
+    WindowImpl window = admit(put, put.size, Access.WRITE);
     if (window != null) {
       put.window = window.use();
       put.landIn(window.memory, put.second);
@@ -324,19 +324,19 @@ final class Inbox {
   }
 
   /** The window that a put, get or atomic operation may use; otherwise it is abandoned. */
-  private @Nullable OpenWindow admit(Arrival arrival, long length, Access access) {
-    OpenWindow window = engine.windows.get(arrival.first);
-    Verdict verdict =
-        window == null ? Verdict.NO_WINDOW : window.check(arrival.second, length, access);
-    if (verdict != Verdict.OK) {
-      arrival.abandon(verdict);
+  private @Nullable WindowImpl admit(Incoming arrival, long length, Access access) {
+    WindowImpl window = engine.windows.get(arrival.first);
+    Status status =
+        window == null ? Status.NO_WINDOW : window.check(arrival.second, length, access);
+    if (status != Status.OK) {
+      arrival.abandon(status);
       return null;
     }
     return window;
   }
 
   private void onFragment(Slice frame, long data, int length) {
-    Arrival arrival = partial;
+    Incoming arrival = partial;
     if (arrival == null) {
       throw new MalformedException("a fragment of no message");
     }
@@ -349,7 +349,7 @@ final class Inbox {
   }
 
   private void onWithdraw(long id) {
-    Arrival arrival = partial != null && partial.id == id ? partial : revocable.get(id);
+    Incoming arrival = partial != null && partial.id == id ? partial : revocable.get(id);
     if (arrival == null) {
       peer.outbox.dropReply(id);
       return;
@@ -367,7 +367,7 @@ final class Inbox {
   }
 
   /** It has left the queue, so nothing else would fail its receiver if this throws. */
-  private void deliver(Arrival arrival) {
+  private void deliver(Incoming arrival) {
     try {
       handOver(arrival);
     } catch (RuntimeException | Error thrown) {
@@ -377,7 +377,7 @@ final class Inbox {
     }
   }
 
-  private void handOver(Arrival arrival) {
+  private void handOver(Incoming arrival) {
     if (arrival.whole != null) {
       stream.landed(arrival);
       return;
@@ -407,7 +407,7 @@ final class Inbox {
     }
   }
 
-  private void handle(Arrival arrival, Slice memory, long offset) {
+  private void handle(Incoming arrival, Slice memory, long offset) {
     Region owned = arrival.owned;
     arrival.owned = null;
     settle(arrival, 0);
@@ -415,8 +415,8 @@ final class Inbox {
     engine.handlers.run(peer, arrival.type, replyTo, memory, offset, arrival.size, owned);
   }
 
-  private void serveGet(Arrival get) {
-    OpenWindow window = admit(get, get.wanted, Access.READ);
+  private void serveGet(Incoming get) {
+    WindowImpl window = admit(get, get.wanted, Access.READ);
     if (window != null) {
       Outgoing reply = new Outgoing(peer, Kind.REPLY, "answer to a get");
       try {
@@ -426,16 +426,16 @@ final class Inbox {
         peer.outbox.add(reply);
         peer.needsService();
       } catch (IllegalStateException closed) {
-        get.abandon(Verdict.MEMORY_GONE);
+        get.abandon(Status.MEMORY_GONE);
       }
     }
     settle(get, 0);
   }
 
-  private void serveAtomic(Arrival atomic) {
+  private void serveAtomic(Incoming atomic) {
     ByteBuffer operands =
         ByteBuffer.wrap(Objects.requireNonNull(atomic.staged)).order(ByteOrder.LITTLE_ENDIAN);
-    OpenWindow window = admit(atomic, Long.BYTES, Access.READ_WRITE);
+    WindowImpl window = admit(atomic, Long.BYTES, Access.READ_WRITE);
     long old = 0;
     if (window != null) {
       try {
@@ -444,7 +444,7 @@ final class Inbox {
             atomic.second,
             AtomicCode.apply(atomic.type, old, operands.getLong(0), operands.getLong(Long.BYTES)));
       } catch (IllegalStateException closed) {
-        atomic.abandon(Verdict.MEMORY_GONE);
+        atomic.abandon(Status.MEMORY_GONE);
       }
     }
     settle(atomic, old);

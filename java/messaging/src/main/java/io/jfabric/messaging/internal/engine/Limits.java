@@ -4,7 +4,7 @@ import io.jfabric.Option;
 import io.jfabric.internal.text.Units;
 import io.jfabric.messaging.MessengerOptions;
 import io.jfabric.messaging.internal.rails.Discovery;
-import io.jfabric.messaging.internal.wire.Card;
+import io.jfabric.messaging.internal.wire.MessengerAddress;
 import io.jfabric.messaging.internal.wire.Wire;
 import java.time.Duration;
 
@@ -57,7 +57,7 @@ final class Limits {
     closeTimeout = options.get(Option.CLOSE_TIMEOUT);
     atMost(MessengerOptions.EAGER_LIMIT, eager, MessengerOptions.FRAGMENT_SIZE, fragment, 1);
     atMost(MessengerOptions.FRAGMENT_SIZE, fragment, MessengerOptions.WINDOW, window, 4);
-    if (options.get(Option.AM_INLINE_LIMIT) < Card.MAX_BYTES) {
+    if (options.get(Option.AM_INLINE_LIMIT) < MessengerAddress.MAX_BYTES) {
       throw new IllegalArgumentException(
           "A messenger needs the option " + Option.AM_INLINE_LIMIT + " at 8K. Leave it unset.");
     }

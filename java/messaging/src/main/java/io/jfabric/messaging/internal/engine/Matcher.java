@@ -22,7 +22,7 @@ final class Matcher {
 
   private final Engine engine;
   private final ArrayDeque<Receive> posted = new ArrayDeque<>();
-  private final ArrayDeque<Arrival> unexpected = new ArrayDeque<>();
+  private final ArrayDeque<Incoming> unexpected = new ArrayDeque<>();
 
   /** The ended peers that have messages here, oldest first. */
   private final Map<Session, Remainder> remainders = new LinkedHashMap<>();
@@ -45,11 +45,11 @@ final class Matcher {
       target = buffer;
     }
 
-    boolean takes(Arrival message) {
+    boolean takes(Incoming message) {
       return ((message.first ^ tag) & mask) == 0 && (peer == null || peer.equals(message.from));
     }
 
-    void take(Arrival message) {
+    void take(Incoming message) {
       tag = message.first;
       if (message.from.hasEnded()) {
         taken(message);
@@ -79,8 +79,8 @@ final class Matcher {
 
   Op receive(@Nullable Session from, Slice buffer, long tag, long mask) {
     Receive receive = new Receive(from, Engine.writable(buffer), tag, mask);
-    for (Iterator<Arrival> waiting = unexpected.iterator(); waiting.hasNext(); ) {
-      Arrival message = waiting.next();
+    for (Iterator<Incoming> waiting = unexpected.iterator(); waiting.hasNext(); ) {
+      Incoming message = waiting.next();
       if (receive.takes(message)) {
         waiting.remove();
         receive.take(message);
@@ -98,7 +98,7 @@ final class Matcher {
   }
 
   /** Gives a message to a receive; false if it has to wait for one. */
-  boolean offer(Arrival message) {
+  boolean offer(Incoming message) {
     for (Iterator<Receive> waiting = posted.iterator(); waiting.hasNext(); ) {
       Receive receive = waiting.next();
       if (receive.takes(message)) {
@@ -111,7 +111,7 @@ final class Matcher {
     return false;
   }
 
-  boolean remove(Arrival message) {
+  boolean remove(Incoming message) {
     return unexpected.remove(message);
   }
 
@@ -121,7 +121,7 @@ final class Matcher {
    */
   void peerEnded(Session peer, FabricException why, long gap) {
     long last = 0;
-    for (Arrival message : unexpected) {
+    for (Incoming message : unexpected) {
       last = message.from.equals(peer) && message.id < gap && message.isWhole() ? message.id : last;
     }
     forget(peer);
@@ -129,7 +129,7 @@ final class Matcher {
     remainder.since = engine.clock();
     long kept = last;
     unexpected.removeIf(message -> message.from.equals(peer) && message.id > kept);
-    for (Arrival message : unexpected) {
+    for (Incoming message : unexpected) {
       if (message.from.equals(peer)) {
         remainder.bytes += message.cost;
         remainder.messages++;
@@ -171,7 +171,7 @@ final class Matcher {
     return "tags: " + posted.size() + " receives and " + unexpected.size() + " messages wait";
   }
 
-  private void taken(Arrival message) {
+  private void taken(Incoming message) {
     Remainder remainder = remainders.get(message.from);
     if (remainder != null) {
       remainder.bytes -= message.cost;

@@ -9,13 +9,13 @@ import io.jfabric.internal.support.Timer;
 import io.jfabric.internal.text.Units;
 import io.jfabric.messaging.Operation;
 import io.jfabric.messaging.Peer;
-import io.jfabric.messaging.internal.wire.Verdict;
+import io.jfabric.messaging.internal.wire.Status;
 import java.time.Duration;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What all operations share. One that has been told to end finishes only when no piece holds its
+ * What all operations share. One that has been told to end completes only when no piece holds its
  * memory any more.
  */
 class Op extends Completion<Operation> implements Operation {
@@ -27,7 +27,7 @@ class Op extends Completion<Operation> implements Operation {
   @Nullable Slice target;
 
   /** What is landing there. */
-  @Nullable Arrival arrival;
+  @Nullable Incoming arrival;
 
   long moved;
   long tag;
@@ -36,7 +36,7 @@ class Op extends Completion<Operation> implements Operation {
   private @Nullable Timer deadline;
   private @Nullable FabricException outcome;
   private int holds;
-  private boolean ending;
+  private boolean completing;
 
   Op(Engine engine, @Nullable Session peer, String name) {
     super(engine);
@@ -49,8 +49,8 @@ class Op extends Completion<Operation> implements Operation {
     return Objects.requireNonNull(target);
   }
 
-  final boolean isEnding() {
-    return ending;
+  final boolean isCompleting() {
+    return completing;
   }
 
   final void hold() {
@@ -65,8 +65,8 @@ class Op extends Completion<Operation> implements Operation {
 
   /** The first call decides the outcome. */
   final void end(@Nullable FabricException why) {
-    if (!ending) {
-      ending = true;
+    if (!completing) {
+      completing = true;
       outcome = why;
       finishIfFree();
     }
@@ -87,10 +87,10 @@ class Op extends Completion<Operation> implements Operation {
     if (!hasBegun()) {
       unqueue();
     }
-    Arrival landing = arrival;
+    Incoming landing = arrival;
     end(why);
     if (landing != null) {
-      landing.abandon(Verdict.OK);
+      landing.abandon(Status.OK);
     }
   }
 
@@ -107,7 +107,7 @@ class Op extends Completion<Operation> implements Operation {
   public final Operation deadline(Duration fromNow) {
     engine.checkThread();
     long nanos = Units.nanos(fromNow);
-    if (!ending) {
+    if (!completing) {
       deadline = deadline == null ? new Deadline() : deadline;
       engine.deadlines.schedule(deadline, nanos);
     }
@@ -117,7 +117,7 @@ class Op extends Completion<Operation> implements Operation {
   @Override
   public final boolean cancel() {
     engine.checkThread();
-    if (ending || hasBegun() || !unqueue()) {
+    if (completing || hasBegun() || !unqueue()) {
       return false;
     }
     end(new CancelledException("The " + this + " was cancelled."));
@@ -127,16 +127,16 @@ class Op extends Completion<Operation> implements Operation {
   @Override
   public final boolean restart() {
     engine.checkThread();
-    if (ending || !hasBegun() || peer == null) {
+    if (completing || !hasBegun() || peer == null) {
       return false;
     }
     String why = "an operation was restarted";
     return peer.routes.restart(this::hasPieceOn, why)
-        || peer.routes.restart(NetworkLane::isUp, why);
+        || peer.routes.restart(NetworkConnection::isUp, why);
   }
 
-  final boolean hasPieceOn(NetworkLane lane) {
-    return holds > 0 && lane.pieces.stream().anyMatch(piece -> piece.belongsTo(this));
+  final boolean hasPieceOn(NetworkConnection connection) {
+    return holds > 0 && connection.pieces.stream().anyMatch(piece -> piece.belongsTo(this));
   }
 
   @Override
@@ -171,7 +171,7 @@ class Op extends Completion<Operation> implements Operation {
   }
 
   private void finishIfFree() {
-    if (ending && holds == 0 && !getAsBoolean()) {
+    if (completing && holds == 0 && !getAsBoolean()) {
       complete(outcome);
       arrival = null;
       if (deadline != null) {
@@ -185,7 +185,7 @@ class Op extends Completion<Operation> implements Operation {
   private final class Deadline extends Timer {
     @Override
     public void expire() {
-      if (!ending) {
+      if (!completing) {
         giveUp(new TimedOutException("The " + Op.this + " missed its deadline."));
       }
     }

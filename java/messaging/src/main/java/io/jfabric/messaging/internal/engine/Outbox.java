@@ -5,7 +5,7 @@ import io.jfabric.FabricException;
 import io.jfabric.Slice;
 import io.jfabric.messaging.internal.wire.Kind;
 import io.jfabric.messaging.internal.wire.MalformedException;
-import io.jfabric.messaging.internal.wire.Verdict;
+import io.jfabric.messaging.internal.wire.Status;
 import io.jfabric.messaging.internal.wire.Wire;
 import java.util.ArrayDeque;
 import java.util.Collection;
@@ -21,7 +21,7 @@ final class Outbox {
 
   private final Session peer;
   private final Limits limits;
-  private final Channel channel;
+  private final ReliableChannel channel;
   private final int eager;
   private final ArrayDeque<Outgoing> queue = new ArrayDeque<>();
 
@@ -45,7 +45,7 @@ final class Outbox {
   private long lastId;
   private boolean stalled;
 
-  Outbox(Session peer, Channel channel) {
+  Outbox(Session peer, ReliableChannel channel) {
     this.peer = peer;
     this.channel = channel;
     limits = peer.engine.limits;
@@ -79,8 +79,8 @@ final class Outbox {
                 && peer.credit.covers(cost)
                 && (limits.coalesce || channel.makeWay())
             ? channel.reserve(bytes, false)
-            : Channel.NO_ROOM;
-    if (at == Channel.NO_ROOM) {
+            : ReliableChannel.NO_ROOM;
+    if (at == ReliableChannel.NO_ROOM) {
       stall();
       return false;
     }
@@ -96,7 +96,7 @@ final class Outbox {
     }
     channel.promise(channel.end());
     peer.credit.spend(cost);
-    peer.tally.sent(length);
+    peer.counters.sent(length);
     stalled = false;
     return true;
   }
@@ -179,42 +179,42 @@ final class Outbox {
     peer.routes.restart(send::hasPieceOn, "an operation was given up");
   }
 
-  void answer(long id, Verdict verdict, long value) {
-    control(Kind.DONE, verdict.code(), id, value, false);
+  void answer(long id, Status status, long value) {
+    control(Kind.DONE, status.code(), id, value, false);
   }
 
-  /** Says how a rendezvous ended. */
-  void answerAnnounced(long id, Verdict verdict) {
-    control(Kind.DONE, verdict.code(), id, 0, true);
+  /** Says how a rendezvous completed. */
+  void answerAnnounced(long id, Status status) {
+    control(Kind.DONE, status.code(), id, 0, true);
   }
 
-  void pull(long id, long offset, long length, Lane lane, int tag, byte[] grant) {
+  void pull(long id, long offset, long length, RailConnection connection, int tag, byte[] grant) {
     int inline = Long.BYTES + grant.length;
     int bytes = Wire.LONG_HEADER + Wire.padded(inline);
     long at = channel.reserve(bytes, true);
     Slice frame = channel.memory();
-    long where = Integer.toUnsignedLong(lane.remoteNumber) | (long) tag << 32;
+    long where = Integer.toUnsignedLong(connection.remoteNumber) | (long) tag << 32;
     frame.putLong(at + bytes - Long.BYTES, 0);
     Wire.putHead(frame, at, Kind.PULL, 0, 0, inline);
     Wire.putFields(frame, at, id, length, offset, where);
-    frame.putLong(at + Wire.LONG_HEADER, lane.inbound.speed());
+    frame.putLong(at + Wire.LONG_HEADER, connection.inbound.speed());
     frame.putBytes(at + Wire.LONG_HEADER + Long.BYTES, grant);
     channel.commitSteering(bytes);
   }
 
-  /** A pull for a send that was given up, or on a lane that has ended, needs no answer. */
+  /** A pull for a send that was given up, or on a connection that has ended, needs no answer. */
   void onPull(Slice frame, long at, int inline) {
     Outgoing send = pending.get(Wire.id(frame, at));
     long where = Wire.second(frame, at);
-    NetworkLane lane = peer.engine.switchboard.lane((int) where);
-    if (send == null || lane == null || lane.isDead()) {
+    NetworkConnection connection = peer.engine.registry.connection((int) where);
+    if (send == null || connection == null || connection.isDead()) {
       return;
     }
     long offset = Wire.first(frame, at);
     long length = Wire.length(frame, at);
     int tag = (int) (where >>> 32);
     if (!send.has(Wire.ANNOUNCED)
-        || !lane.peer.equals(peer)
+        || !connection.peer.equals(peer)
         || inline < Long.BYTES
         || tag <= 0
         || offset < 0
@@ -222,32 +222,32 @@ final class Outbox {
         || length > send.size - offset) {
       throw new MalformedException("a pull that fits no message");
     }
-    if (lane.pieces.size() >= MOST_PIECES) {
-      throw new MalformedException("more pulls than a lane takes");
+    if (connection.pieces.size() >= MOST_PIECES) {
+      throw new MalformedException("more pulls than a connection takes");
     }
-    lane.outboundSpeed = Math.max(1, frame.getLong(at + Wire.LONG_HEADER));
+    connection.outboundSpeed = Math.max(1, frame.getLong(at + Wire.LONG_HEADER));
     byte[] grant = new byte[inline - Long.BYTES];
     frame.getBytes(at + Wire.LONG_HEADER + Long.BYTES, grant, 0, grant.length);
-    // The pull proves the lane, even if it overtook the lane's own first frame.
-    lane.heard();
+    // The pull proves the connection, even if it overtook the connection's own first frame.
+    connection.heard();
     try {
-      Piece.serve(lane, send, offset, length, tag, grant);
+      Piece.serve(connection, send, offset, length, tag, grant);
     } catch (IllegalStateException | FabricException unusable) {
       loseSource(send, unusable);
     }
   }
 
-  void onDone(long id, Verdict verdict, long value) {
+  void onDone(long id, Status status, long value) {
     Outgoing send = pending.remove(id);
     if (send == null) {
       return;
     }
-    if (verdict == Verdict.OK) {
+    if (status == Status.OK) {
       send.value = value;
       send.moved = send.kind == Kind.ATOMIC ? Long.BYTES : send.size;
       send.end(null);
     } else {
-      send.end(verdict.failure(send.name, peer.toString()));
+      send.end(status.failure(send.name, peer.toString()));
     }
     if (send.kind == Kind.BYE) {
       peer.closed();
@@ -306,7 +306,7 @@ final class Outbox {
       int length = (int) Math.min(send.size - send.written, channel.recordLimit());
       int bytes = Wire.SHORT_HEADER + Wire.padded(length);
       long at = channel.reserve(bytes, false);
-      if (at == Channel.NO_ROOM) {
+      if (at == ReliableChannel.NO_ROOM) {
         return false;
       }
       putPayload(channel.memory(), at + Wire.SHORT_HEADER, send.source(), send.written, length);
@@ -327,8 +327,8 @@ final class Outbox {
     int inline = (int) Math.min(pushed, channel.recordLimit());
     long cost = send.kind.cost(pushed);
     int bytes = Wire.LONG_HEADER + Wire.padded(inline);
-    long at = peer.credit.covers(cost) ? channel.reserve(bytes, false) : Channel.NO_ROOM;
-    if (at == Channel.NO_ROOM) {
+    long at = peer.credit.covers(cost) ? channel.reserve(bytes, false) : ReliableChannel.NO_ROOM;
+    if (at == ReliableChannel.NO_ROOM) {
       return false;
     }
     Slice frame = channel.memory();
@@ -346,7 +346,7 @@ final class Outbox {
     peer.credit.spend(cost);
     send.begun = true;
     if (send.kind.isCounted()) {
-      peer.tally.sent(send.size);
+      peer.counters.sent(send.size);
     }
     if (inline > 0) {
       wrote(send, inline);
@@ -357,7 +357,7 @@ final class Outbox {
   private void wrote(Outgoing send, int bytes) {
     send.written += bytes;
     send.served(bytes);
-    peer.tally.fragments += send.size > eager ? 1 : 0;
+    peer.counters.fragments += send.size > eager ? 1 : 0;
   }
 
   /** Clears the padding, which would otherwise carry what the buffer held before. */
@@ -391,7 +391,7 @@ final class Outbox {
     boolean unheard = !send.begun;
     send.giveUp(Engine.unusableMemory(send, cause));
     if (unheard && send.kind == Kind.REPLY) {
-      answer(send.first, Verdict.MEMORY_GONE, 0);
+      answer(send.first, Status.MEMORY_GONE, 0);
     } else if (send.kind == Kind.STREAM) {
       peer.breakStream();
     }
@@ -400,7 +400,7 @@ final class Outbox {
   private void stall() {
     if (!stalled && peer.wasConnected()) {
       stalled = true;
-      peer.tally.stalls++;
+      peer.counters.stalls++;
     }
   }
 }

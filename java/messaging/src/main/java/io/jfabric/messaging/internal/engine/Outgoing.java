@@ -26,13 +26,13 @@ final class Outgoing extends Op {
 
   boolean begun;
 
-  /** Whether all its bytes are in frames, and the {@link Channel#end} of those. */
+  /** Whether all its bytes are in frames, and the {@link ReliableChannel#end} of those. */
   boolean framed;
 
   int frameEnd;
 
   /** The window that it reads, if it answers a get. */
-  @Nullable OpenWindow window;
+  @Nullable WindowImpl window;
 
   private long sent;
   private @Nullable Slice source;
@@ -90,7 +90,7 @@ final class Outgoing extends Op {
 
   /** Whether the peer has yet to pull some of its bytes. */
   boolean isBeingPulled() {
-    return sent < size && !isEnding();
+    return sent < size && !isCompleting();
   }
 
   @Override

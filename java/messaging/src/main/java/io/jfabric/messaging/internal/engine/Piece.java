@@ -11,79 +11,87 @@ import io.jfabric.unsafe.RawMemory;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Part of a rendezvous on one lane, at its sink or at its source. It registers just its own bytes
- * with the rail, while earlier pieces move, and holds its operation until the library has let go.
+ * Part of a rendezvous on one connection, at its sink or at its source. It registers just its own
+ * bytes with the rail, while earlier pieces move, and holds its operation until the library has let
+ * go.
  */
 final class Piece implements Runnable, Reclaimer.Held {
   private static final byte[] NO_GRANT = {};
 
-  private final NetworkLane lane;
+  private final NetworkConnection connection;
   private final Region memory;
   private final int tag;
   private final Request request;
   private final @Nullable Op holder;
   private final long askedAt;
-  private @Nullable Arrival sink;
+  private @Nullable Incoming sink;
   private long offset;
   private byte[] grant = NO_GRANT;
   private @Nullable RemoteRegion target;
   private boolean submitted;
   private boolean orphaned;
 
-  private Piece(NetworkLane lane, Slice bytes, int tag, @Nullable Op holder) {
-    this.lane = lane;
+  private Piece(NetworkConnection connection, Slice bytes, int tag, @Nullable Op holder) {
+    this.connection = connection;
     this.tag = tag;
     this.holder = holder;
-    memory = lane.rail().fabric().register(bytes);
-    askedAt = lane.peer.engine.now();
-    request = lane.station.worker.newRequest();
+    memory = connection.rail().fabric().register(bytes);
+    askedAt = connection.peer.engine.now();
+    request = connection.railWorker.worker.newRequest();
   }
 
   /** Prepares to receive, and asks the peer to send; false if the worker has no room. */
-  static boolean pull(NetworkLane lane, Arrival arrival, long offset, long length) {
+  static boolean pull(NetworkConnection connection, Incoming arrival, long offset, long length) {
     Slice bytes = arrival.destination().slice(arrival.intoOffset + offset, length);
-    Piece piece = new Piece(lane, bytes, lane.rail().nextTag(), arrival.receiver);
-    boolean put = lane.rail().takesPuts() && lane.endpoint.isOpen();
+    Piece piece = new Piece(connection, bytes, connection.rail().nextTag(), arrival.receiver);
+    boolean put = connection.rail().takesPuts() && connection.endpoint.isOpen();
     try {
       if (put) {
-        piece.grant = piece.memory.grant(lane.endpoint, Access.WRITE).toBytes();
+        piece.grant = piece.memory.grant(connection.endpoint, Access.WRITE).toBytes();
       }
-      Match match = Match.tag(piece.tag).unlessLost(lane.endpoint);
+      Match match = Match.tag(piece.tag).unlessLost(connection.endpoint);
       piece.submitted =
-          lane.station.worker.tryReceive(piece.request, piece.memory, 0, put ? 0 : length, match);
+          connection.railWorker.worker.tryReceive(
+              piece.request, piece.memory, 0, put ? 0 : length, match);
     } finally {
       if (!piece.submitted) {
         piece.memory.close();
       }
     }
     if (!piece.submitted) {
-      lane.rail().tally.stalls++;
+      connection.rail().counters.stalls++;
       return false;
     }
     piece.sink = arrival;
     piece.offset = offset;
     piece.enlist();
     arrival.pieces++;
-    lane.pullsInFlight++;
-    lane.pulledBytesInFlight += length;
-    lane.peer.outbox.pull(arrival.id, arrival.base + offset, length, lane, piece.tag, piece.grant);
+    connection.pullsInFlight++;
+    connection.pulledBytesInFlight += length;
+    connection.peer.outbox.pull(
+        arrival.id, arrival.base + offset, length, connection, piece.tag, piece.grant);
     return true;
   }
 
   /** Answers a pull. */
   static void serve(
-      NetworkLane lane, Outgoing send, long offset, long length, int tag, byte[] grant) {
-    Piece piece = new Piece(lane, send.source().slice(offset, length), tag, send);
+      NetworkConnection connection,
+      Outgoing send,
+      long offset,
+      long length,
+      int tag,
+      byte[] grant) {
+    Piece piece = new Piece(connection, send.source().slice(offset, length), tag, send);
     piece.grant = grant;
     piece.enlist();
-    lane.serve(piece);
+    connection.serve(piece);
   }
 
   boolean belongsTo(Op operation) {
     return operation.equals(holder);
   }
 
-  boolean belongsTo(Arrival arrival) {
+  boolean belongsTo(Incoming arrival) {
     return arrival.equals(sink);
   }
 
@@ -92,28 +100,29 @@ final class Piece implements Runnable, Reclaimer.Held {
     long length = memory.length();
     try {
       if (grant.length == 0) {
-        submitted = lane.endpoint.trySend(request, memory, 0, length, tag);
+        submitted = connection.endpoint.trySend(request, memory, 0, length, tag);
       } else {
         if (target == null) {
-          target = lane.endpoint.remoteRegion(grant);
+          target = connection.endpoint.remoteRegion(grant);
         }
-        submitted = lane.endpoint.tryPutAndNotify(request, memory, 0, length, target, 0, tag);
+        submitted = connection.endpoint.tryPutAndNotify(request, memory, 0, length, target, 0, tag);
       }
       return submitted;
     } catch (FabricException | IllegalArgumentException | IndexOutOfBoundsException refused) {
-      lane.fail(new FabricException("The peer's grant is of no use: " + refused.getMessage()));
+      connection.fail(
+          new FabricException("The peer's grant is of no use: " + refused.getMessage()));
       return true;
     }
   }
 
-  /** The lane has ended, and whatever becomes of the piece no longer counts. */
+  /** The connection has ended, and whatever becomes of the piece no longer counts. */
   void orphan() {
     orphaned = true;
     memory.close();
     if (sink != null && request.state() != Request.State.DONE) {
-      lane.station.reclaimer.discard(tag);
+      connection.railWorker.reclaimer.discard(tag);
     }
-    lane.station.reclaimer.add(this);
+    connection.railWorker.reclaimer.add(this);
   }
 
   /** The region's release covers a grant too, of which the request knows nothing. */
@@ -123,21 +132,21 @@ final class Piece implements Runnable, Reclaimer.Held {
       return false;
     }
     try {
-      if (!lane.peer.hasEnded()) {
-        lane.rail().tally.retries++;
-        lane.peer.tally.retries++;
+      if (!connection.peer.hasEnded()) {
+        connection.rail().counters.retries++;
+        connection.peer.counters.retries++;
       }
       if (sink != null) {
-        lane.peer.inbox.puller.again(sink, offset, length());
+        connection.peer.inbox.rendezvous.again(sink, offset, length());
       }
     } catch (RuntimeException | Error thrown) {
-      lane.peer.drop(thrown);
+      connection.peer.drop(thrown);
     }
     letGo();
     return true;
   }
 
-  /** The request has ended. */
+  /** The request has completed. */
   @Override
   public void run() {
     try {
@@ -145,7 +154,7 @@ final class Piece implements Runnable, Reclaimer.Held {
         complete();
       }
     } catch (RuntimeException | Error thrown) {
-      lane.peer.drop(thrown);
+      connection.peer.drop(thrown);
     }
   }
 
@@ -155,19 +164,19 @@ final class Piece implements Runnable, Reclaimer.Held {
       failure = new FabricException("A piece came short.");
     }
     if (failure != null) {
-      lane.fail(failure);
+      connection.fail(failure);
       return;
     }
-    Tally tally = lane.rail().tally;
-    tally.pieces++;
-    lane.peer.tally.pieces++;
+    TrafficCounters counters = connection.rail().counters;
+    counters.pieces++;
+    connection.peer.counters.pieces++;
     if (sink != null) {
-      tally.received(length());
-      lane.inbound.arrived(length(), askedAt, lane.peer.engine.now());
-      lane.pieceArrived();
+      counters.received(length());
+      connection.inbound.arrived(length(), askedAt, connection.peer.engine.now());
+      connection.pieceArrived();
       sink.landed(length());
     } else if (holder instanceof Outgoing send) {
-      tally.sent(length());
+      counters.sent(length());
       send.served(length());
     }
     letGo();
@@ -178,21 +187,21 @@ final class Piece implements Runnable, Reclaimer.Held {
   }
 
   private void enlist() {
-    request.onComplete(ended -> lane.peer.engine.post(this));
-    lane.pieces.add(this);
+    request.onComplete(ended -> connection.peer.engine.post(this));
+    connection.pieces.add(this);
     if (holder != null) {
       holder.hold();
     }
   }
 
   private void letGo() {
-    lane.pieces.remove(this);
+    connection.pieces.remove(this);
     if (sink != null) {
-      lane.pullsInFlight--;
-      lane.pulledBytesInFlight -= length();
+      connection.pullsInFlight--;
+      connection.pulledBytesInFlight -= length();
     }
-    lane.peer.needsService();
-    if (target != null && !lane.isDead()) {
+    connection.peer.needsService();
+    if (target != null && !connection.isDead()) {
       target.close();
     }
     memory.close();

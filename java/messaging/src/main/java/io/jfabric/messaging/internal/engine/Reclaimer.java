@@ -7,15 +7,15 @@ import io.jfabric.Worker;
 import java.util.ArrayDeque;
 
 /**
- * Takes back what dead lanes leave on a worker. Closing a connection does not stop at once what the
- * other end had begun, so each buffer waits here until the core says that it is free.
+ * Takes back what dead connections leave on a worker. Closing a connection does not stop at once
+ * what the other end had begun, so each buffer waits here until the core says that it is free.
  */
 final class Reclaimer {
   private static final long FIRST_PAUSE = 1_000_000;
   private static final long FIRST_DISCARD = 20_000_000;
 
   private final Engine engine;
-  private final OpenRail rail;
+  private final RailImpl rail;
   private final Worker worker;
   private final ArrayDeque<Held> held = new ArrayDeque<>();
   private final ArrayDeque<LatePiece> late = new ArrayDeque<>();
@@ -27,7 +27,7 @@ final class Reclaimer {
     boolean releaseIfFree();
   }
 
-  Reclaimer(Engine engine, OpenRail rail, Worker worker) {
+  Reclaimer(Engine engine, RailImpl rail, Worker worker) {
     this.engine = engine;
     this.rail = rail;
     this.worker = worker;

@@ -10,8 +10,8 @@ import io.jfabric.internal.support.HostId;
 import io.jfabric.internal.text.Units;
 import io.jfabric.messaging.MessengerOptions;
 import io.jfabric.messaging.internal.rails.Pairing;
-import io.jfabric.messaging.internal.wire.Card;
 import io.jfabric.messaging.internal.wire.Greeting;
+import io.jfabric.messaging.internal.wire.MessengerAddress;
 import java.net.ConnectException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -42,15 +42,15 @@ final class Routes {
   /** The side that was dialled waits this long for the other to dial again. */
   private static final long HEAD_START = 500_000_000;
 
-  /** The lanes that work, lowest latency first. */
-  final List<Lane> up = new ArrayList<>();
+  /** The connections that work, lowest latency first. */
+  final List<RailConnection> up = new ArrayList<>();
 
   private final Session peer;
   private final Engine engine;
   private final List<Route> routes = new ArrayList<>();
 
   /** Those that work and those that connect. */
-  private final Set<NetworkLane> lanes = new LinkedHashSet<>();
+  private final Set<NetworkConnection> connections = new LinkedHashSet<>();
 
   private boolean leads;
   private Pairing.Tier tier = Pairing.Tier.SHARED_MEMORY;
@@ -60,13 +60,13 @@ final class Routes {
 
   /** A rail of this side and one of the peer's. */
   static final class Route {
-    private final OpenRail rail;
+    private final RailImpl rail;
     private final int theirs;
     private final Pairing.Tier tier;
-    private @Nullable NetworkLane lane;
+    private @Nullable NetworkConnection connection;
 
-    /** The last lane that the peer could send on. The library may still hold its frames. */
-    private @Nullable NetworkLane former;
+    /** The last connection that the peer could send on. The library may still hold its frames. */
+    private @Nullable NetworkConnection former;
 
     private boolean proven;
 
@@ -79,9 +79,9 @@ final class Routes {
     private int failures;
     private int addressTurn;
     private long dialAt;
-    private String trouble = "not tried";
+    private String lastError = "not tried";
 
-    private Route(OpenRail rail, int theirs, Pairing.Tier tier) {
+    private Route(RailImpl rail, int theirs, Pairing.Tier tier) {
       this.rail = rail;
       this.theirs = theirs;
       this.tier = tier;
@@ -97,18 +97,18 @@ final class Routes {
   void lead() {
     leads = true;
     if (peer.isSelf() && engine.limits.selfCopy) {
-      laneUp(new SelfLane(peer));
+      connectionUp(new SelfConnection(peer));
       return;
     }
-    Card mine = engine.switchboard.card();
-    for (Pairing.Pair pair : Pairing.of(mine, peer.card())) {
+    MessengerAddress mine = engine.registry.address();
+    for (Pairing.Pair pair : Pairing.of(mine, peer.remoteAddress())) {
       routes.add(new Route(engine.rails.get(pair.mine()), pair.theirs(), pair.tier()));
     }
     if (routes.isEmpty()) {
       peer.fail(
           new UnavailableException(
               "No rail pairs up with %s: this side has %s, and the peer %s.\n"
-                      .formatted(peer, mine.rails(), peer.card().rails())
+                      .formatted(peer, mine.rails(), peer.remoteAddress().rails())
                   + "Give both the same transport, on a network that joins them."));
       return;
     }
@@ -117,24 +117,25 @@ final class Routes {
   }
 
   /** Takes a connection that the peer dialled; false if this side's own is to stay. */
-  boolean accept(Station station, Endpoint endpoint, Greeting hello) {
-    Route route = peer.isSelf() ? null : find(station.rail, hello.rail());
+  boolean accept(RailWorker railWorker, Endpoint endpoint, Greeting hello) {
+    Route route = peer.isSelf() ? null : find(railWorker.rail, hello.rail());
     if (route == null) {
-      route = new Route(station.rail, hello.rail(), Pairing.Tier.ROUTED);
+      route = new Route(railWorker.rail, hello.rail(), Pairing.Tier.ROUTED);
       if (!peer.isSelf()) {
         routes.add(route);
       }
     }
-    NetworkLane old = route.lane;
+    NetworkConnection old = route.connection;
     if (old != null) {
-      if (old.dialled && old.reached && engine.switchboard.id < hello.card().id()) {
+      if (old.dialled && old.reached && engine.registry.id < hello.address().id()) {
         return false;
       }
       old.restart("the peer has made a new one");
     }
-    NetworkLane lane = adopt(new NetworkLane(peer, station, endpoint, route, false));
-    lane.remoteNumber = hello.lane();
-    lane.greet(Greeting.WELCOME);
+    NetworkConnection connection =
+        adopt(new NetworkConnection(peer, railWorker, endpoint, route, false));
+    connection.remoteNumber = hello.connection();
+    connection.greet(Greeting.WELCOME);
     return true;
   }
 
@@ -142,74 +143,77 @@ final class Routes {
     unheard = 0;
   }
 
-  void laneUp(Lane lane) {
-    if (lane instanceof NetworkLane network) {
+  void connectionUp(RailConnection connection) {
+    if (connection instanceof NetworkConnection network) {
       network.route.proven = true;
       network.route.left = false;
       network.route.failures = 0;
     }
     outage = 0;
     unreached = 0;
-    up.add(lane);
-    up.sort(Comparator.comparingLong(Lane::latencyNanos));
-    peer.laneUp();
+    up.add(connection);
+    up.sort(Comparator.comparingLong(RailConnection::latencyNanos));
+    peer.connectionUp();
   }
 
-  void laneEnded(NetworkLane lane, boolean worked, FabricException cause) {
-    Route route = lane.route;
-    route.lane = null;
-    route.trouble = String.valueOf(cause.getMessage()).lines().findFirst().orElse("");
-    lanes.remove(lane);
-    up.remove(lane);
-    boolean carried = (worked || !lane.dialled) && routes.contains(route);
-    NetworkLane forgotten = carried ? route.former : lane;
+  void connectionEnded(NetworkConnection connection, boolean worked, FabricException cause) {
+    Route route = connection.route;
+    route.connection = null;
+    route.lastError = String.valueOf(cause.getMessage()).lines().findFirst().orElse("");
+    connections.remove(connection);
+    up.remove(connection);
+    boolean carried = (worked || !connection.dialled) && routes.contains(route);
+    NetworkConnection forgotten = carried ? route.former : connection;
     if (forgotten != null) {
-      engine.switchboard.remove(forgotten);
+      engine.registry.remove(forgotten);
     }
-    route.former = carried ? lane : route.former;
+    route.former = carried ? connection : route.former;
     if (peer.hasEnded() || peer.isLost()) {
       return;
     }
     route.left |= hasLeft(route, cause);
     if (worked) {
-      route.rail.tally.restarts++;
-      peer.tally.restarts++;
+      route.rail.counters.restarts++;
+      peer.counters.restarts++;
       if (HAS_RECORDER && FlightRecorder.isInitialized()) {
-        RailFailoverEvent.emit(route.rail.name(), peer.toString(), up.size(), route.trouble);
+        RailFailoverEvent.emit(route.rail.name(), peer.toString(), up.size(), route.lastError);
       }
-      peer.channel.strand(lane);
+      peer.channel.strand(connection);
       if (up.isEmpty()) {
         routes.forEach(this::dialSoon);
       }
       dialSoon(route);
-    } else if (cause instanceof AccessDeniedException && !lane.reached && !peer.wasConnected()) {
+    } else if (cause instanceof AccessDeniedException
+        && !connection.reached
+        && !peer.wasConnected()) {
       peer.fail(cause);
     } else {
-      failed(route, !lane.reached);
+      failed(route, !connection.reached);
     }
   }
 
-  /** Drops each working lane that passes a test; false if there was none. */
-  boolean restart(Predicate<NetworkLane> which, String why) {
-    List<NetworkLane> chosen = lanes.stream().filter(which).toList();
-    chosen.forEach(lane -> lane.restart(why));
+  /** Drops each working connection that passes a test; false if there was none. */
+  boolean restart(Predicate<NetworkConnection> which, String why) {
+    List<NetworkConnection> chosen = connections.stream().filter(which).toList();
+    chosen.forEach(connection -> connection.restart(why));
     return !chosen.isEmpty();
   }
 
   void sendPieces() {
     for (int index = 0; index < up.size(); index++) {
-      if (up.get(index) instanceof NetworkLane lane) {
-        lane.sendPieces();
+      if (up.get(index) instanceof NetworkConnection connection) {
+        connection.sendPieces();
       }
     }
   }
 
   void retire(boolean gracefully) {
-    List.copyOf(lanes).forEach(lane -> lane.retire(gracefully && lane.isUp()));
+    List.copyOf(connections)
+        .forEach(connection -> connection.retire(gracefully && connection.isUp()));
     up.clear();
     for (Route route : routes) {
       if (route.former != null) {
-        engine.switchboard.remove(route.former);
+        engine.registry.remove(route.former);
       }
     }
   }
@@ -221,15 +225,15 @@ final class Routes {
 
   /** Whether the peer's process has taken a connection that still stands. */
   private boolean isReached() {
-    return lanes.stream().anyMatch(lane -> lane.reached);
+    return connections.stream().anyMatch(connection -> connection.reached);
   }
 
   void tick(long elapsed) {
     long timeout = engine.limits.railTimeout;
     unheard += elapsed;
     boolean peerIsHeard = !up.isEmpty() && unheard < timeout / 2;
-    for (NetworkLane lane : List.copyOf(lanes)) {
-      lane.tick(elapsed, peerIsHeard);
+    for (NetworkConnection connection : List.copyOf(connections)) {
+      connection.tick(elapsed, peerIsHeard);
     }
     // Heartbeats to a peer that does not poll would only pile up there.
     peer.channel.tick(elapsed, peerIsHeard, unheard / 4 < timeout);
@@ -240,10 +244,10 @@ final class Routes {
   }
 
   void describe(StringBuilder text) {
-    up.forEach(lane -> text.append("\n  ").append(lane));
+    up.forEach(connection -> text.append("\n  ").append(connection));
     for (Route route : routes) {
-      if (route.lane == null || !route.lane.isUp()) {
-        text.append("\n  ").append(route.rail).append(": down, ").append(route.trouble);
+      if (route.connection == null || !route.connection.isUp()) {
+        text.append("\n  ").append(route.rail).append(": down, ").append(route.lastError);
       }
     }
   }
@@ -257,7 +261,7 @@ final class Routes {
     if (!reached
         && peer.wasConnected()
         && routes.stream().allMatch(route -> route.left || !route.proven)) {
-      peer.lose(new PeerLostException(peer + " has closed or died. " + troubles(), false));
+      peer.lose(new PeerLostException(peer + " has closed or died. " + lastErrors(), false));
       return;
     }
     if (leads && tier != Pairing.Tier.ROUTED) {
@@ -277,7 +281,7 @@ final class Routes {
       limit = within(Option.TIMEOUT, Units.nanos(limits.timeout));
     }
     if (limit != null) {
-      String text = "No rail reached " + peer + " " + limit + ". " + troubles();
+      String text = "No rail reached " + peer + " " + limit + ". " + lastErrors();
       peer.lose(
           peer.wasConnected() || !leads
               ? new PeerLostException(text, false)
@@ -293,12 +297,12 @@ final class Routes {
     // The JDK tells a refusal from a host that is down only by the text.
     return cause.getCause() instanceof ConnectException failed
         && String.valueOf(failed.getMessage()).contains("refused")
-        && (route.answered || peer.card().host() == HostId.LOCAL.value());
+        && (route.answered || peer.remoteAddress().host() == HostId.LOCAL.value());
   }
 
-  String troubles() {
+  String lastErrors() {
     return wanted()
-        .map(route -> route.rail.name() + ": " + route.trouble)
+        .map(route -> route.rail.name() + ": " + route.lastError)
         .collect(Collectors.joining(" "));
   }
 
@@ -317,7 +321,7 @@ final class Routes {
   private void dialWhatIsDue() {
     for (int index = 0; index < routes.size() && !peer.hasEnded() && !peer.isLost(); index++) {
       Route route = routes.get(index);
-      if (route.lane == null && isWanted(route)) {
+      if (route.connection == null && isWanted(route)) {
         if (engine.clock() >= route.dialAt) {
           dial(route);
         } else {
@@ -328,44 +332,45 @@ final class Routes {
   }
 
   private void dial(Route route) {
-    Station station = route.rail.station();
-    Card.Entry theirs = peer.card().rails().get(route.theirs);
+    RailWorker railWorker = route.rail.railWorker();
+    MessengerAddress.Entry theirs = peer.remoteAddress().rails().get(route.theirs);
     InetAddress host = theirs.addresses().get(route.addressTurn % theirs.addresses().size());
     Endpoint endpoint;
     try {
-      endpoint = station.worker.startConnect(new InetSocketAddress(host, theirs.port()));
+      endpoint = railWorker.worker.startConnect(new InetSocketAddress(host, theirs.port()));
     } catch (FabricException refused) {
-      route.trouble = String.valueOf(refused.getMessage());
+      route.lastError = String.valueOf(refused.getMessage());
       failed(route, true);
       return;
     }
-    NetworkLane lane = adopt(new NetworkLane(peer, station, endpoint, route, true));
-    route.trouble = "No answer yet.";
+    NetworkConnection connection =
+        adopt(new NetworkConnection(peer, railWorker, endpoint, route, true));
+    route.lastError = "No answer yet.";
     endpoint
         .connected()
         .onComplete(
             handshake -> {
               FabricException failure = handshake.failure();
-              peer.post(() -> onHandshake(lane, failure));
+              peer.post(() -> onHandshake(connection, failure));
             });
   }
 
-  private static void onHandshake(NetworkLane lane, @Nullable FabricException failure) {
+  private static void onHandshake(NetworkConnection connection, @Nullable FabricException failure) {
     if (failure != null) {
-      lane.fail(failure);
-    } else if (!lane.isDead()) {
-      lane.reached = true;
-      lane.route.answered = true;
-      lane.route.trouble =
+      connection.fail(failure);
+    } else if (!connection.isDead()) {
+      connection.reached = true;
+      connection.route.answered = true;
+      connection.route.lastError =
           "It took the connection, but its messenger has not answered; is it polled?";
-      lane.greet(Greeting.HELLO);
+      connection.greet(Greeting.HELLO);
     }
   }
 
-  private NetworkLane adopt(NetworkLane lane) {
-    lane.route.lane = lane;
-    lanes.add(lane);
-    return lane.enlist();
+  private NetworkConnection adopt(NetworkConnection connection) {
+    connection.route.connection = connection;
+    connections.add(connection);
+    return connection.enlist();
   }
 
   private void dialSoon(Route route) {
@@ -382,7 +387,7 @@ final class Routes {
     engine.tickBy(up.isEmpty() ? engine.clock() : route.dialAt);
   }
 
-  private @Nullable Route find(OpenRail rail, int theirs) {
+  private @Nullable Route find(RailImpl rail, int theirs) {
     return routes.stream()
         .filter(route -> route.rail.equals(rail) && route.theirs == theirs)
         .findFirst()

@@ -1,15 +1,15 @@
 package io.jfabric.messaging.internal.engine;
 
-import io.jfabric.messaging.internal.engine.Pool.Chunk;
+import io.jfabric.messaging.internal.engine.FramePool.Chunk;
 
 /** Room for frames that are sent once and not kept: bare headers, and copies. */
 final class Scratch {
-  private final Pool pool;
+  private final FramePool pool;
   private final int chunkBytes;
   private Chunk chunk;
   private int used;
 
-  Scratch(Pool pool, int chunkBytes) {
+  Scratch(FramePool pool, int chunkBytes) {
     this.pool = pool;
     this.chunkBytes = chunkBytes;
     chunk = pool.take();
@@ -17,7 +17,7 @@ final class Scratch {
 
   /**
    * A position in the memory of {@link #chunk}, valid until the next call or its send's end; or
-   * {@link Channel#NO_ROOM}.
+   * {@link ReliableChannel#NO_ROOM}.
    */
   long claim(int bytes) {
     if (!chunk.isShared()) {
@@ -25,7 +25,7 @@ final class Scratch {
     } else if (used + bytes > chunkBytes) {
       Chunk fresh = pool.tryTake();
       if (fresh == null) {
-        return Channel.NO_ROOM;
+        return ReliableChannel.NO_ROOM;
       }
       chunk.release();
       chunk = fresh;

@@ -12,12 +12,12 @@ import io.jfabric.messaging.Peer;
 import io.jfabric.messaging.PeerStream;
 import io.jfabric.messaging.Rail;
 import io.jfabric.messaging.TrafficStats;
-import io.jfabric.messaging.internal.engine.Pool.Chunk;
+import io.jfabric.messaging.internal.engine.FramePool.Chunk;
 import io.jfabric.messaging.internal.wire.AtomicCode;
-import io.jfabric.messaging.internal.wire.Card;
 import io.jfabric.messaging.internal.wire.Greeting;
 import io.jfabric.messaging.internal.wire.Kind;
 import io.jfabric.messaging.internal.wire.MalformedException;
+import io.jfabric.messaging.internal.wire.MessengerAddress;
 import io.jfabric.messaging.internal.wire.Wire;
 import java.lang.System.Logger.Level;
 import java.nio.ByteBuffer;
@@ -37,10 +37,10 @@ public final class Session implements Peer {
   private static final long DRAIN_TICK = 1_000_000;
 
   final Engine engine;
-  final Tally tally = new Tally();
+  final TrafficCounters counters = new TrafficCounters();
   final Credit credit;
   final Routes routes;
-  final Channel channel;
+  final ReliableChannel channel;
   final Outbox outbox;
   final Inbox inbox;
 
@@ -57,11 +57,11 @@ public final class Session implements Peer {
 
   boolean waitsForRoom;
 
-  private final Op connection;
+  private final Op connecting;
   private final SessionStream stream;
   private final List<Consumer<? super PeerLostException>> onLost = new ArrayList<>();
   private final List<Consumer<? super FabricException>> onEnd = new ArrayList<>();
-  private final Card card;
+  private final MessengerAddress remoteAddress;
   private @Nullable Object attachment;
   private @Nullable FabricException ending;
 
@@ -73,7 +73,7 @@ public final class Session implements Peer {
   private long lastFrame;
 
   /** What this side's own code has thrown, until the peer is dropped for it. */
-  private @Nullable Throwable fault;
+  private @Nullable Throwable internalError;
 
   private boolean connected;
   private boolean closing;
@@ -82,34 +82,40 @@ public final class Session implements Peer {
   private boolean inOrder;
 
   @SuppressWarnings("NullAway") // The parts keep this object, and use it only later.
-  Session(Engine engine, Card card, long number) {
+  Session(Engine engine, MessengerAddress remoteAddress, long number) {
     this.engine = engine;
-    this.card = card;
+    this.remoteAddress = remoteAddress;
     this.number = number;
-    credit = new Credit(engine.limits.window, card.window());
+    credit = new Credit(engine.limits.window, remoteAddress.window());
     routes = new Routes(this);
-    channel = new Channel(this, routes.up);
+    channel = new ReliableChannel(this, routes.up);
     outbox = new Outbox(this, channel);
     inbox = new Inbox(this);
     stream = new SessionStream(this);
-    connection = new Op(engine, this, "connection");
+    connecting = new Op(engine, this, "connection");
   }
 
-  Card card() {
-    return card;
+  MessengerAddress remoteAddress() {
+    return remoteAddress;
   }
 
   void greeted(Greeting greeting) {
     theirNumber = greeting.session();
   }
 
-  Greeting greeting(int step, OpenRail rail, int lane) {
+  Greeting greeting(int step, RailImpl rail, int connection) {
     return new Greeting(
-        step, rail.index, lane, number, card.id(), theirNumber, engine.switchboard.card());
+        step,
+        rail.index,
+        connection,
+        number,
+        remoteAddress.id(),
+        theirNumber,
+        engine.registry.address());
   }
 
   boolean isSelf() {
-    return card.id() == engine.switchboard.id;
+    return remoteAddress.id() == engine.registry.id;
   }
 
   boolean wasConnected() {
@@ -137,22 +143,22 @@ public final class Session implements Peer {
     return Objects.requireNonNull(ending);
   }
 
-  void laneUp() {
+  void connectionUp() {
     if (!connected) {
       connected = true;
-      connection.end(null);
-      engine.switchboard.announce(this);
+      connecting.end(null);
+      engine.registry.announce(this);
     }
     needsService();
   }
 
-  void onFrame(Lane lane, Chunk chunk, int length) {
+  void onFrame(RailConnection connection, Chunk chunk, int length) {
     if (hasEnded()) {
       return;
     }
     lastFrame = engine.clock();
     try {
-      lane.heard();
+      connection.heard();
       channel.receive(chunk, length);
       if (inbox.size() + outbox.size() - engine.limits.maxPending
               > MOST_OWED + credit.held() / Wire.MESSAGE_COST
@@ -208,14 +214,14 @@ public final class Session implements Peer {
   /** Moves whatever can move. */
   void service(boolean inPoll) {
     try {
-      if (fault == null || hasEnded()) {
+      if (internalError == null || hasEnded()) {
         advance(inPoll);
       }
     } catch (RuntimeException | Error thrown) {
-      fault = thrown;
+      internalError = thrown;
     }
-    if (fault != null) {
-      drop(fault);
+    if (internalError != null) {
+      drop(internalError);
     }
   }
 
@@ -227,7 +233,7 @@ public final class Session implements Peer {
     channel.transmit();
     routes.sendPieces();
     inbox.makeRoom();
-    inbox.puller.schedule();
+    inbox.rendezvous.schedule();
     outbox.pump();
     if (closing && !saidBye && outbox.size() == 0 && !hasEnded()) {
       saidBye = true;
@@ -242,8 +248,8 @@ public final class Session implements Peer {
 
   void tick(long elapsed) {
     try {
-      if (fault != null) {
-        drop(fault);
+      if (internalError != null) {
+        drop(internalError);
       } else if (hasEnded()) {
         release(false); // The first try has thrown.
       } else if (closing && isCloseOverdue()) {
@@ -274,7 +280,7 @@ public final class Session implements Peer {
     try {
       outbox.add(send);
       outbox.pump();
-      if (!send.isEnding() && !send.framed) {
+      if (!send.isCompleting() && !send.framed) {
         keepSource(send);
       }
     } catch (RuntimeException | Error thrown) {
@@ -371,18 +377,19 @@ public final class Session implements Peer {
    * fails all that waits on both sides.
    */
   public void drop(Throwable thrown) {
-    fault = thrown; // If the heap is full, the rest throws too, and the next tick tries again.
+    internalError =
+        thrown; // If the heap is full, the rest throws too, and the next tick tries again.
     if (!hasEnded()) {
       String why = thrown instanceof FabricException ? thrown.getMessage() : thrown.toString();
       fail(new PeerLostException("Dropped " + this + ": " + why, "", 0, thrown));
       Engine.LOG.log(Level.WARNING, "Dropped " + this + ".", thrown);
     }
-    fault = null;
+    internalError = null;
   }
 
   /** As {@link #drop}, from a place where this peer's state must not change. */
   void dropLater(Throwable thrown) {
-    fault = thrown;
+    internalError = thrown;
     needsService();
   }
 
@@ -420,7 +427,7 @@ public final class Session implements Peer {
   private void release(boolean gracefully) {
     FabricException why = ending();
     routes.retire(gracefully);
-    connection.end(why);
+    connecting.end(why);
     outbox.failAll(why);
     inbox.failAll(why, !closing);
     channel.release();
@@ -431,7 +438,7 @@ public final class Session implements Peer {
       onLost.forEach(this::reportLoss);
     }
     onLost.clear();
-    engine.switchboard.remove(this);
+    engine.registry.remove(this);
   }
 
   private void reportLoss(Consumer<? super PeerLostException> callback) {
@@ -477,12 +484,12 @@ public final class Session implements Peer {
   @Override
   public byte[] address() {
     engine.checkThread();
-    return card.toBytes();
+    return remoteAddress.toBytes();
   }
 
   @Override
   public Operation connected() {
-    return connection;
+    return connecting;
   }
 
   @Override
@@ -495,7 +502,7 @@ public final class Session implements Peer {
   public List<Rail> rails() {
     engine.checkThread();
     return engine.rails.stream()
-        .filter(rail -> routes.up.stream().anyMatch(lane -> rail.equals(lane.rail())))
+        .filter(rail -> routes.up.stream().anyMatch(connection -> rail.equals(connection.rail())))
         .map(Rail.class::cast)
         .toList();
   }
@@ -587,13 +594,13 @@ public final class Session implements Peer {
   @Override
   public void restart() {
     checkUsable();
-    routes.restart(NetworkLane::isUp, "the peer was restarted");
+    routes.restart(NetworkConnection::isUp, "the peer was restarted");
   }
 
   @Override
   public TrafficStats stats() {
     engine.checkThread();
-    return tally.snapshot();
+    return counters.snapshot();
   }
 
   @Override
@@ -664,9 +671,9 @@ public final class Session implements Peer {
   @Override
   public String toString() {
     String host =
-        card.rails().isEmpty()
+        remoteAddress.rails().isEmpty()
             ? ""
-            : " at " + card.rails().get(0).addresses().get(0).getHostAddress();
-    return "peer " + String.format("%08x", card.id() >>> 32) + host;
+            : " at " + remoteAddress.rails().get(0).addresses().get(0).getHostAddress();
+    return "peer " + String.format("%08x", remoteAddress.id() >>> 32) + host;
   }
 }

@@ -11,7 +11,7 @@ import org.jspecify.annotations.Nullable;
 /** Cuts a peer's stream messages to fit the reads that wait for them. */
 final class StreamInbox {
   private final Session peer;
-  private final ArrayDeque<Arrival> messages = new ArrayDeque<>();
+  private final ArrayDeque<Incoming> messages = new ArrayDeque<>();
   private final ArrayDeque<Read> reads = new ArrayDeque<>();
 
   private final class Read extends Op {
@@ -62,16 +62,16 @@ final class StreamInbox {
     return read;
   }
 
-  void add(Arrival message) {
+  void add(Incoming message) {
     messages.add(message);
   }
 
   void advance() {
     while (!reads.isEmpty() && isReady(messages.peek())) {
       Read read = reads.element();
-      Arrival message = messages.element();
+      Incoming message = messages.element();
       long room = read.target().length() - read.claimed;
-      Arrival part = message.claim(Math.min(room, message.size - message.claimed));
+      Incoming part = message.claim(Math.min(room, message.size - message.claimed));
       if (message.kind != Kind.END && message.claimed == message.size) {
         messages.remove();
       }
@@ -96,9 +96,9 @@ final class StreamInbox {
   }
 
   /** A part is in its buffer, as are all before it. */
-  void landed(Arrival part) {
+  void landed(Incoming part) {
     Op read = Objects.requireNonNull(part.receiver);
-    Arrival message = Objects.requireNonNull(part.whole);
+    Incoming message = Objects.requireNonNull(part.whole);
     read.moved += part.size;
     message.read += part.size;
     if (message.kind != Kind.END && message.read == message.size) {
@@ -111,7 +111,7 @@ final class StreamInbox {
 
   /** Keeps what is whole, up to the first gap or the message with this id. */
   void peerEnded(long gap) {
-    List<Arrival> whole =
+    List<Incoming> whole =
         messages.stream().takeWhile(message -> message.isWhole() && message.id < gap).toList();
     messages.clear();
     messages.addAll(whole);
@@ -124,7 +124,7 @@ final class StreamInbox {
     }
   }
 
-  private static boolean isReady(@Nullable Arrival message) {
+  private static boolean isReady(@Nullable Incoming message) {
     return message != null && (message.isAnnounced() || message.isWhole());
   }
 }

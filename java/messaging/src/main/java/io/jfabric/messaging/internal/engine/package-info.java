@@ -1,8 +1,9 @@
 /**
- * The messenger at work. From the bottom: a {@code Station} is one rail's worker; a {@code Lane} is
- * one connection on it; {@code Routes} keeps a peer's lanes up; a {@code Channel} makes one
- * reliable sequence of frames out of them; {@code Outbox} and {@code Inbox} put messages into
- * frames and take them out; and the {@code Puller} fetches large ones in pieces.
+ * The messenger at work. From the bottom: a {@code RailWorker} is one rail's worker; a {@code
+ * RailConnection} is one connection on it; {@code Routes} keeps a peer's connections up; a {@code
+ * ReliableChannel} makes one reliable sequence of frames out of them; {@code Outbox} and {@code
+ * Inbox} put messages into frames and take them out; and the {@code RendezvousScheduler} fetches
+ * large ones in pieces.
  *
  * <p>The core's callbacks only queue events, so no state changes beneath a call into the core.
  */

@@ -1,7 +1,7 @@
 package io.jfabric.messaging.internal.rails;
 
 import io.jfabric.Transport;
-import io.jfabric.messaging.internal.wire.Card;
+import io.jfabric.messaging.internal.wire.MessengerAddress;
 import java.net.Inet6Address;
 import java.net.InetAddress;
 import java.net.NetworkInterface;
@@ -27,10 +27,11 @@ public record Device(
     return transport.device().isEmpty() ? transport.name() : transport.device();
   }
 
-  /** The entry on a card, for a listener at this port. */
-  public Card.Entry entry(int port) {
+  /** The entry in a messenger's address, for a listener at this port. */
+  public MessengerAddress.Entry entry(int port) {
     List<InetAddress> addresses = bind == null ? hostAddresses() : List.of(bind);
-    return new Card.Entry(transport.name(), name(), network, mbitPerSecond, addresses, port);
+    return new MessengerAddress.Entry(
+        transport.name(), name(), network, mbitPerSecond, addresses, port);
   }
 
   /** The address that the transport binds, unless that is of no use to another host. */
@@ -50,7 +51,7 @@ public record Device(
               .sorted(Comparator.comparingInt(NetworkInterface::getIndex))
               .flatMap(NetworkInterface::inetAddresses)
               .filter(address -> needsNoScope(address) && !address.isLoopbackAddress())
-              .limit(Card.MAX_ADDRESSES)
+              .limit(MessengerAddress.MAX_ADDRESSES)
               .toList();
     } catch (SocketException unlisted) {
       found = List.of();

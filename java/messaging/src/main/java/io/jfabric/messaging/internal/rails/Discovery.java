@@ -172,7 +172,7 @@ public final class Discovery {
     }
   }
 
-  /** A card that is listed under several transports, or as both RDMA and IP, is one rail. */
+  /** A NIC that is listed under several transports, or as both RDMA and IP, is one rail. */
   private void tryOpen(Device device, Consumer<Device> opener) {
     Transport transport = device.transport();
     List<String> identities = new ArrayList<>();

@@ -1,6 +1,6 @@
 package io.jfabric.messaging.internal.rails;
 
-import io.jfabric.messaging.internal.wire.Card;
+import io.jfabric.messaging.internal.wire.MessengerAddress;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Comparator;
@@ -21,13 +21,13 @@ public final class Pairing {
     ROUTED
   }
 
-  /** Two rails, by their places on the two cards. Immutable. */
+  /** Two rails, by their places in the two addresses. Immutable. */
   public record Pair(int mine, int theirs, Tier tier) {}
 
   private Pairing() {}
 
   /** Pairs each rail at most once, earliest tier first. */
-  public static List<Pair> of(Card mine, Card theirs) {
+  public static List<Pair> of(MessengerAddress mine, MessengerAddress theirs) {
     List<Integer> myRest = byNetwork(mine);
     List<Integer> theirRest = byNetwork(theirs);
     List<Pair> pairs = new ArrayList<>();
@@ -54,7 +54,12 @@ public final class Pairing {
     return network.startsWith(SHARED) || network.startsWith(LOOPBACK);
   }
 
-  private static boolean fits(Card.Entry me, Card.Entry them, Tier tier, Card mine, Card theirs) {
+  private static boolean fits(
+      MessengerAddress.Entry me,
+      MessengerAddress.Entry them,
+      Tier tier,
+      MessengerAddress mine,
+      MessengerAddress theirs) {
     if (!me.transport().equals(them.transport())) {
       return false;
     }
@@ -71,11 +76,11 @@ public final class Pairing {
     };
   }
 
-  private static List<Integer> byNetwork(Card card) {
+  private static List<Integer> byNetwork(MessengerAddress address) {
     return new ArrayList<>(
-        IntStream.range(0, card.rails().size())
+        IntStream.range(0, address.rails().size())
             .boxed()
-            .sorted(Comparator.comparing(index -> card.rails().get(index).network()))
+            .sorted(Comparator.comparing(index -> address.rails().get(index).network()))
             .toList());
   }
 }

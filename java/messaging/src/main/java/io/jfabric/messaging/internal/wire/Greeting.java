@@ -8,14 +8,20 @@ import java.util.Arrays;
  * The first active message in each direction of a new connection. Immutable.
  *
  * @param step {@link #HELLO} from the side that dialled, and another value in answer
- * @param rail the index of the sender's rail on its card
- * @param lane the number that frames to the sender must carry
+ * @param rail the index of the sender's rail in its address
+ * @param connection the number that frames to the sender must carry
  * @param session counts the sender's peers, so that a new start is never taken for a reconnection
  * @param yourId whom the sender means to reach
  * @param yourSession the receiver's session as the sender knows it, or 0
  */
 public record Greeting(
-    int step, int rail, int lane, long session, long yourId, long yourSession, Card card) {
+    int step,
+    int rail,
+    int connection,
+    long session,
+    long yourId,
+    long yourSession,
+    MessengerAddress address) {
   public static final int HELLO = 0;
   public static final int WELCOME = 1;
 
@@ -29,17 +35,17 @@ public record Greeting(
 
   /** The versioned form. */
   public byte[] toBytes() {
-    byte[] address = card.toBytes();
-    return ByteBuffer.allocate(HEADER + address.length)
+    byte[] tail = address.toBytes();
+    return ByteBuffer.allocate(HEADER + tail.length)
         .order(ByteOrder.LITTLE_ENDIAN)
         .put((byte) Wire.VERSION)
         .put((byte) step)
         .putShort((short) rail)
-        .putInt(lane)
+        .putInt(connection)
         .putLong(session)
         .putLong(yourId)
         .putLong(yourSession)
-        .put(address)
+        .put(tail)
         .array();
   }
 
@@ -53,13 +59,14 @@ public record Greeting(
       throw new IllegalArgumentException("It is no greeting of version " + Wire.VERSION + ".");
     }
     ByteBuffer in = ByteBuffer.wrap(bytes).order(ByteOrder.LITTLE_ENDIAN);
-    Card card = Card.parse(Arrays.copyOfRange(bytes, HEADER, bytes.length));
+    MessengerAddress address =
+        MessengerAddress.parse(Arrays.copyOfRange(bytes, HEADER, bytes.length));
     int step = in.get(1) & 0xff;
     int rail = in.getShort(2) & 0xffff;
-    if (step > CROSSED || rail >= card.rails().size()) {
+    if (step > CROSSED || rail >= address.rails().size()) {
       throw new IllegalArgumentException("The greeting is damaged.");
     }
     return new Greeting(
-        step, rail, in.getInt(4), in.getLong(8), in.getLong(16), in.getLong(24), card);
+        step, rail, in.getInt(4), in.getLong(8), in.getLong(16), in.getLong(24), address);
   }
 }

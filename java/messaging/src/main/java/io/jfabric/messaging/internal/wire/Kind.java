@@ -22,7 +22,7 @@ public enum Kind {
   FRAGMENT,
   /** Asks for a piece of an announced message. */
   PULL,
-  /** Says how a message ended. */
+  /** Says how a message completed. */
   DONE,
   /** The sender gives a message up. */
   WITHDRAW;

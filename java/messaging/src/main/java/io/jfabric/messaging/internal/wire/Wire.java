@@ -47,8 +47,8 @@ public final class Wire {
 
   /** Writes a frame's header. */
   public static void putFrame(
-      Slice memory, long at, int flags, int lane, int sequence, int ack, long credit) {
-    memory.putLong(at, VERSION | flags << 8 | (long) lane << 32);
+      Slice memory, long at, int flags, int connection, int sequence, int ack, long credit) {
+    memory.putLong(at, VERSION | flags << 8 | (long) connection << 32);
     memory.putLong(at + 8, Integer.toUnsignedLong(sequence) | (long) ack << 32);
     memory.putLong(at + 16, credit);
   }
@@ -62,7 +62,7 @@ public final class Wire {
   }
 
   /** The number that the receiver gave to the connection. */
-  public static int frameLane(Slice memory, long at) {
+  public static int frameConnection(Slice memory, long at) {
     return memory.getInt(at + 4);
   }
 

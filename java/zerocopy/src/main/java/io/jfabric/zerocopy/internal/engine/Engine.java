@@ -24,8 +24,8 @@ import io.jfabric.zerocopy.Route;
 import io.jfabric.zerocopy.Transfer;
 import io.jfabric.zerocopy.ZeroCopy;
 import io.jfabric.zerocopy.ZeroCopyOptions;
-import io.jfabric.zerocopy.internal.local.Place;
-import io.jfabric.zerocopy.internal.local.Shortcuts;
+import io.jfabric.zerocopy.internal.local.LocalCopier;
+import io.jfabric.zerocopy.internal.local.ProcessLocation;
 import java.lang.System.Logger.Level;
 import java.lang.ref.WeakReference;
 import java.nio.ByteBuffer;
@@ -56,11 +56,11 @@ public final class Engine implements ZeroCopy {
   final Messenger messenger;
   final Poller poller;
   final Fabric home;
-  final Shortcuts shortcuts;
-  final Tickets tickets = new Tickets();
+  final LocalCopier copier;
+  final GrantTable grants = new GrantTable();
 
   /** Those that are registered. */
-  final Set<Buffer> buffers = new LinkedHashSet<>();
+  final Set<DescriptorImpl> buffers = new LinkedHashSet<>();
 
   private final Parcels parcels;
   private final Set<Operation> operations = new LinkedHashSet<>();
@@ -77,9 +77,9 @@ public final class Engine implements ZeroCopy {
     home = messenger.rails().get(0).fabric();
     poller = Layers.pollerOf(messenger);
     poller.checkThread();
-    shortcuts = new Shortcuts(messenger);
+    copier = new LocalCopier(messenger);
     parcels = new Parcels(this, home.option(ZeroCopyOptions.PARCEL_MEMORY));
-    Layers.onMessage(messenger, Note.TYPE, this::onMessage);
+    Layers.onMessage(messenger, ControlMessage.TYPE, this::onMessage);
   }
 
   /** See {@link ZeroCopy#of}. */
@@ -142,37 +142,45 @@ public final class Engine implements ZeroCopy {
     }
   }
 
-  void shut(List<Opening> openings, Runnable then) {
+  void revokeAll(List<Export> exports, Runnable then) {
     steps++;
     Countdown all =
         new Countdown(
-            openings.size() + 1,
+            exports.size() + 1,
             unused -> {
               steps--;
               then.run();
             });
-    openings.forEach(opening -> opening.shut(all::arrive));
+    exports.forEach(export -> export.revoke(all::arrive));
     all.arrive();
   }
 
-  /** Moves bytes between the start of some memory and a door, by the shortest route that works. */
-  void carry(boolean put, Slice memory, Peer peer, Place place, Door door, Consumer<Outcome> then) {
+  /**
+   * Moves bytes between the start of some memory and a handle, by the shortest route that works.
+   */
+  void move(
+      boolean put,
+      Slice memory,
+      Peer peer,
+      ProcessLocation location,
+      RemoteHandle handle,
+      Consumer<Outcome> then) {
     Outcome now = null;
     try {
-      Slice mine = put ? memory : memory.slice(0, door.length());
+      Slice mine = put ? memory : memory.slice(0, handle.length());
       if (put
-          ? shortcuts.write(place, door.spot(), mine)
-          : shortcuts.read(place, door.spot(), mine)) {
-        now = Outcome.done(shortcuts.routeTo(place));
+          ? copier.write(location, handle.remoteAddress(), mine)
+          : copier.read(location, handle.remoteAddress(), mine)) {
+        now = Outcome.done(copier.routeTo(location));
       } else {
         follow(
             peer,
-            put ? peer.put(mine, door.key(), 0) : peer.get(mine, door.key(), 0),
+            put ? peer.put(mine, handle.key(), 0) : peer.get(mine, handle.key(), 0),
             failure ->
                 then.accept(failure == null ? Outcome.done(Route.RAILS) : Outcome.failed(failure)));
       }
     } catch (BackPressureException full) {
-      later(() -> guarded(peer, () -> carry(put, memory, peer, place, door, then)));
+      later(() -> guarded(peer, () -> move(put, memory, peer, location, handle, then)));
     } catch (RuntimeException | Error unusable) {
       now = Outcome.thrown(unusable);
     }
@@ -182,9 +190,14 @@ public final class Engine implements ZeroCopy {
   }
 
   /** Puts a source for a peer that has asked. On this host, the peer is asked back to read it. */
-  void putFor(Peer peer, Slice source, Place place, Door door, Consumer<Outcome> then) {
-    Runnable put = () -> carry(true, source, peer, place, door, then);
-    if (door.spot().token() == 0 || shortcuts.routeTo(place) != Route.CROSS_MEMORY) {
+  void putFor(
+      Peer peer,
+      Slice source,
+      ProcessLocation location,
+      RemoteHandle handle,
+      Consumer<Outcome> then) {
+    Runnable put = () -> move(true, source, peer, location, handle, then);
+    if (handle.remoteAddress().token() == 0 || copier.routeTo(location) != Route.CROSS_MEMORY) {
       put.run();
       return;
     }
@@ -193,7 +206,9 @@ public final class Engine implements ZeroCopy {
           peer,
           List.of(source),
           null,
-          doors -> Note.of(Note.Kind.PLEASE_READ, Answer.NONE, door.key(), doors.get(0)),
+          handles ->
+              ControlMessage.of(
+                  ControlMessage.Kind.READ_REQUEST, Status.NONE, handle.key(), handles.get(0)),
           outcome -> {
             if (outcome.failure() == null) {
               then.accept(outcome);
@@ -207,56 +222,58 @@ public final class Engine implements ZeroCopy {
   }
 
   /**
-   * Opens doors to some memory, asks a peer to use them, and shuts them when it has answered.
+   * Exports some memory, asks a peer to use it, and revokes it when it has answered.
    *
    * @param writer where the peer is, if it is asked to write
    */
   void ask(
       Peer peer,
       List<? extends Slice> memory,
-      @Nullable Place writer,
-      Function<List<Door>, Note> question,
+      @Nullable ProcessLocation writer,
+      Function<List<RemoteHandle>, ControlMessage> question,
       Consumer<Outcome> then) {
-    List<Opening> openings = new ArrayList<>();
-    Region letter = null;
+    List<Export> exports = new ArrayList<>();
+    Region staging = null;
     Operation request;
     try {
       for (Slice each : memory) {
-        openings.add(new Opening(this, each, writer == null ? Access.READ : Access.WRITE));
+        exports.add(new Export(this, each, writer == null ? Access.READ : Access.WRITE));
       }
-      // A writer must not take shortcuts that this side has turned off.
-      boolean railsOnly = writer != null && shortcuts.routeTo(writer) == Route.RAILS;
-      List<Door> doors =
-          openings.stream().map(each -> railsOnly ? each.door.withoutSpot() : each.door).toList();
-      byte[] note = question.apply(doors).toBytes();
-      letter = messenger.allocate((long) Answer.BYTES + note.length);
-      letter.putShort(0, Answer.NONE.code());
-      letter.putBytes(Answer.BYTES, note);
-      Slice text = letter.slice(Answer.BYTES, note.length);
-      request = peer.request(Note.TYPE, text, letter.slice(0, Answer.BYTES), PATIENCE);
+      // A writer must not make local copies that this side has turned off.
+      boolean railsOnly = writer != null && copier.routeTo(writer) == Route.RAILS;
+      List<RemoteHandle> handles =
+          exports.stream()
+              .map(each -> railsOnly ? each.handle.withoutRemoteAddress() : each.handle)
+              .toList();
+      byte[] control = question.apply(handles).toBytes();
+      staging = messenger.allocate((long) Status.BYTES + control.length);
+      staging.putShort(0, Status.NONE.code());
+      staging.putBytes(Status.BYTES, control);
+      Slice text = staging.slice(Status.BYTES, control.length);
+      request = peer.request(ControlMessage.TYPE, text, staging.slice(0, Status.BYTES), PATIENCE);
     } catch (RuntimeException | Error refused) {
-      shut(openings, letter == null ? () -> {} : letter::close);
+      revokeAll(exports, staging == null ? () -> {} : staging::close);
       throw refused;
     }
-    Region answer = letter;
+    Region answer = staging;
     follow(
         peer,
         request,
         failure -> {
           try (answer) {
-            openings.forEach(opening -> destinations.remove(opening.door.key()));
+            exports.forEach(export -> destinations.remove(export.handle.key()));
             Outcome outcome =
                 failure == null
-                    ? Answer.of(answer.getShort(0)).outcome(peer)
+                    ? Status.of(answer.getShort(0)).outcome(peer)
                     : Outcome.failed(failure);
-            shut(openings, () -> guarded(peer, () -> then.accept(outcome)));
+            revokeAll(exports, () -> guarded(peer, () -> then.accept(outcome)));
           } catch (RuntimeException | Error thrown) {
             Layers.drop(peer, thrown);
-            shut(openings, () -> then.accept(Outcome.thrown(thrown)));
+            revokeAll(exports, () -> then.accept(Outcome.thrown(thrown)));
           }
         });
     if (writer != null) {
-      destinations.put(openings.get(0).door.key(), memory.get(0));
+      destinations.put(exports.get(0).handle.key(), memory.get(0));
     }
   }
 
@@ -268,7 +285,7 @@ public final class Engine implements ZeroCopy {
           "A heap buffer cannot be described, since the collector moves it. Use a direct one.");
     }
     ByteBuffer own = direct.slice();
-    return new Buffer.Settings(
+    return new DescriptorImpl.Settings(
         this, own.remaining(), own.isReadOnly(), false, () -> home.register(own));
   }
 
@@ -278,18 +295,18 @@ public final class Engine implements ZeroCopy {
     if (memory.memoryType() != MemoryType.HOST) {
       throw new IllegalArgumentException("A descriptor takes host memory only.");
     }
-    return new Buffer.Settings(
+    return new DescriptorImpl.Settings(
         this, memory.length(), memory.isReadOnly(), true, () -> home.register(memory));
   }
 
   @Override
   public Transfer get(Descriptor destination, RemoteDescriptor source) {
-    return start(false, own(destination), Deed.of(source));
+    return start(false, own(destination), RemoteDescriptorImpl.of(source));
   }
 
   @Override
   public Transfer put(Descriptor source, RemoteDescriptor destination) {
-    return start(true, own(source), Deed.of(destination));
+    return start(true, own(source), RemoteDescriptorImpl.of(destination));
   }
 
   @Override
@@ -323,71 +340,78 @@ public final class Engine implements ZeroCopy {
     checkThread();
     if (!closed) {
       closed = true;
-      tickets.revokeAll(new CancelledException("The ZeroCopy was closed before a transfer."));
-      List.copyOf(buffers).forEach(Buffer::close);
+      grants.revokeAll(new CancelledException("The ZeroCopy was closed before a transfer."));
+      List.copyOf(buffers).forEach(DescriptorImpl::close);
       parcels.close();
       List.copyOf(operations).forEach(operation -> operation.deadline(Duration.ZERO));
-      shortcuts.close();
+      copier.close();
     }
   }
 
-  private Buffer own(Descriptor descriptor) {
-    if (!(Objects.requireNonNull(descriptor) instanceof Buffer buffer) || buffer.engine != this) {
+  private DescriptorImpl own(Descriptor descriptor) {
+    if (!(Objects.requireNonNull(descriptor) instanceof DescriptorImpl buffer)
+        || buffer.engine != this) {
       throw new IllegalArgumentException("The descriptor is of another ZeroCopy.");
     }
     buffer.checkOpen();
     return buffer;
   }
 
-  private Transfer start(boolean put, Buffer mine, Deed theirs) {
+  private Transfer start(boolean put, DescriptorImpl mine, RemoteDescriptorImpl theirs) {
     long length = put ? mine.length() : theirs.length();
     check(put, mine, theirs, length);
     Peer owner = messenger.peer(theirs.owner());
-    Move move = mine.newMove(length);
+    TransferImpl transfer = mine.newTransfer(length);
     Slice memory = mine.acquire();
     Consumer<Outcome> end =
         outcome -> {
           try {
             mine.release();
           } finally {
-            move.end(outcome);
+            transfer.end(outcome);
           }
         };
     // No process writes into another, so there the destination's owner reads.
-    if (theirs.door().isOpen()
+    if (theirs.handle().isOpen()
         && theirs.holder() == HostId.digest(messenger.address())
-        && !(put && shortcuts.routeTo(theirs.place()) == Route.CROSS_MEMORY)) {
-      carry(
+        && !(put && copier.routeTo(theirs.location()) == Route.CROSS_MEMORY)) {
+      move(
           put,
           memory,
           owner,
-          theirs.place(),
-          theirs.door(),
+          theirs.location(),
+          theirs.handle(),
           outcome -> {
             tell(
                 owner,
                 () ->
-                    Note.of(Note.Kind.ENDED, outcome.answer(), theirs.ticket(), Door.shut(length)));
+                    ControlMessage.of(
+                        ControlMessage.Kind.COMPLETED,
+                        outcome.answer(),
+                        theirs.grantId(),
+                        RemoteHandle.closed(length)));
             end.accept(outcome);
           });
-      return move;
+      return transfer;
     }
-    Note.Kind kind = put ? Note.Kind.PLEASE_GET : Note.Kind.PLEASE_PUT;
+    ControlMessage.Kind kind =
+        put ? ControlMessage.Kind.GET_REQUEST : ControlMessage.Kind.PUT_REQUEST;
     try {
       ask(
           owner,
           List.of(memory.slice(0, length)),
-          put ? null : theirs.place(),
-          doors -> Note.of(kind, Answer.NONE, theirs.ticket(), doors.get(0)),
+          put ? null : theirs.location(),
+          handles -> ControlMessage.of(kind, Status.NONE, theirs.grantId(), handles.get(0)),
           end);
     } catch (RuntimeException | Error refused) {
       mine.release();
       throw refused;
     }
-    return move.byPeer();
+    return transfer.byPeer();
   }
 
-  private static void check(boolean put, Buffer mine, Deed theirs, long length) {
+  private static void check(
+      boolean put, DescriptorImpl mine, RemoteDescriptorImpl theirs, long length) {
     long room = put ? theirs.length() : mine.length();
     if (!mine.registrable || !theirs.registrable()) {
       throw new IllegalArgumentException(
@@ -423,13 +447,13 @@ public final class Engine implements ZeroCopy {
         });
   }
 
-  private void tell(Peer peer, Supplier<Note> note) {
+  private void tell(Peer peer, Supplier<ControlMessage> control) {
     try {
       if (peer.isOpen()) {
-        peer.sendMessage(Note.TYPE, note.get().toBytes());
+        peer.sendMessage(ControlMessage.TYPE, control.get().toBytes());
       }
     } catch (BackPressureException full) {
-      later(() -> tell(peer, note));
+      later(() -> tell(peer, control));
     } catch (RuntimeException | Error thrown) {
       Layers.drop(peer, thrown);
     }
@@ -437,26 +461,26 @@ public final class Engine implements ZeroCopy {
 
   private void onMessage(Message message) {
     Peer from = message.sender();
-    Note note = Note.parse(message.payload().toByteArray());
-    Buffer.Ticket ticket = tickets.find(note.subject());
-    if (note.kind() == Note.Kind.ENDED) {
-      if (ticket != null) {
-        ticket.ended(note.doors().get(0).length(), note.answer().outcome(from));
+    ControlMessage control = ControlMessage.parse(message.payload().toByteArray());
+    DescriptorImpl.Grant grant = grants.find(control.subject());
+    if (control.kind() == ControlMessage.Kind.COMPLETED) {
+      if (grant != null) {
+        grant.ended(control.handles().get(0).length(), control.answer().outcome(from));
       }
       return;
     }
-    if (note.kind() == Note.Kind.PLEASE_READ) {
-      Slice destination = destinations.get(note.subject());
-      Door source = note.doors().get(0);
+    if (control.kind() == ControlMessage.Kind.READ_REQUEST) {
+      Slice destination = destinations.get(control.subject());
+      RemoteHandle source = control.handles().get(0);
       boolean read =
           destination != null
               && destination.length() == source.length()
-              && shortcuts.read(note.place(), source.spot(), destination);
-      message.reply((read ? Answer.ATTACHED : Answer.FAILED).toBytes());
+              && copier.read(control.location(), source.remoteAddress(), destination);
+      message.reply((read ? Status.ATTACHED : Status.FAILED).toBytes());
       return;
     }
     Message request = message.keep();
-    Consumer<Answer> reply =
+    Consumer<Status> reply =
         answer -> {
           try (request) {
             if (from.isOpen() && request.expectsReply()) {
@@ -467,12 +491,12 @@ public final class Engine implements ZeroCopy {
           }
         };
     try {
-      if (note.kind() == Note.Kind.PARCEL) {
-        parcels.receive(from, note, reply);
-      } else if (ticket == null) {
-        reply.accept(Answer.REVOKED);
+      if (control.kind() == ControlMessage.Kind.PARCEL) {
+        parcels.receive(from, control, reply);
+      } else if (grant == null) {
+        reply.accept(Status.REVOKED);
       } else {
-        ticket.serve(note, from, reply);
+        grant.serve(control, from, reply);
       }
     } catch (RuntimeException | Error thrown) {
       // The transfer may have begun, so a refusal would not end it on both sides.

@@ -25,7 +25,7 @@ record Outcome(@Nullable Route route, @Nullable FabricException failure) {
                 cause));
   }
 
-  Answer answer() {
-    return route == null ? Answer.FAILED : Answer.of(route);
+  Status answer() {
+    return route == null ? Status.FAILED : Status.of(route);
   }
 }

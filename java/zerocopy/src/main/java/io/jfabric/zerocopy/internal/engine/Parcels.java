@@ -8,7 +8,7 @@ import io.jfabric.messaging.Peer;
 import io.jfabric.messaging.internal.layers.Layers;
 import io.jfabric.zerocopy.Parcel;
 import io.jfabric.zerocopy.Transfer;
-import io.jfabric.zerocopy.internal.local.Place;
+import io.jfabric.zerocopy.internal.local.ProcessLocation;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
@@ -24,7 +24,7 @@ final class Parcels {
   /** How many attachments of a parcel are fetched at a time. */
   private static final int DEPTH = 16;
 
-  /** The heap that a parcel takes besides its body and doors, roughly. */
+  /** The heap that a parcel takes besides its body and handles, roughly. */
   private static final int PARCEL_COST = 256;
 
   /** The least that one sender's unanswered parcels may take. */
@@ -76,47 +76,55 @@ final class Parcels {
     List<Region> held = new ArrayList<>();
     try {
       attachments.forEach(each -> held.add(engine.home.register(each)));
-      Move move = new Move(engine, held.stream().mapToLong(Slice::length).sum(), null).byPeer();
+      TransferImpl transfer =
+          new TransferImpl(engine, held.stream().mapToLong(Slice::length).sum(), null).byPeer();
       engine.ask(
           to,
           held,
           null,
-          doors -> new Note(Note.Kind.PARCEL, Answer.NONE, type, Place.HERE, doors, body),
+          handles ->
+              new ControlMessage(
+                  ControlMessage.Kind.PARCEL,
+                  Status.NONE,
+                  type,
+                  ProcessLocation.HERE,
+                  handles,
+                  body),
           outcome -> {
             try {
               held.forEach(Region::close);
             } finally {
-              move.end(outcome);
+              transfer.end(outcome);
             }
           });
-      return move;
+      return transfer;
     } catch (RuntimeException | Error refused) {
       held.forEach(Region::close);
       throw refused;
     }
   }
 
-  void receive(Peer from, Note note, Consumer<Answer> reply) {
-    Recipient recipient = recipients.get(note.subject());
+  void receive(Peer from, ControlMessage control, Consumer<Status> reply) {
+    Recipient recipient = recipients.get(control.subject());
     if (recipient == null) {
-      reply.accept(Answer.NO_HANDLER);
+      reply.accept(Status.NO_HANDLER);
       return;
     }
-    Delivery delivery = new Delivery(from, note, reply, recipient.handler());
+    Delivery delivery = new Delivery(from, control, reply, recipient.handler());
     Backlog backlog = backlogOf(from);
     boolean full = backlog.bytes > Math.max(memoryLimit, LEAST_BACKLOG);
     backlog.deliveries.add(delivery);
-    backlog.bytes += delivery.noteBytes();
+    backlog.bytes += delivery.controlBytes();
     open.add(delivery);
     Consumer<? super Parcel.Offer> placer = recipient.placer();
     if (full) {
-      delivery.decline(Answer.TOO_LARGE);
+      delivery.decline(Status.TOO_LARGE);
     } else if (placer != null) {
       if (!engine.asApplication(() -> placer.accept(delivery))) {
-        delivery.decline(Answer.REFUSED);
+        delivery.decline(Status.REFUSED);
       }
     } else if (delivery.size > memoryLimit) {
-      delivery.decline(Answer.TOO_LARGE);
+      delivery.decline(Status.TOO_LARGE);
     } else {
       waiting.add(delivery);
       admit();
@@ -126,7 +134,7 @@ final class Parcels {
   void close() {
     recipients.clear();
     waiting.clear();
-    List.copyOf(open).forEach(delivery -> delivery.decline(Answer.REFUSED));
+    List.copyOf(open).forEach(delivery -> delivery.decline(Status.REFUSED));
   }
 
   private Backlog backlogOf(Peer sender) {
@@ -146,7 +154,7 @@ final class Parcels {
       for (Delivery delivery : backlog.deliveries) {
         waiting.remove(delivery);
         open.remove(delivery);
-        delivery.reply.accept(Answer.FAILED);
+        delivery.reply.accept(Status.FAILED);
       }
       admit();
     }
@@ -166,8 +174,8 @@ final class Parcels {
   /** One parcel, from its offer to its handler. */
   private final class Delivery implements Parcel, Parcel.Offer {
     private final Peer sender;
-    private final Note note;
-    private final Consumer<Answer> reply;
+    private final ControlMessage control;
+    private final Consumer<Status> reply;
     private final Consumer<? super Parcel> handler;
     private final long size;
     private final List<Region> pooled = new ArrayList<>();
@@ -180,15 +188,19 @@ final class Parcels {
     private int inFlight;
     private boolean fetching;
 
-    Delivery(Peer sender, Note note, Consumer<Answer> reply, Consumer<? super Parcel> handler) {
+    Delivery(
+        Peer sender,
+        ControlMessage control,
+        Consumer<Status> reply,
+        Consumer<? super Parcel> handler) {
       this.sender = sender;
-      this.note = note;
+      this.control = control;
       this.reply = reply;
       this.handler = handler;
       size = Arrays.stream(lengths()).reduce(0, (a, b) -> a + b < 0 ? Long.MAX_VALUE : a + b);
     }
 
-    void decline(Answer why) {
+    void decline(Status why) {
       if (!answered) {
         markAnswered();
         open.remove(this);
@@ -196,16 +208,18 @@ final class Parcels {
       }
     }
 
-    long noteBytes() {
-      return PARCEL_COST + note.body().length + (long) note.doors().size() * Door.BYTES;
+    long controlBytes() {
+      return PARCEL_COST
+          + control.body().length
+          + (long) control.handles().size() * RemoteHandle.BYTES;
     }
 
     void landInPool() {
       try {
-        note.doors().forEach(door -> pooled.add(engine.messenger.allocate(door.length())));
+        control.handles().forEach(handle -> pooled.add(engine.messenger.allocate(handle.length())));
       } catch (FabricException | OutOfMemoryError full) {
         close();
-        decline(Answer.TOO_LARGE);
+        decline(Status.TOO_LARGE);
         return;
       }
       memoryInUse += size;
@@ -219,12 +233,12 @@ final class Parcels {
 
     @Override
     public byte[] body() {
-      return note.body().clone();
+      return control.body().clone();
     }
 
     @Override
     public long[] lengths() {
-      return note.doors().stream().mapToLong(Door::length).toArray();
+      return control.handles().stream().mapToLong(RemoteHandle::length).toArray();
     }
 
     @Override
@@ -257,7 +271,7 @@ final class Parcels {
     @Override
     public void reject() {
       checkUnanswered();
-      decline(Answer.REFUSED);
+      decline(Status.REFUSED);
     }
 
     @Override
@@ -295,7 +309,7 @@ final class Parcels {
       answered = true;
       Backlog backlog = backlogs.get(sender);
       if (backlog != null && backlog.deliveries.remove(this)) {
-        backlog.bytes -= noteBytes();
+        backlog.bytes -= controlBytes();
       }
     }
 
@@ -305,10 +319,10 @@ final class Parcels {
       buffers = places;
       Countdown all = new Countdown(places.size() + 1, this::arrived);
       fetch(all);
-      all.arrive(Outcome.done(engine.shortcuts.routeTo(note.place())));
+      all.arrive(Outcome.done(engine.copier.routeTo(control.location())));
     }
 
-    /** A loop, since a shortcut ends at once and any number of them may follow. */
+    /** A loop, since a local copy ends at once and any number of them may follow. */
     private void fetch(Countdown all) {
       if (fetching) {
         return;
@@ -317,12 +331,12 @@ final class Parcels {
       while (started < buffers.size() && inFlight < DEPTH) {
         int index = started++;
         inFlight++;
-        engine.carry(
+        engine.move(
             false,
             buffers.get(index),
             sender,
-            note.place(),
-            note.doors().get(index),
+            control.location(),
+            control.handles().get(index),
             outcome -> {
               inFlight--;
               all.arrive(outcome);

@@ -1,0 +1,51 @@
+package io.jfabric.messaging.internal.wire;
+
+import io.jfabric.AccessDeniedException;
+import io.jfabric.FabricException;
+import org.jspecify.annotations.Nullable;
+
+/** How a message completed at its receiver, as a {@link Kind#DONE} record says. Immutable. */
+public enum Status {
+  OK(0, ""),
+  NO_WINDOW(1, "has no window with that key; it may have been revoked"),
+  OUT_OF_BOUNDS(2, "has a window that ends before the operation does"),
+  FORBIDDEN(3, "has a window that does not allow that access"),
+  NO_HANDLER(4, "has no handler for that type. Set one there with Messenger.onMessage"),
+  HANDLER_FAILED(5, "has a handler that threw; its log says what"),
+  NO_MEMORY(6, "has no room for the message. Raise its messenger.handler-limit, or use a tag"),
+  MEMORY_GONE(7, "cannot use the memory for it, which was closed or could not be registered"),
+  NO_ZERO_COPY(8, "takes no zero-copy transfers yet. Call ZeroCopy.of on its messenger first");
+
+  private static final Status[] ALL = values();
+
+  private final int code;
+  private final String words;
+
+  Status(int code, String words) {
+    this.code = code;
+    this.words = words;
+  }
+
+  /** Reads a record's type field. */
+  public static Status of(int code) {
+    if (code >= ALL.length) {
+      throw new MalformedException("an unknown status " + code);
+    }
+    return ALL[code];
+  }
+
+  /** The value in a record's type field. */
+  public int code() {
+    return code;
+  }
+
+  /** What the sender's operation fails with. */
+  public @Nullable FabricException failure(String operation, String peer) {
+    String message = "The " + operation + " was refused: " + peer + " " + words + ".";
+    return switch (this) {
+      case OK -> null;
+      case NO_WINDOW, OUT_OF_BOUNDS, FORBIDDEN -> new AccessDeniedException(message);
+      default -> new FabricException(message);
+    };
+  }
+}

@@ -1,0 +1,36 @@
+package io.jfabric.zerocopy.internal.local;
+
+import io.jfabric.internal.support.HostId;
+import java.nio.ByteBuffer;
+import java.security.SecureRandom;
+
+/**
+ * Where a JVM runs. Immutable.
+ *
+ * @param host equal in processes that share a kernel and its network and IPC namespaces
+ * @param process random for each JVM
+ */
+public record ProcessLocation(long host, long process, int pid) {
+  /** The size of the stored form. */
+  public static final int BYTES = 20;
+
+  /** This JVM's. */
+  public static final ProcessLocation HERE =
+      new ProcessLocation(
+          localHost(), new SecureRandom().nextLong(), (int) ProcessHandle.current().pid());
+
+  /** Reads the stored form. */
+  public static ProcessLocation read(ByteBuffer in) {
+    return new ProcessLocation(in.getLong(), in.getLong(), in.getInt());
+  }
+
+  /** Writes the stored form. */
+  public void write(ByteBuffer out) {
+    out.putLong(host).putLong(process).putInt(pid);
+  }
+
+  /** A host of its own is slower, but never wrong. */
+  private static long localHost() {
+    return HostId.LOCAL.isCertain() ? HostId.LOCAL.value() : new SecureRandom().nextLong();
+  }
+}
