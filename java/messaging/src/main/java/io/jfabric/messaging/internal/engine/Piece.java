@@ -15,7 +15,7 @@ import org.jspecify.annotations.Nullable;
  * bytes with the rail, while earlier pieces move, and holds its operation until the library has let
  * go.
  */
-final class Piece implements Runnable, Reclaimer.Held {
+final class Piece implements Reclaimer.Held {
   private static final byte[] NO_GRANT = {};
 
   private final NetworkConnection connection;
@@ -146,19 +146,10 @@ final class Piece implements Runnable, Reclaimer.Held {
     return true;
   }
 
-  /** The request has completed. */
-  @Override
-  public void run() {
-    try {
-      if (!orphaned) {
-        complete();
-      }
-    } catch (RuntimeException | Error thrown) {
-      connection.peer.drop(thrown);
-    }
-  }
-
   private void complete() {
+    if (orphaned) {
+      return;
+    }
     FabricException failure = request.failure();
     if (failure == null && sink != null && grant.length == 0 && request.length() != length()) {
       failure = new FabricException("A piece came short.");
@@ -187,7 +178,7 @@ final class Piece implements Runnable, Reclaimer.Held {
   }
 
   private void enlist() {
-    request.onComplete(ended -> connection.peer.engine.post(this));
+    request.onComplete(ended -> connection.peer.post(this::complete));
     connection.pieces.add(this);
     if (holder != null) {
       holder.hold();

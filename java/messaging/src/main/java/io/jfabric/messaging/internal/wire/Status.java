@@ -6,23 +6,22 @@ import org.jspecify.annotations.Nullable;
 
 /** How a message completed at its receiver, as a {@link Kind#DONE} record says. Immutable. */
 public enum Status {
-  OK(0, ""),
-  NO_WINDOW(1, "has no window with that key; it may have been revoked"),
-  OUT_OF_BOUNDS(2, "has a window that ends before the operation does"),
-  FORBIDDEN(3, "has a window that does not allow that access"),
-  NO_HANDLER(4, "has no handler for that type. Set one there with Messenger.onMessage"),
-  HANDLER_FAILED(5, "has a handler that threw; its log says what"),
-  NO_MEMORY(6, "has no room for the message. Raise its messenger.handler-limit, or use a tag"),
-  MEMORY_GONE(7, "cannot use the memory for it, which was closed or could not be registered"),
-  NO_ZERO_COPY(8, "takes no zero-copy transfers yet. Call ZeroCopy.of on its messenger first");
+  OK(""),
+  NO_WINDOW("has no window with that key; it may have been revoked"),
+  OUT_OF_BOUNDS("has a window that ends before the operation does"),
+  FORBIDDEN("has a window that does not allow that access"),
+  NO_HANDLER("has no handler for that type. Set one there with Messenger.onMessage"),
+  HANDLER_FAILED("has a handler that threw; its log says what"),
+  NO_MEMORY("has no room for the message. Raise its messenger.handler-limit, or use a tag"),
+  MEMORY_GONE("cannot use the memory for it, which was closed or could not be registered"),
+  NO_ZERO_COPY("takes no zero-copy transfers yet. Call ZeroCopy.of on its messenger first");
 
   private static final Status[] ALL = values();
 
-  private final int code;
   private final String words;
 
-  Status(int code, String words) {
-    this.code = code;
+  Status(String words) {
+
     this.words = words;
   }
 
@@ -35,8 +34,9 @@ public enum Status {
   }
 
   /** The value in a record's type field. */
+  @SuppressWarnings("EnumOrdinal") // The order is the wire's.
   public int code() {
-    return code;
+    return ordinal();
   }
 
   /** What the sender's operation fails with. */
