@@ -1,6 +1,6 @@
 package io.jfabric;
 
-import io.jfabric.internal.engine.JointWait;
+import io.jfabric.internal.worker.WorkerImpl;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
 import java.time.Duration;
@@ -189,7 +189,7 @@ public interface Worker extends AutoCloseable {
    * one's options say.
    */
   static boolean waitForAny(List<? extends Worker> workers, Duration timeout) {
-    return JointWait.forAny(workers, timeout);
+    return WorkerImpl.waitForAny(workers, timeout);
   }
 
   /** Ends the current or the next {@link #waitForEvent}. Any thread may call it. */

@@ -1,7 +1,7 @@
 package io.jfabric.unsafe;
 
 import io.jfabric.Slice;
-import io.jfabric.internal.engine.RawAccess;
+import io.jfabric.internal.worker.RawAccess;
 
 /**
  * Cross-memory attach: one copy between a slice and another process on this host. Linux allows it

@@ -4,7 +4,7 @@ import io.jfabric.Fabric;
 import io.jfabric.MemoryType;
 import io.jfabric.Region;
 import io.jfabric.Slice;
-import io.jfabric.internal.engine.RawAccess;
+import io.jfabric.internal.worker.RawAccess;
 
 /**
  * Memory that the application frees by hand: a {@code MemorySegment}, an Arrow or Netty buffer, a

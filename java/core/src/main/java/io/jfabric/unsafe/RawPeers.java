@@ -5,7 +5,7 @@ import io.jfabric.Endpoint;
 import io.jfabric.RemoteRegion;
 import io.jfabric.Slice;
 import io.jfabric.Worker;
-import io.jfabric.internal.engine.RawAccess;
+import io.jfabric.internal.worker.RawAccess;
 
 /**
  * Addresses and keys in the library's own form, for C and JUCX peers. UCX aborts the process on a

@@ -7,7 +7,7 @@ import static net.bytebuddy.matcher.ElementMatchers.named;
 
 import io.jfabric.Request;
 import io.jfabric.Worker;
-import io.jfabric.internal.engine.JointWait;
+import io.jfabric.internal.op.Kind;
 import java.lang.invoke.MethodHandles;
 import net.bytebuddy.ByteBuddy;
 import net.bytebuddy.asm.MemberSubstitution;
@@ -20,14 +20,14 @@ import net.bytebuddy.pool.TypePool;
  * compares the two, and is counted.
  */
 final class Hooks {
-  private static final String HOLDER = "io.jfabric.internal.engine.RequestImpl";
+  private static final String HOLDER = "io.jfabric.internal.op.RequestImpl";
   private static final long CLOCK_TICK_MILLIS = 600;
 
   private Hooks() {}
 
   /** Loads the engine without them. It must come before the first fabric. */
   static void cutOut() throws IllegalAccessException {
-    ClassLoader loader = JointWait.class.getClassLoader();
+    ClassLoader loader = Kind.class.getClassLoader();
     ClassFileLocator files = ClassFileLocator.ForClassLoader.of(loader);
     new ByteBuddy()
         .redefine(TypePool.Default.of(files).describe(HOLDER).resolve(), files)
@@ -44,7 +44,7 @@ final class Hooks {
         .load(
             loader,
             ClassLoadingStrategy.UsingLookup.of(
-                MethodHandles.privateLookupIn(JointWait.class, MethodHandles.lookup())));
+                MethodHandles.privateLookupIn(Kind.class, MethodHandles.lookup())));
   }
 
   /** Throws unless they are there, or gone, as expected; they may have moved to another class. */

@@ -3,6 +3,7 @@ package io.jfabric.internal.control;
 import io.jfabric.FabricException;
 import io.jfabric.Option;
 import io.jfabric.internal.events.Recorder;
+import io.jfabric.internal.support.CoarseClock;
 import io.jfabric.internal.support.Log;
 import io.jfabric.internal.support.Timers;
 import io.jfabric.internal.text.SocketAddresses;
@@ -33,6 +34,7 @@ public final class ControlPlane {
   private static final long SHORTEST_TICK_MILLIS = 10;
   private static final long PATIENCE_SECONDS = 5;
 
+  public final CoarseClock clock = new CoarseClock();
   final SharedKey key;
   final long handshakeNanos;
   final long livenessNanos;
@@ -47,7 +49,7 @@ public final class ControlPlane {
 
   private final Queue<Runnable> tasks = new ConcurrentLinkedQueue<>();
   private final Thread thread;
-  private volatile long coarseNanos = System.nanoTime();
+
   private volatile boolean stopping;
   private long tickMillis = LONGEST_TICK_MILLIS;
 
@@ -78,11 +80,6 @@ public final class ControlPlane {
     thread = new Thread(this::serve, "jfabric-control");
     thread.setDaemon(true);
     thread.start();
-  }
-
-  /** {@link System#nanoTime} as of the last tick, for less than the cost of asking. */
-  public long coarseNanos() {
-    return coarseNanos;
   }
 
   /** Binds a listener. */
@@ -183,7 +180,7 @@ public final class ControlPlane {
   }
 
   private void serve() {
-    long nextTick = coarseNanos;
+    long nextTick = System.nanoTime();
     while (!stopping) {
       try {
         if (tasks.isEmpty()) {
@@ -192,7 +189,7 @@ public final class ControlPlane {
         }
         // Read before the sockets, so that a pause of this process is not blamed on its peers.
         long before = System.nanoTime();
-        coarseNanos = before;
+        clock.tick(before);
         if (before - nextTick >= 0) {
           nextTick = before + TimeUnit.MILLISECONDS.toNanos(tickMillis) / 2;
           selector.selectNow(this::dispatch);

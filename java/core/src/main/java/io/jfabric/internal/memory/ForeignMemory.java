@@ -181,15 +181,15 @@ final class ForeignMemory {
 
   private static Storage borrow(Lease source) {
     Storage lent = source.backing.storage;
-    source.pin();
+    source.retain();
     if (!lent.hold()) {
-      source.unpin();
+      source.release();
       throw Lease.closed();
     }
     Runnable giveBack =
         () -> {
           lent.letGo();
-          source.unpin();
+          source.release();
         };
     return new Storage(lent.windows, lent.heldByViews, giveBack) {
       @Override

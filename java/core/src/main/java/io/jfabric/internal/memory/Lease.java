@@ -1,6 +1,7 @@
 package io.jfabric.internal.memory;
 
 import io.jfabric.MemoryType;
+import io.jfabric.internal.memory.Retainer.Hold;
 import io.jfabric.spi.Registration;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
@@ -9,13 +10,14 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The life of one region's memory. It is released when it has been closed and is no longer pinned,
- * or when its manager closes. Any thread may call it.
+ * The life of one region's memory. It is released when it has been closed and is no longer
+ * retained, or when its manager closes. Any thread may call it.
  */
 public final class Lease {
   private static final int CLOSED = 1 << 31;
   private static final int LISTENED_TO = 1 << 30;
-  private static final int PINS = LISTENED_TO - 1;
+  private static final int REFERENCES = LISTENED_TO - 1;
+  private static final @Nullable Hold[] NO_HOLDS = {};
   private static final VarHandle STATE;
 
   static {
@@ -33,10 +35,10 @@ public final class Lease {
   /** Guarded by this. */
   Views.@Nullable Root latestView;
 
-  /** For {@link Pinner}; written under this. */
-  volatile Pinner.@Nullable Standing standing;
+  /** By the index of each {@link Retainer}. It is replaced, not changed, under this. */
+  volatile @Nullable Hold[] holds = NO_HOLDS;
 
-  /** For {@link Pinner}, which does not mind a lost update. */
+  /** For {@link Retainer}, which does not mind a lost update. */
   int uses;
 
   private final MemoryManager owner;
@@ -44,10 +46,10 @@ public final class Lease {
   /** Whether it is the application's, and so appears in the counters. */
   private final boolean counted;
 
-  /** The number of pins, and the two flags. */
+  /** The number of references, and the two flags. */
   private volatile int state;
 
-  /** Written under a pin, and read when the last has gone. */
+  /** Written under a reference, and read when the last has gone. */
   private boolean retired;
 
   /** Guarded by this. */
@@ -69,12 +71,12 @@ public final class Lease {
     return owner;
   }
 
-  /** A registration that covers it, and maybe more. It is valid while the lease is pinned. */
+  /** A registration that covers it, and maybe more. It is valid while the lease is retained. */
   public Registration registration() {
     return backing.registration;
   }
 
-  /** Whether it is closed, and has no pin left. */
+  /** Whether it is closed, and has no reference left. */
   public boolean isReleased() {
     return (state & ~LISTENED_TO) == CLOSED;
   }
@@ -85,11 +87,11 @@ public final class Lease {
   }
 
   /**
-   * Keeps the memory from being released until {@link #unpin}.
+   * Keeps the memory from being released until {@link #release}.
    *
    * @throws IllegalStateException if it is closed
    */
-  public void pin() {
+  public void retain() {
     int seen;
     do {
       seen = state;
@@ -99,35 +101,38 @@ public final class Lease {
     } while (!STATE.weakCompareAndSet(this, seen, seen + 1));
   }
 
-  /** Adds a pin for a caller that already holds one. It works after {@link #close} too. */
-  public void pinAgain() {
-    if (!pinUnlessReleased()) {
+  /** Adds a reference for a caller that already holds one. It works after {@link #close} too. */
+  public void retainAgain() {
+    if (!retainUnlessReleased()) {
       throw closed();
     }
   }
 
-  /** Drops one pin. */
-  public void unpin() {
+  /** Drops one reference. */
+  public void release() {
     int before = (int) STATE.getAndAdd(this, -1);
-    if ((before & PINS) == 0) {
+    if ((before & REFERENCES) == 0) {
       STATE.getAndAdd(this, 1);
-      throw new IllegalStateException("A region was unpinned more often than it was pinned.");
+      throw new IllegalStateException("A region was released more often than it was retained.");
     }
     if ((before & ~LISTENED_TO) == (CLOSED | 1)) {
-      release();
+      free();
       if (counted) {
         owner.heldBytes.add(-length);
       }
     }
   }
 
-  /** Refuses new pins, runs the listeners, and releases the memory once unpinned. Idempotent. */
+  /**
+   * Refuses new references, runs the listeners, and releases the memory once it has none.
+   * Idempotent.
+   */
   public void close() {
     if (STATE.compareAndSet(this, 0, CLOSED)) {
       if (counted) {
         owner.openRegions.decrement();
       }
-      release();
+      free();
     } else {
       closeInUse();
     }
@@ -164,19 +169,19 @@ public final class Lease {
   /**
    * Keeps the memory's addresses from ever serving something else, since a process that was told
    * them may still write there. The pool's pages go back with the last region of their slab. Memory
-   * that the application owns stays pinned until the manager closes.
+   * that the application owns stays retained until the manager closes.
    */
   public void neverReuse() {
-    if (pinUnlessReleased() && backing.storage.keepAddresses()) {
+    if (retainUnlessReleased() && backing.storage.keepAddresses()) {
       retired = true;
-      unpin();
+      release();
     }
   }
 
   /**
    * Keeps the pool's memory from serving again, since a lost peer may still reach it. Its slab
    * loses its key once it holds no other region, and other memory when it is released. The caller
-   * holds a pin.
+   * holds a reference.
    */
   public void retire() {
     retired = true;
@@ -194,6 +199,11 @@ public final class Lease {
         || (state >= 0 && counted && !owner.isRefusing());
   }
 
+  /** Whether a worker of this manager may use it. That worker shows that the manager is open. */
+  boolean isOpenIn(MemoryManager manager) {
+    return state >= 0 && owner == manager;
+  }
+
   void checkOpen() {
     if (isClosed()) {
       throw closed();
@@ -208,7 +218,7 @@ public final class Lease {
     return new IllegalStateException("The region is closed, or its fabric is.");
   }
 
-  private void release() {
+  private void free() {
     if (retired) {
       backing.retire(position);
     } else {
@@ -216,7 +226,7 @@ public final class Lease {
     }
   }
 
-  private boolean pinUnlessReleased() {
+  private boolean retainUnlessReleased() {
     int seen;
     do {
       seen = state;
@@ -246,7 +256,7 @@ public final class Lease {
         }
       }
     } finally {
-      unpin();
+      release();
     }
   }
 

@@ -13,6 +13,8 @@ import java.lang.reflect.Method;
 import java.nio.Buffer;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
@@ -44,6 +46,7 @@ public final class MemoryManager {
   private final RegistrationCache cache;
   private final ForeignMemory foreign;
   private final LeakDetector leaks;
+  private final List<Retainer> retainers = new ArrayList<>();
   private volatile boolean refusing;
   private volatile boolean closed;
   private volatile boolean released;
@@ -113,6 +116,23 @@ public final class MemoryManager {
     return region(foreign.raw(address, length, type, onRelease), false, false);
   }
 
+  /** The retainer of a new worker. */
+  public Retainer newRetainer(Retainer.Holder holder) {
+    synchronized (retainers) {
+      int index = 0;
+      while (index < retainers.size() && !retainers.get(index).holder.isReleased()) {
+        index++;
+      }
+      Retainer retainer = new Retainer(holder, index);
+      if (index == retainers.size()) {
+        retainers.add(retainer);
+      } else {
+        retainers.set(index, retainer);
+      }
+      return retainer;
+    }
+  }
+
   /** The operating system. */
   public Host host() {
     return host;
@@ -148,8 +168,8 @@ public final class MemoryManager {
   }
 
   /**
-   * Closes every region and registration, pinned or not. Call it after all workers have closed, and
-   * before the domain does. Idempotent.
+   * Closes every region and registration, retained or not. Call it after all workers have closed,
+   * and before the domain does. Idempotent.
    */
   public void close() {
     closeRegions();

@@ -135,6 +135,14 @@ public class MemorySlice implements Slice {
     }
   }
 
+  /** The quick form of an operation's checks. If it is false, the full ones say why. */
+  final boolean isUsable(MemoryManager manager, long offset, long length) {
+    return lease != null
+        && lease.isOpenIn(manager)
+        && (offset | length) >= 0
+        && length <= this.length - offset;
+  }
+
   /** The same bytes, read-only, and not a region. */
   public MemorySlice readOnlyView() {
     return new MemorySlice(lease, windows, position, address, length, true);
@@ -364,11 +372,11 @@ public class MemorySlice implements Slice {
       view = ByteBuffer.allocateDirect(size);
       getBytes(0, view.duplicate());
     } else {
-      lease.pin();
+      lease.retain();
       try {
         view = lease.owner().views.cut(lease, position, size);
       } finally {
-        lease.unpin();
+        lease.release();
       }
     }
     return (readOnly ? view.asReadOnlyBuffer() : view).order(ByteOrder.LITTLE_ENDIAN);

@@ -10,7 +10,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The buffer views of one fabric's regions. A view is cut from a root buffer, which everything
- * derived from it keeps reachable; the root pins its lease until it is collected. Thread-safe.
+ * derived from it keeps reachable; the root retains its lease until it is collected. Thread-safe.
  */
 final class Views {
   private final Host host;
@@ -22,7 +22,7 @@ final class Views {
     this.host = host;
   }
 
-  /** A view of part of a lease, which the caller has pinned. */
+  /** A view of part of a lease, which the caller has retained. */
   ByteBuffer cut(Lease lease, long position, int length) {
     Storage storage = lease.backing.storage;
     if (!storage.heldByViews) {
@@ -41,7 +41,7 @@ final class Views {
       if (!storage.hold()) {
         throw Lease.closed();
       }
-      lease.pinAgain();
+      lease.retainAgain();
       long start = rootStart(lease, position, length);
       int size = (int) Math.min(lease.position + lease.length - start, Integer.MAX_VALUE);
       ByteBuffer buffer = host.window(storage.windows.address + start, size);
@@ -131,7 +131,7 @@ final class Views {
       released = true;
       lease.removeCloseListener(onClose);
       lease.backing.storage.letGo();
-      lease.unpin();
+      lease.release();
       if (orphans.remove(this)) {
         Garbage.repay(cost);
       }

@@ -3,7 +3,7 @@ package io.jfabric.internal.setup;
 import io.jfabric.Fabric;
 import io.jfabric.Option;
 import io.jfabric.Transport;
-import io.jfabric.internal.engine.FabricImpl;
+import io.jfabric.internal.worker.FabricImpl;
 import io.jfabric.spi.Settings;
 import java.nio.file.Path;
 import java.util.HashMap;

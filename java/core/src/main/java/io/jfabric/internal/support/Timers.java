@@ -50,6 +50,10 @@ public final class Timers {
     return count;
   }
 
+  public boolean isEmpty() {
+    return heap.isEmpty();
+  }
+
   public long nanosToNext(long now) {
     return heap.isEmpty() ? Long.MAX_VALUE : heap.get(0).due - now;
   }

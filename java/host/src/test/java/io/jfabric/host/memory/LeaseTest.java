@@ -36,21 +36,21 @@ class LeaseTest {
   @Test
   void memoryIsReleasedWhenClosedAndUnpinned() {
     Lease lease = raw(releases::incrementAndGet);
-    lease.pin();
+    lease.retain();
 
     lease.close();
     lease.close();
-    lease.pinAgain();
-    lease.unpin();
+    lease.retainAgain();
+    lease.release();
 
-    assertThatIllegalStateException().isThrownBy(lease::pin);
+    assertThatIllegalStateException().isThrownBy(lease::retain);
     assertThat(memory.stats().openRegions()).isZero();
     assertThat(memory.stats().heldBytes()).isEqualTo(64);
     assertThat(releases).hasValue(0);
-    lease.unpin();
+    lease.release();
     assertThat(memory.stats().heldBytes()).isZero();
-    assertThatIllegalStateException().isThrownBy(lease::pinAgain);
-    assertThatIllegalStateException().isThrownBy(lease::unpin);
+    assertThatIllegalStateException().isThrownBy(lease::retainAgain);
+    assertThatIllegalStateException().isThrownBy(lease::release);
     assertThat(releases).hasValue(1);
   }
 
@@ -91,7 +91,7 @@ class LeaseTest {
               next.incrementAndGet();
             } else if (tryPin(leases.get(i))) {
               assertThat(released.get(i)).isZero();
-              leases.get(i).unpin();
+              leases.get(i).release();
             }
           }
         });
@@ -132,7 +132,7 @@ class LeaseTest {
     Lease open = raw(releases::incrementAndGet);
     Lease pinned = raw(releases::incrementAndGet);
     Region pooled = memory.allocate(8);
-    pinned.pin();
+    pinned.retain();
     pinned.close();
 
     memory.refuseNew();
@@ -144,7 +144,7 @@ class LeaseTest {
     assertThat(domain.locked()).isZero();
     assertThatIllegalStateException().isThrownBy(() -> pooled.getLong(0));
     assertThatIllegalStateException().isThrownBy(() -> memory.allocateInternal(8));
-    pinned.unpin();
+    pinned.release();
     open.close();
     pooled.close();
     assertThat(releases).hasValue(2);
@@ -224,7 +224,7 @@ class LeaseTest {
     System.gc();
     assertThat(buffer.get()).isNotNull();
 
-    lease.remove(0).unpin();
+    lease.remove(0).release();
     StrictDomain.collectUntil(() -> buffer.refersTo(null));
   }
 
@@ -258,7 +258,7 @@ class LeaseTest {
   private WeakReference<ByteBuffer> registerAndPin(List<Lease> lease) {
     ByteBuffer buffer = ByteBuffer.allocateDirect(64);
     lease.add(MemorySlice.of(memory.register(buffer)).lease());
-    lease.get(0).pin();
+    lease.get(0).retain();
     return new WeakReference<>(buffer);
   }
 
@@ -269,7 +269,7 @@ class LeaseTest {
 
   private static boolean tryPin(Lease lease) {
     try {
-      lease.pin();
+      lease.retain();
       return true;
     } catch (IllegalStateException closed) {
       return false;

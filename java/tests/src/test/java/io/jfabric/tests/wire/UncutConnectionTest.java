@@ -7,7 +7,7 @@ import io.jfabric.Fabric;
 import io.jfabric.Option;
 import io.jfabric.Region;
 import io.jfabric.RemoteRegion;
-import io.jfabric.internal.engine.FabricImpl;
+import io.jfabric.internal.worker.FabricImpl;
 import io.jfabric.spi.Domain;
 import io.jfabric.spi.Port;
 import io.jfabric.spi.Settings;

@@ -2,7 +2,6 @@ package io.jfabric.tests.contract.lifetime;
 
 import static io.jfabric.Request.State.CANCELLED;
 import static io.jfabric.Request.State.DONE;
-import static io.jfabric.Request.State.PENDING;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
 import static org.assertj.core.api.Assertions.assertThatNullPointerException;
@@ -208,7 +207,7 @@ class BatchTest {
   }
 
   @OnTransports
-  void misuseThrowsAtItsCallAndWhatWasGatheredGoesOn(Rig rig) {
+  void misuseThrowsAtItsCallAndWhatWasSubmittedGoesOn(Rig rig) {
     Pair pair = warm(rig.pair());
     Worker worker = pair.a().worker();
     Endpoint peer = pair.a().endpoint();
@@ -240,7 +239,7 @@ class BatchTest {
   }
 
   @OnTransports
-  void cancelAbortAndCloseFindWhatWasGathered(Rig rig) {
+  void cancelAbortAndCloseFindWhatWasSubmitted(Rig rig) {
     Pair pair = warm(rig.set(Option.CLOSE_TIMEOUT, Duration.ZERO).pair());
     Worker worker = pair.a().worker();
     Region memory = pair.a().zeros(rig.largeMessage());
@@ -309,7 +308,7 @@ class BatchTest {
   }
 
   @Test
-  void libraryHearsOfABatchAtItsEndAndOneFailureSparesTheOthers() {
+  void oneFailureSparesTheOthers() {
     for (int seed = 1; seed <= 20; seed++) {
       try (MemoryNetwork network = MemoryNetwork.setup(seed).retryPercent(seed % 2 * 30).create();
           Fabric fabric = network.builder().set(Option.CLOSE_TIMEOUT, Duration.ZERO).open()) {
@@ -324,8 +323,6 @@ class BatchTest {
               for (int tag = 0; tag < sends.size(); tag++) {
                 check(self.trySend(sends.get(tag), memory, 0, 8, tag));
               }
-              assertThat(network.count(Traffic.SEND)).isZero();
-              assertThat(sends).allMatch(send -> send.state() == PENDING);
             });
 
         for (int tag = 1; tag < sends.size(); tag++) {

@@ -1,0 +1,86 @@
+package io.jfabric.internal.config;
+
+import io.jfabric.Capability;
+import io.jfabric.Match;
+import io.jfabric.Transport;
+import io.jfabric.spi.Buffering;
+import io.jfabric.spi.Traits;
+import java.util.EnumSet;
+
+/** Refuses what a transport cannot do. Immutable. */
+public final class TransportLimits {
+  public final Traits traits;
+  public final Buffering buffering;
+  public final long maxMessageBytes;
+
+  private final String transport;
+  private final EnumSet<Capability> capabilities = EnumSet.noneOf(Capability.class);
+  private final long tagBits;
+
+  /** Negative if there are no tagged messages. */
+  private final long maxTaggedBytes;
+
+  private final boolean masks;
+
+  public TransportLimits(Transport transport, Traits traits) {
+    this.transport = transport.name();
+    this.traits = traits;
+    buffering = traits.buffering();
+    maxMessageBytes = traits.maxMessageBytes();
+    tagBits = traits.tagBits();
+    capabilities.addAll(transport.capabilities());
+    maxTaggedBytes = has(Capability.TAG) ? maxMessageBytes : -1;
+    masks = has(Capability.TAG_MASK);
+  }
+
+  public boolean has(Capability capability) {
+    return capabilities.contains(capability);
+  }
+
+  public void require(Capability capability) {
+    if (!has(capability)) {
+      String able = transport.equals("ucx:tcp") ? "ofi:tcp" : "ucx:tcp";
+      throw new UnsupportedOperationException(
+          "The transport %s lacks the capability %s in the installed version. Use one that has it, such as %s."
+              .formatted(transport, capability, able));
+    }
+  }
+
+  public void checkMessage(long length, long tag) {
+    if (length > maxTaggedBytes || (tag & ~tagBits) != 0) {
+      checkTag(tag);
+      checkLength(length);
+    }
+  }
+
+  public void checkLength(long length) {
+    if (length > maxMessageBytes) {
+      throw new IllegalArgumentException(
+          "A message on %s has at most %d bytes, not %d. Split it, or use put, get or a stream."
+              .formatted(transport, maxMessageBytes, length));
+    }
+  }
+
+  public void checkTag(long tag) {
+    if (maxTaggedBytes < 0) {
+      require(Capability.TAG);
+    }
+    if ((tag & ~tagBits) != 0) {
+      throw new IllegalArgumentException(
+          "A tag on %s may use the bits 0x%x, and 0x%x has others. Choose a smaller tag."
+              .formatted(transport, tagBits, tag));
+    }
+  }
+
+  public void checkMatch(Match match) {
+    checkTag(match.tag());
+    if (!masks && mask(match) != -1) {
+      require(Capability.TAG_MASK);
+    }
+  }
+
+  /** The mask for the library: bits that no tag has must match, as zeros. */
+  public long mask(Match match) {
+    return match.mask() | ~tagBits;
+  }
+}

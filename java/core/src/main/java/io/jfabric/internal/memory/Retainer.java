@@ -1,0 +1,156 @@
+package io.jfabric.internal.memory;
+
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.VarHandle;
+import java.util.Arrays;
+import java.util.concurrent.atomic.AtomicBoolean;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Retains leases for one worker. Two atomic instructions for each operation are a quarter of the
+ * cost of a small message, so each worker that uses a lease often takes one lasting reference, a
+ * {@link Hold}, under which it counts with plain stores. Whoever closes the lease then pays for a
+ * fence of all threads.
+ *
+ * <p>Only the thread that is inside the worker may call it.
+ */
+public final class Retainer {
+  /** Spares short-lived regions the fence. */
+  static final int USES_BEFORE_HOLD = 256;
+
+  final Holder holder;
+
+  /** Its place in each lease's holds. A later worker gets it once this one is released. */
+  private final int index;
+
+  /** What other threads need to know of the worker. Thread-safe. */
+  public interface Holder {
+    /** Whether {@link #showStores} is possible. */
+    boolean canShowStores();
+
+    /** Makes this thread's earlier stores and those of the thread inside visible to each other. */
+    void showStores();
+
+    /** Whether it will never retain again, and has released all. */
+    boolean isReleased();
+  }
+
+  Retainer(Holder holder, int index) {
+    this.holder = holder;
+    this.index = index;
+  }
+
+  /**
+   * Retains as {@link Lease#retain} does.
+   *
+   * @return what {@link #release} must be told
+   */
+  @SuppressWarnings("ReferenceEquality")
+  public @Nullable Hold retain(Lease lease) {
+    @Nullable Hold[] holds = lease.holds;
+    Hold hold = index < holds.length ? holds[index] : null;
+    if (hold != null && hold.retainer == this && hold.tryRetain()) {
+      return hold;
+    }
+    retainAtomically(lease);
+    return null;
+  }
+
+  /** Drops a reference from {@link #retain}. */
+  public static void release(Lease lease, @Nullable Hold hold) {
+    if (hold == null) {
+      lease.release();
+    } else {
+      hold.release();
+    }
+  }
+
+  private void retainAtomically(Lease lease) {
+    lease.retain();
+    if (++lease.uses >= USES_BEFORE_HOLD && holder.canShowStores()) {
+      lease.uses = 0;
+      takeHold(lease);
+    }
+  }
+
+  private void takeHold(Lease lease) {
+    synchronized (lease) {
+      Hold hold = new Hold(lease, this);
+      @Nullable Hold[] holds = Arrays.copyOf(lease.holds, Math.max(lease.holds.length, index + 1));
+      lease.retainAgain();
+      if (!lease.addCloseListener(hold)) {
+        lease.release();
+        return;
+      }
+      Hold earlier = holds[index];
+      holds[index] = hold;
+      lease.holds = holds;
+      if (earlier != null) {
+        assert earlier.retainer.holder.isReleased() : "Two open workers share an index.";
+        lease.removeCloseListener(earlier);
+        earlier.end();
+      }
+    }
+  }
+
+  /**
+   * One reference to a lease, and a worker's count under it. As a runnable, it hears of the close.
+   */
+  public static final class Hold implements Runnable {
+    private static final VarHandle COUNT;
+
+    static {
+      try {
+        COUNT = MethodHandles.lookup().findVarHandle(Hold.class, "count", int.class);
+      } catch (ReflectiveOperationException impossible) {
+        throw new LinkageError("Hold has no count.", impossible);
+      }
+    }
+
+    private final Lease lease;
+    private final Retainer retainer;
+    private final AtomicBoolean ended = new AtomicBoolean();
+
+    // Each side writes its own field and then reads the other's, so at least one sees both.
+    private int count;
+    private volatile boolean closing;
+
+    private Hold(Lease lease, Retainer retainer) {
+      this.lease = lease;
+      this.retainer = retainer;
+    }
+
+    @Override
+    public void run() {
+      closing = true;
+      retainer.holder.showStores();
+      if ((int) COUNT.getAcquire(this) == 0) {
+        end();
+      }
+    }
+
+    private boolean tryRetain() {
+      COUNT.setOpaque(this, count + 1);
+      if (closing) {
+        release();
+        return false;
+      }
+      return true;
+    }
+
+    private void release() {
+      int left = count - 1;
+      assert left >= 0;
+      COUNT.setRelease(this, left);
+      if (closing && left == 0) {
+        end();
+      }
+    }
+
+    private void end() {
+      if (ended.compareAndSet(false, true)) {
+        lease.release();
+      }
+    }
+  }
+}

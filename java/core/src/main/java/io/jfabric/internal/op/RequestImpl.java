@@ -1,0 +1,412 @@
+package io.jfabric.internal.op;
+
+import io.jfabric.CancelledException;
+import io.jfabric.FabricException;
+import io.jfabric.MemoryType;
+import io.jfabric.Request;
+import io.jfabric.TimedOutException;
+import io.jfabric.internal.config.WorkerConfig;
+import io.jfabric.internal.events.Counters;
+import io.jfabric.internal.events.Recorder;
+import io.jfabric.internal.events.SlowOperationEvent;
+import io.jfabric.internal.poll.Poller;
+import io.jfabric.internal.poll.ThreadGuard;
+import io.jfabric.internal.poll.Waiting;
+import io.jfabric.internal.support.CoarseClock;
+import io.jfabric.internal.text.Units;
+import io.jfabric.spi.Buffers;
+import io.jfabric.spi.Port;
+import java.time.Duration;
+import java.util.Locale;
+import java.util.Objects;
+import java.util.concurrent.TimeUnit;
+import java.util.function.BooleanSupplier;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** The application's handle on an operation. As a runnable, it reports the completion. */
+public final class RequestImpl implements Request, Runnable, BooleanSupplier {
+
+  private final WorkerConfig config;
+  private final Port port;
+  private final Poller poller;
+  private final Waiting waiting;
+  private final Operations operations;
+  private final ThreadGuard guard;
+  private final Counters counters;
+  private final CoarseClock clock;
+  private final boolean reusable;
+
+  /** With a callback, a request stays pending until that runs, so that it is not reused before. */
+  private boolean pending;
+
+  private boolean reportQueued;
+  private boolean reported;
+  private @Nullable Operation op;
+  private @Nullable Operation holder;
+  private @Nullable Consumer<? super Request> callback;
+  private @Nullable Consumer<RequestImpl> observer;
+  private @Nullable Object attachment;
+  private @Nullable FabricException failure;
+
+  private @Nullable Kind kind;
+  private @Nullable Peer peer;
+  private MemoryType memoryType = MemoryType.HOST;
+  private long began;
+  private long length;
+  private long tag;
+  private long value;
+
+  RequestImpl(
+      WorkerConfig config,
+      Port port,
+      Poller poller,
+      Waiting waiting,
+      Operations operations,
+      boolean reusable) {
+    this.config = config;
+    this.port = port;
+    this.poller = poller;
+    this.waiting = waiting;
+    this.operations = operations;
+    guard = poller.guard;
+    counters = poller.counters;
+    clock = poller.clock;
+    this.reusable = reusable;
+  }
+
+  void checkReusable() {
+    if (pending || reportQueued || !reusable) {
+      throw notReusable();
+    }
+  }
+
+  void begin(Operation started) {
+    assert op == null && !pending;
+    op = started;
+    reset(started);
+    pending = true;
+    length = 0;
+    counters.pending += started.kind.role == Kind.Role.MILESTONE ? 0 : 1;
+  }
+
+  /** A draft has succeeded inside its first call. */
+  void completeInCall(Operation draft) {
+    reset(draft);
+    length = draft.length;
+    tag = draft.tag;
+    value = draft.value;
+    counters.done++;
+    conclude();
+  }
+
+  void complete(Operation ended, @Nullable FabricException why) {
+    assert op == ended : "A request completes once.";
+    op = null;
+    if (why != null) {
+      failure = why;
+      if (ended.abandoned && (ended.lease != null || ended.context instanceof Buffers)) {
+        holder = ended;
+      }
+    }
+    length = why == null ? ended.length : ended.kind == Kind.STREAM_RECEIVE ? ended.done : 0;
+    tag = ended.tag;
+    value = ended.value;
+    if (ended.kind.role != Kind.Role.MILESTONE) {
+
+      counters.pending--;
+      if (why == null) {
+        counters.done++;
+      } else if (why instanceof CancelledException) {
+        counters.cancelled++;
+      } else {
+        counters.failed++;
+      }
+      if (ended.kind.role == Kind.Role.OUTGOING
+          && clock.coarseNanos() - began >= config.slowNanos) {
+        recordSlow(ended);
+      }
+    }
+    conclude();
+  }
+
+  public void bufferReleased(Operation released) {
+    if (released.equals(holder)) {
+      holder = null;
+    }
+  }
+
+  /** Tells of the current operation's end once, before the application's callback may reuse it. */
+  public void observe(Consumer<RequestImpl> once) {
+    if (pending) {
+      observer = observer == null ? once : observer.andThen(once);
+    } else {
+      once.accept(this);
+    }
+  }
+
+  public boolean belongsTo(Operations owner) {
+    return operations == owner;
+  }
+
+  @Override
+  public void run() {
+    reportQueued = false;
+    pending = false;
+    Consumer<RequestImpl> once = observer;
+    if (once != null) {
+      observer = null;
+      once.accept(this);
+    }
+    if (callback != null && !reported) {
+      reported = true;
+      callback.accept(this);
+    }
+  }
+
+  @Override
+  public boolean getAsBoolean() {
+    return !pending;
+  }
+
+  @Override
+  public State state() {
+    guard.checkThread();
+    return stateNow();
+  }
+
+  @Override
+  public boolean isFinished() {
+    guard.checkThread();
+    return !pending;
+  }
+
+  @Override
+  public Request await() {
+    return await(config.timeoutNanos);
+  }
+
+  @Override
+  public Request await(Duration timeout) {
+    return await(Units.nanos(timeout));
+  }
+
+  Request await(long nanos) {
+    guard.checkThread();
+    if (kind == null) {
+      throw new IllegalStateException(
+          "The request was never used, so it would never end. Pass it to a try method first.");
+    }
+    boolean hadEnded = !pending;
+    if (!hadEnded && !waiting.until(this, nanos)) {
+      throw new TimedOutException(
+          "Timed out after %s, while the operation goes on: %s. Wait again, or cancel it."
+              .formatted(Units.duration(Duration.ofNanos(nanos)), describe()));
+    }
+    if (failure != null) {
+      throw failure;
+    }
+    if (hadEnded) {
+      poller.keepUp();
+    }
+    return this;
+  }
+
+  @Override
+  public Request deadline(Duration fromNow) {
+    long nanos = Units.nanos(fromNow);
+    int entry = guard.tryEnter();
+    try {
+      if (entry != ThreadGuard.GONE && op != null && op.cause == null) {
+        if (op.kind == Kind.CLOSE || (op.peer != null && op.peer.endCause() != null)) {
+          poller.timers.scheduleByLatest(op, nanos);
+        } else {
+          poller.timers.schedule(op, nanos);
+        }
+      }
+      return this;
+    } finally {
+      guard.exit(entry);
+    }
+  }
+
+  @Override
+  public void cancel() {
+    int entry = guard.tryEnter();
+    try {
+      if (entry != ThreadGuard.GONE && op != null) {
+        op.driver.cancel(op);
+      }
+    } finally {
+      guard.exit(entry);
+    }
+  }
+
+  @Override
+  public Request onComplete(Consumer<? super Request> newCallback) {
+    Objects.requireNonNull(newCallback, "callback");
+    int entry = guard.tryEnter();
+    try {
+      if (entry == ThreadGuard.GONE) {
+        throw guard.closed();
+      }
+      callback = newCallback;
+      if (kind != null && !pending && !reported) {
+        queueReport();
+      }
+      return this;
+    } finally {
+      guard.exit(entry);
+    }
+  }
+
+  @Override
+  public Request attach(@Nullable Object newAttachment) {
+    guard.checkThread();
+    attachment = newAttachment;
+    return this;
+  }
+
+  @Override
+  public @Nullable Object attachment() {
+    guard.checkThread();
+    return attachment;
+  }
+
+  @Override
+  public long length() {
+    guard.checkThread();
+    return length;
+  }
+
+  @Override
+  public long tag() {
+    guard.checkThread();
+    return tag;
+  }
+
+  @Override
+  public long value() {
+    guard.checkThread();
+    if (pending) {
+      throw new IllegalStateException(
+          "The operation is still in flight, and has fetched no value yet. Await it first.");
+    }
+    return value;
+  }
+
+  @Override
+  public @Nullable FabricException failure() {
+    guard.checkThread();
+    return pending ? null : failure;
+  }
+
+  @Override
+  public boolean isBufferHeld() {
+    guard.checkThread();
+    return holder != null && !pending;
+  }
+
+  @Override
+  public String describe() {
+    return guard.read(this::account);
+  }
+
+  @Override
+  public String toString() {
+    return "Request[" + (kind == null ? "" : kind.words() + ", ") + stateNow() + "]";
+  }
+
+  private void reset(Operation next) {
+    // Unchanged references are not stored again, which spares the collector's write barrier.
+    if (kind != next.kind) {
+      kind = next.kind;
+    }
+    if (peer != next.peer) {
+      peer = next.peer;
+    }
+    if (memoryType != next.memoryType) {
+      memoryType = next.memoryType;
+    }
+    began = clock.coarseNanos();
+    if (failure != null) {
+      failure = null;
+      holder = null;
+    }
+    reported = false;
+  }
+
+  private void recordSlow(Operation ended) {
+    if (Recorder.isStarted()) {
+      SlowOperationEvent.emit(
+          config.transport,
+          config.name,
+          peer == null ? "" : peer.name,
+          ended.kind.words(),
+          ended.length,
+          clock.coarseNanos() - began,
+          failure);
+    }
+  }
+
+  private void conclude() {
+    pending = callback != null || observer != null;
+    if (pending) {
+      queueReport();
+    }
+  }
+
+  private void queueReport() {
+    if (!reportQueued) {
+      reportQueued = true;
+      poller.callbacks.later(this);
+    }
+  }
+
+  private State stateNow() {
+    if (pending) {
+      return State.PENDING;
+    }
+    if (failure != null) {
+      return failure instanceof CancelledException ? State.CANCELLED : State.FAILED;
+    }
+    return kind == null ? State.IDLE : State.DONE;
+  }
+
+  private String account() {
+    if (kind == null) {
+      return "no operation, idle";
+    }
+
+    StringBuilder text = new StringBuilder(kind.words());
+    text.append(", ").append(stateNow().name().toLowerCase(Locale.ROOT));
+    text.append(", ").append(op == null ? length : op.length).append(" bytes");
+    text.append(", ").append(memoryType.name().toLowerCase(Locale.ROOT)).append(" memory");
+    text.append(", peer ").append(peer == null ? "any" : peer.name);
+    text.append(", age ").append(TimeUnit.NANOSECONDS.toMillis(clock.coarseNanos() - began));
+    text.append(" ms");
+    if (op != null && op.kind == Kind.RECEIVE) {
+      text.append(", tag 0x").append(Long.toHexString(op.tag));
+      text.append(op.mask == -1 ? "" : "/0x" + Long.toHexString(op.mask));
+    }
+    if (op != null && op.inLibrary()) {
+      String own = port.describeOperation(op.token).strip().replaceAll("\\s+", " ");
+      text.append("; in ").append(port.nativeCall(op.call));
+      text.append(own.isEmpty() ? "" : ": " + own);
+    } else if (op != null && op.queue != null) {
+      text.append("; queued in jfabric");
+    } else if (!pending && failure != null) {
+      text.append(holder == null ? "; " : "; buffer still held; ").append(failure.getMessage());
+    }
+    return text.toString();
+  }
+
+  private IllegalStateException notReusable() {
+    if (!reusable) {
+      return new IllegalStateException(
+          "This request cannot be reused. Take one from newRequest().");
+    }
+    return new IllegalStateException(
+        "The request is still in flight, or its callback has not run. Poll until it is finished, or take another from newRequest().");
+  }
+}

@@ -1,0 +1,8 @@
+/**
+ * Tagged messages. Unless a type says otherwise, it belongs to one worker, and is used only inside
+ * that worker's guard.
+ */
+@NullMarked
+package io.jfabric.internal.tag;
+
+import org.jspecify.annotations.NullMarked;
