@@ -138,11 +138,8 @@ public interface Worker extends AutoCloseable {
   boolean tryReceive(Request request, Slice buffer, long offset, long length, Match match);
 
   /**
-   * Runs code that submits operations on this worker and its endpoints, and hands them to the
-   * library with one JNI call for up to 64. That holds for tagged sends and receives of a slice,
-   * and the reusing forms of inline active messages and puts; any other operation, and a cancel,
-   * deadline or close, first hands over those before it. Checks, order, bounds and results are as
-   * without a batch, but no request can be relied on to finish inside it.
+   * Runs code that submits operations on this worker and its endpoints. Checks, order, bounds,
+   * results and speed are as without a batch. No request can be relied on to finish inside it.
    *
    * <p>The code runs under the rules of a callback: it may not poll or wait. If it throws, what it
    * has submitted goes on. A batch may run inside a callback or another batch, and allocates

@@ -41,9 +41,9 @@ public interface Port {
    * the peer does, each pending operation towards it completes in bounded time, and a message whose
    * send failed is received whole or not at all. A later {@link #connect} makes a new connection.
    *
-   * <p>It is a submit, which completes when nothing that the peer has started can reach memory
-   * through this port. A process that shares memory with this one may still reach it directly. It
-   * fails if the library offers no way to cut a connection.
+   * <p>It is a submit that is never refused, and completes when nothing that the peer has started
+   * can reach memory through this port. A process that shares memory with this one may still reach
+   * it directly. It fails if the library offers no way to cut a connection.
    */
   default int sever(long token, long peer) {
     disconnect(peer);

@@ -134,6 +134,17 @@ public final class RingTransport extends ActiveMessageTransport {
             window.dropEarly();
             connectionClosed(connection, orderly);
           }
+
+          @Override
+          public void disconnecting() {
+            operations.forEach(
+                connection,
+                op -> {
+                  if (op.driver == fetcher) {
+                    fetcher.releaseKey(op);
+                  }
+                });
+          }
         });
   }
 
@@ -141,9 +152,7 @@ public final class RingTransport extends ActiveMessageTransport {
     operations.forEach(
         connection,
         op -> {
-          if (op.driver == fetcher) {
-            fetcher.releaseKey(op);
-          } else if (op.driver == this && op.borrowers > 0) {
+          if (op.driver == this && op.borrowers > 0) {
             if (orderly) {
               takeBack(op);
             } else {

@@ -22,6 +22,9 @@ public interface ConnectionListener {
    */
   default void down(FabricException cause, boolean orderly) {}
 
-  /** All operations have been interrupted, and the library's handle goes next. */
+  /** All operations have been interrupted, and the library may still have some. */
   default void closed(FabricException cause, boolean orderly) {}
+
+  /** The library's handle goes before the next poll, so keys can go even if they are in use. */
+  default void disconnecting() {}
 }

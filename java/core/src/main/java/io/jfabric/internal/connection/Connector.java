@@ -152,7 +152,7 @@ public final class Connector {
       long renewed = port.connect(address);
       connections.detach(connection);
       connections.attach(connection, renewed);
-      quarantine.letGo(old, true);
+      quarantine.letGo(old, true, () -> {});
     } catch (FabricException gone) {
       connection.libraryFailed(Failures.lost(connection, "it cannot be reached.", gone));
     }

@@ -18,6 +18,7 @@ import io.jfabric.spi.Port;
 import io.jfabric.spi.Status;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
@@ -47,6 +48,9 @@ public final class Quarantine extends Driver {
   private final Map<Long, Set<Remains>> byHandle = new HashMap<>();
 
   private final Map<Long, Remains> byLink = new HashMap<>();
+
+  /** Handles whose cut waits for a slot. */
+  private final Set<Long> toCut = new HashSet<>();
 
   public Quarantine(
       WorkerConfig config,
@@ -85,16 +89,18 @@ public final class Quarantine extends Driver {
       return;
     }
     remains.await();
-    letGo(handle, orderly);
+    letGo(handle, orderly, () -> connection.tell(ConnectionListener::disconnecting));
   }
 
   /** Lets go of one use of a handle, and cuts the connection if that is needed and possible. */
-  void letGo(long handle, boolean orderly) {
-    if (isShared(handle) || (orderly && !byHandle.containsKey(handle))) {
+  void letGo(long handle, boolean orderly, Runnable beforehand) {
+    if (isShared(handle) || (orderly && !byHandle.containsKey(handle)) || !toCut.add(handle)) {
+      beforehand.run();
       port.disconnect(handle);
     } else {
       Operation op = operations.begin(Kind.SEVER, this, null, null);
       op.handle = handle;
+      op.context = beforehand;
 
       operations.unordered.submit(op);
     }
@@ -136,22 +142,26 @@ public final class Quarantine extends Driver {
 
   @Override
   public int start(Operation op, long token) {
+    op.context(Runnable.class).run();
+    toCut.remove(op.handle);
     // While this waited for a slot, a new endpoint may have taken the connection.
     if (isShared(op.handle)) {
+      op.context = null;
       port.disconnect(op.handle);
       return Status.DONE;
     }
     int status = port.sever(token, op.handle);
-    if (status != Status.AGAIN) {
-      Remains[] cut = byHandle.getOrDefault(op.handle, Set.of()).toArray(Remains[]::new);
-      List.of(cut).forEach(Remains::stopWaiting);
-      op.context = cut;
-    }
+    Remains[] cut = byHandle.getOrDefault(op.handle, Set.of()).toArray(Remains[]::new);
+    List.of(cut).forEach(Remains::stopWaiting);
+    op.context = cut;
     return status;
   }
 
   @Override
   public void completing(Operation op, @Nullable FabricException failure) {
+    if (op.context instanceof Runnable beforehand) {
+      beforehand.run(); // The port closes next.
+    }
     if (!(op.context instanceof Remains[] cut)) {
       return;
     }

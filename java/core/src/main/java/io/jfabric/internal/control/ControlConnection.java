@@ -147,7 +147,7 @@ public abstract class ControlConnection extends Timer implements ControlPlane.Se
   public final void expire() {
     // If the rest throws, the next tick tries again.
     plane.timers.schedule(this, 0);
-    long now = plane.coarseNanos();
+    long now = plane.clock.coarseNanos();
     long silenceLeft = plane.livenessNanos + (patient ? 2 * beatNanos : 0) - (now - lastHeard);
     if (!established) {
       tooSlow();

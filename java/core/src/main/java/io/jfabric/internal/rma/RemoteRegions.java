@@ -108,7 +108,7 @@ public final class RemoteRegions {
         });
   }
 
-  void connectionEnded() {
+  void releaseKeys() {
     byGrant.values().forEach(regions -> regions.forEach(RemoteRegionImpl::releaseKey));
     byGrant.clear();
   }

@@ -180,7 +180,11 @@ public final class RmaOperations extends Driver implements ConnectionListener {
     if (started > 0 && isUnconfirmed() && cause instanceof PeerLostException) {
       workerFlush.lostWrites(cause);
     }
-    regions.connectionEnded();
+  }
+
+  @Override
+  public void disconnecting() {
+    regions.releaseKeys();
   }
 
   @Override

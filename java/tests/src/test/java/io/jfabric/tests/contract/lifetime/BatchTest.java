@@ -187,17 +187,18 @@ class BatchTest {
   @OnTransports
   void memoryThatIsClosedInsideStaysUntilItIsSent(Rig rig) {
     Pair pair = warm(rig.pair());
-    Region source = pair.a().pattern(64, 1);
-    Region target = pair.b().zeros(64);
+    int size = 1 << 20; // Too large to be sent inside the call.
+    Region source = pair.a().pattern(size, 1);
+    Region target = pair.b().zeros(size);
     Request send = pair.a().worker().newRequest();
 
     pair.a()
         .worker()
         .batch(
             () -> {
-              check(pair.a().endpoint().trySend(send, source, 0, 64, 1));
+              check(pair.a().endpoint().trySend(send, source, 0, size, 1));
               source.close();
-              IntStream.range(0, 100).forEach(i -> pair.a().pattern(64, 2));
+              IntStream.range(0, 4).forEach(i -> pair.a().pattern(size, 2));
               assertThat(pair.a().fabric().memoryStats().heldBytes()).isPositive();
             });
 
@@ -217,7 +218,9 @@ class BatchTest {
     Runnable wrong =
         () -> {
           check(peer.trySend(send, source, 0, 8, 1));
-          assertThatIllegalStateException().isThrownBy(() -> peer.trySend(send, source, 0, 8, 1));
+          Request busy = worker.receive(new byte[8], Match.tag(77));
+          assertThatIllegalStateException().isThrownBy(() -> peer.trySend(busy, source, 0, 8, 1));
+          busy.cancel();
           assertThat(CompletableFuture.supplyAsync(() -> peer.trySend(other, source, 0, 8, 1)))
               .failsWithin(Duration.ofMinutes(1))
               .withThrowableThat()
