@@ -84,6 +84,7 @@ class Domain {
   int open();
 
   const fi_info& info() const { return *info_; }
+  int32_t quirks() const { return quirks_; }
   bool has(int32_t quirk) const { return (quirks_ & quirk) != 0; }
   bool needs(int mr_mode) const { return (info_->domain_attr->mr_mode & mr_mode) != 0; }
   // The size of the area behind every receive; 0 if there is none.

@@ -14,6 +14,8 @@ namespace jfabric::ofi {
 namespace {
 
 constexpr size_t kLargestQueue = 65536;
+// The slots that the engine adds for its own traffic. None of them holds a tagged receive.
+constexpr size_t kEngineSlots = 1024;
 constexpr size_t kSpareEntries = 64;
 constexpr size_t kLongestName = 512;
 
@@ -31,7 +33,9 @@ int Endpoint::create(const Domain& domain, size_t slots) {
   if (info == nullptr) return check("fi_dupinfo", -FI_ENOMEM);
   if (domain.has(JF_OFI_GROW_QUEUES)) {
     info->tx_attr->size = std::max(info->tx_attr->size, std::min(slots, kLargestQueue));
-    info->rx_attr->size = std::max(info->rx_attr->size, std::min(slots, kLargestQueue));
+    // 1.17 rounds this up to a power of two, and fills two tables of that size at once.
+    size_t receives = slots - std::min(slots, kEngineSlots);
+    info->rx_attr->size = std::max(info->rx_attr->size, std::min(receives, kLargestQueue));
   }
   int result = 0;
   if (domain.has(JF_OFI_SEGMENTS)) {
@@ -59,10 +63,7 @@ int Endpoint::create(const Domain& domain, size_t slots) {
   if (segment != nullptr) {
     without_signal_handlers(open_endpoint);
   } else {
-    if (domain.has(JF_OFI_HOOK_RXM)) {
-      rxm = std::make_unique<Rxm>(domain.has(JF_OFI_CUT_SOCKETS),
-                                  domain.has(JF_OFI_FAIL_CONNECTIONS_FIRST));
-    }
+    if (domain.has(JF_OFI_HOOK_RXM)) rxm = std::make_unique<Rxm>(domain.quirks());
     Rxm::Opening opening(rxm.get());
     open_endpoint();
   }
@@ -94,7 +95,7 @@ int Endpoint::enable() {
   if (result == 0) result = check("fi_enable", fi_enable(ep));
   if (result < 0) return result;
   enabled_ = true;
-  if ((rxm != nullptr && !rxm->fits(ep)) || (sockets != nullptr && !sockets->find_receives())) {
+  if ((rxm != nullptr && !rxm->start(ep)) || (sockets != nullptr && !sockets->find_receives())) {
     return unknown_layout();
   }
   if ((result = read_name()) < 0) return result;
@@ -112,6 +113,7 @@ int Endpoint::read_name() {
 Endpoint::~Endpoint() {
   // Closing an shm endpoint that was never enabled follows a null pointer in 1.17.
   if (segment != nullptr && ep != nullptr && !enabled_) return;
+  if (rxm != nullptr) rxm->free_payloads();
   close_fid(ep);
   close_fid(addresses);
   close_fid(queue);

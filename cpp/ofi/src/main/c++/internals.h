@@ -2,20 +2,29 @@
 #pragma once
 
 #include <malloc.h>
-#include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <cstdint>
 #include <cstring>
 
 namespace jfabric::ofi {
 
-inline bool is_mapped(const void* address) {
-  static const uintptr_t page = sysconf(_SC_PAGESIZE);
-  unsigned char resident;
-  return mincore(reinterpret_cast<void*>(reinterpret_cast<uintptr_t>(address) / page * page), 1,
-                 &resident) == 0;
+// The kernel reads the word before it refuses the call. Being mapped is not enough: a heap of
+// malloc's ends in pages without access.
+inline bool is_readable_word(uintptr_t address) {
+  constexpr int kNoSuchAction = -1;
+  return syscall(SYS_rt_sigprocmask, kNoSuchAction, address & -8, nullptr, 8) != 0 &&
+         errno == EINVAL;
+}
+
+template <typename T>
+bool is_readable(const T* value) {
+  auto address = reinterpret_cast<uintptr_t>(value);
+  return address >= 8 && address % alignof(T) == 0 && is_readable_word(address) &&
+         is_readable_word(address + sizeof(T) - 1);
 }
 
 // The first field of an object from malloc that points to a T which passes the test, or null.
@@ -23,11 +32,17 @@ template <typename T, typename Test>
 T** find_field(void* object, Test passes) {
   auto* fields = static_cast<T**>(object);
   auto* end = fields + malloc_usable_size(object) / sizeof(T*);
-  auto* found = std::find_if(fields, end, [&](T* value) {
-    return reinterpret_cast<uintptr_t>(value) % alignof(T) == 0 && is_mapped(value) &&
-           is_mapped(reinterpret_cast<char*>(value + 1) - 1) && passes(*value);
-  });
+  auto* found =
+      std::find_if(fields, end, [&](T* value) { return is_readable(value) && passes(*value); });
   return found == end ? nullptr : found;
+}
+
+template <typename T, typename Test, typename Action>
+void for_each_field(void* object, Test passes, Action act) {
+  find_field<T>(object, [&](T& value) {
+    if (passes(value)) act(&value);
+    return false;
+  });
 }
 
 // Takes the place of one object's table of functions, so that some of them can be replaced.

@@ -10,6 +10,7 @@ namespace {
 
 constexpr std::chrono::milliseconds kPeekTime{10};
 constexpr int kSendRounds = 4;
+constexpr int64_t kMostFragments = 3;
 
 fi_msg_tagged tagged_message(Vector& vector, fi_addr_t peer, uint64_t tag, uint64_t ignore,
                              Operation& operation) {
@@ -58,6 +59,13 @@ int32_t Port::send(int64_t token, const Peer& peer, const Part* list, size_t cou
   if (call.refusal != kDone) return call.refusal;
   call.stamp(vector.pieces, vector.descriptors, vector.count);
   Operation& operation = prepare(token);
+  if (rxm_ != nullptr) {
+    if (fid_ep* route = rxm_->long_eager_route(peer, vector.count, vector.bytes)) {
+      return submitted(operation, State::transmitting,
+                       Rxm::send_long_eager(route, vector.pieces, vector.count, vector.bytes, tag,
+                                            operation.context));
+    }
+  }
   announce(operation);
   fi_msg_tagged message = tagged_message(vector, peer.address, tag, 0, operation);
   ssize_t result = fi_tsendmsg(endpoint_->ep, &message, FI_COMPLETION | send_flags_);
@@ -65,6 +73,10 @@ int32_t Port::send(int64_t token, const Peer& peer, const Part* list, size_t cou
 }
 
 int32_t Port::send_untagged(int64_t token, const Peer& peer, const Part& part) {
+  if (shm_ != nullptr && part.length > inject_limit_ &&
+      part.length <= kMostFragments * inject_limit_) {
+    return send_fragments(peer, part);
+  }
   if (must_wait(peer)) return kAgain;
   ShmPort::Transmitting call(shm(), peer, ShmPort::Kind::send, part.length);
   if (call.refusal != kDone) return call.refusal;
@@ -114,6 +126,7 @@ int32_t Port::receive_untagged(int64_t token, const Part& part) {
   scatter(&part, 1, vector);
   Operation& operation = prepare(token);
   operation.capacity = vector.bytes;
+  operation.buffer = from_handle<char>(part.address);
   ssize_t result = fi_recvv(endpoint_->ep, vector.pieces, vector.descriptors, vector.count,
                             FI_ADDR_UNSPEC, &operation);
   return submitted(operation, State::receiving_untagged, result);

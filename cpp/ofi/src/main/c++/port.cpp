@@ -94,6 +94,7 @@ void Port::quiesce() {
 int32_t Port::poll() {
   completions_.drop_shown();
   if (peers_->has_news()) peers_->report_lost(completions_);
+  if (rxm_ != nullptr) rxm_->signal.mute();
   drain();
   if (rxm_ != nullptr && rxm_->has_orphans()) drop_orphans();
   if (!cuts_.empty()) finish_cuts();
@@ -105,13 +106,26 @@ int32_t Port::arm() {
   if (peers_->has_news() || !cuts_.empty() || (rxm_ != nullptr && rxm_->is_busy())) return kBusy;
   if (endpoint_->descriptor < 0) return kNoDescriptor;
   fid* queue = &endpoint_->queue->fid;
+  if (rxm_ != nullptr) rxm_->signal.unmute();
   int result = fi_trywait(endpoint_->access->fabric, &queue, 1);
+  // That call makes progress.
+  if (rxm_ != nullptr && rxm_->is_busy()) return kBusy;
   if (result == 0) return endpoint_->descriptor;
   return result == -FI_EAGAIN ? kBusy : kNoDescriptor;
 }
 
-// Tells whether the queue held anything.
+// Tells whether anything has completed.
 bool Port::drain() {
+  bool found = read_queue();
+  if (rxm_ == nullptr || rxm_->completed_sends.empty()) return found;
+  for (auto [context, error] : rxm_->completed_sends) {
+    finish(*static_cast<Operation*>(context), error == 0 ? kDone : failure(error, 0), 0, 0);
+  }
+  rxm_->completed_sends.clear();
+  return true;
+}
+
+bool Port::read_queue() {
   ShmPort::Draining draining(shm());
   fi_cq_tagged_entry entries[kBatch];
   for (int batch = 0; batch < kBatchesPerPoll; batch++) {
@@ -122,7 +136,12 @@ bool Port::drain() {
     }
     for (ssize_t index = 0; index < count; index++) {
       const fi_cq_tagged_entry& entry = entries[index];
-      if (Operation* operation = operation_at(entry.op_context)) {
+      Operation* operation = operation_at(entry.op_context);
+      if (operation == nullptr) continue;
+      if (operation->state == State::receiving_untagged && shm_ != nullptr &&
+          (entry.flags & FI_REMOTE_CQ_DATA) != 0) {
+        take_fragment(*operation, entry.len, entry.data);
+      } else {
         finish(*operation, kDone, entry.len, entry.tag, entry.data);
       }
     }

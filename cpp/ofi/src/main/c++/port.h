@@ -36,6 +36,8 @@ struct Operation {
   fi_context2 context;
   int64_t token;
   size_t capacity;
+  // Only for an untagged receive.
+  char* buffer;
   State state;
 };
 
@@ -130,6 +132,10 @@ class Port {
   void announce(const Operation& operation) {
     if (rxm_ != nullptr) rxm_->sending = &operation;
   }
+  // fragments.cpp
+  int32_t send_fragments(const Peer& peer, const Part& part);
+  void take_fragment(Operation& receive, size_t length, uint64_t data);
+
   Probe* peek(uint64_t tag, uint64_t mask);
   int32_t claim(int64_t token, Probe& message, Vector& vector);
   std::list<Probe*>::iterator first_claimed(uint64_t tag, uint64_t mask);
@@ -137,6 +143,7 @@ class Port {
   int32_t refusal(ssize_t result) const;
   int32_t failure(int error, int provider_error) const;
   bool drain();
+  bool read_queue();
   void take_error();
   Operation* operation_at(void* context);
   void finish(Operation& operation, int32_t status, size_t length, uint64_t tag,
@@ -158,6 +165,9 @@ class Port {
   std::vector<Probe*> late_probes_;
   // The oldest unreceived messages, which were claimed on the way to a lost peer's.
   std::list<Probe*> claimed_;
+  // The receive that has the first fragments of a message, and their bytes.
+  Operation* assembling_ = nullptr;
+  size_t assembled_ = 0;
   // The token of each sever that waits for a connection to end, and the peer's name.
   std::vector<std::pair<int64_t, std::string>> cuts_;
   Completions completions_;

@@ -22,10 +22,14 @@
 #include <random>
 #include <unordered_map>
 #include <unordered_set>
+#include <utility>
+#include <vector>
 
 #include "connections.h"
 #include "internals.h"
+#include "jfabric/ofi.h"
 #include "rxm_wire.h"
+#include "wait_signal.h"
 
 namespace jfabric::ofi {
 
@@ -45,7 +49,12 @@ class RxmCore {
 
 class Rxm final : public Connections {
  public:
-  Rxm(bool over_sockets, bool crashes_on_close);
+  // The longest message that goes to another port without a rendezvous.
+  static constexpr size_t kLongEagerBytes = JF_OFI_LONG_EAGER_BYTES;
+
+  // Takes the JF_OFI_ bits of its domain.
+  explicit Rxm(int32_t quirks);
+  ~Rxm() override;
 
   // While this exists, the queues that rxm opens on this thread belong to that port.
   struct Opening {
@@ -53,8 +62,10 @@ class Rxm final : public Connections {
     ~Opening() { opening_ = nullptr; }
   };
 
-  // Whether rxm's endpoint, once enabled, is built as the hooks expect.
-  bool fits(const fid_ep* endpoint) const;
+  // Comes once rxm's endpoint is enabled. Tells whether that is built as the hooks expect.
+  bool start(fid_ep* endpoint);
+  // Comes before it closes: rxm would leak the payloads of long messages that nobody received.
+  void free_payloads();
 
   void attach(Peer& peer) override;
   void detach(const Peer& peer) override;
@@ -67,7 +78,15 @@ class Rxm final : public Connections {
   // Starts to end every connection, and refuses new ones. Tells whether one is left.
   bool release_all();
   // Whether polling has work that no descriptor announces.
-  bool is_busy() const { return !to_close_.empty() || !closed_.empty() || has_orphans(); }
+  bool is_busy() const {
+    return !to_close_.empty() || !closed_.empty() || has_orphans() || !completed_sends.empty();
+  }
+
+  // The core provider's endpoint for a long eager message; null if rxm is to send this one.
+  fid_ep* long_eager_route(const Peer& peer, size_t count, size_t bytes) const;
+  // The context holds the header until it shows in `completed_sends`.
+  static ssize_t send_long_eager(fid_ep* route, const iovec* parts, size_t count, size_t bytes,
+                                 uint64_t tag, fi_context2& context);
 
   // Whether an operation that rxm reports as done has failed. A send goes by its context, and a
   // receive by the stamp in its completion's data.
@@ -80,6 +99,9 @@ class Rxm final : public Connections {
 
   // The context of the send that is being made.
   const void* sending = nullptr;
+  // The context and the error, or 0, of each long eager send that has completed.
+  std::vector<std::pair<void*, int>> completed_sends;
+  WaitSignal signal;
 
  private:
   friend class RxmCore;
@@ -94,6 +116,7 @@ class Rxm final : public Connections {
     uint64_t counterpart = 0;
     int socket = -1;
     bool established = false;
+    bool takes_long_eager = false;
     bool ending = false;
     // The core provider has seen its end.
     bool failed = false;
@@ -157,11 +180,32 @@ class Rxm final : public Connections {
   template <typename Test>
   Connection* find(const std::string& address, Test passes) const;
 
+  // rxm_buffers.cpp
+  void hook(fid_ep* receives);
+  void keep_spare(Buffer* buffer, void* packet, size_t length, void* descriptor);
+  bool release_withheld(fid_ep* endpoint);
+  void post_for_connections();
+  void post_withheld(size_t wanted);
+  ssize_t post(Buffer* buffer);
+  void take_extension(Buffer* buffer, size_t length);
+  void free_payload(Buffer* buffer);
+  // Before 1.20, tcp reads a header, and then asks rxm where the payload belongs.
+  bool places_directly() const { return posted_length_ == sizeof(rxm::Packet); }
+  rxm::Packet& packet_at(void* context) const {
+    return *reinterpret_cast<rxm::Packet*>(static_cast<char*>(context) + packet_offset_);
+  }
+  // rxm's pointer to the payload stands right before the packet.
+  void*& payload_of(Buffer* buffer) const {
+    return reinterpret_cast<void**>(&packet_at(buffer))[-1];
+  }
+  void* inline_payload(Buffer* buffer) const { return &packet_at(buffer) + 1; }
+
+  // rxm_eager.cpp
+  bool completes_long_eager(void* context, int error);
+
   // rxm_transfers.cpp
   void hook(fid_cq* queue);
-  void hook(fid_ep* receives);
   void hook_transfers(Connection& connection);
-  ssize_t post(void* packet, size_t length, void* descriptor, void* context);
   ssize_t sent(Connection& connection, const void* packet, void* context, ssize_t result);
   ssize_t started_read(Connection& connection, void* context, ssize_t result);
   ssize_t read_queue(fi_cq_data_entry* entries, size_t count);
@@ -174,13 +218,17 @@ class Rxm final : public Connections {
   void make_empty(rxm::Packet& packet, uint64_t stamp);
   bool wind_up(Connection& connection, fi_cq_data_entry& entry);
   void forget_incoming(void* context);
-  rxm::Packet& packet_at(void* context) const;
   uint64_t new_stamp();
 
   static inline thread_local Rxm* opening_ = nullptr;
 
   const bool over_sockets_;
   const bool crashes_on_close_;
+  const bool signals_each_completion_;
+  bool started_ = false;
+  bool takes_long_eager_ = false;
+  // rxm's own, which is known from the first connection on.
+  size_t eager_limit_ = SIZE_MAX;
   Hook<fi_ops_eq, Rxm> events_;
   Hook<fi_ops_cq, Rxm> completions_;
   Hook<fi_ops_msg, Rxm> receives_;
@@ -197,9 +245,9 @@ class Rxm final : public Connections {
   // Those that rxm must be told to close, and the closed ones whose transfers are being wound up.
   std::list<Connection*> to_close_;
   std::deque<std::unique_ptr<Connection>> closed_;
-  // Who asked in the connection request that rxm is handling.
+  // The connection request that rxm is handling, and who sent it.
+  rxm::Connect request_{};
   std::string requester_;
-  uint64_t requester_identity_ = 0;
   // The counterparts of peers that were cut, oldest first; 0 stands for any at that address.
   std::unordered_map<std::string, Ban> banned_;
   std::deque<std::string> ban_order_;
@@ -221,6 +269,15 @@ class Rxm final : public Connections {
   size_t posted_length_ = 0;
   int posted_state_ = 0;
   void* spare_descriptor_ = nullptr;
+  // Those that rxm believes posted, and that wait for more connections; the next one is last.
+  std::vector<Buffer*> withheld_;
+  size_t posted_ = 0;
+  // What such a buffer held before its packet, if its pages were released.
+  std::vector<char> fresh_buffer_;
+  // The memory that lengthens each posted buffer. Every buffer that has had a long payload is a
+  // key.
+  std::unordered_map<Buffer*, char*> extensions_;
+  std::vector<char*> spare_extensions_;
   // An error that rxm is to read next.
   std::optional<fi_cq_err_entry> error_;
 };

@@ -2,6 +2,7 @@
 #include <rdma/fi_errno.h>
 #include <sys/socket.h>
 
+#include "buffer_pool.h"
 #include "peers.h"
 #include "rxm.h"
 
@@ -20,6 +21,8 @@ constexpr size_t kSocketFields = 256;
 constexpr size_t kConnectionFields = 4;
 // tcp serves 100 sockets in one round.
 constexpr size_t kSocketsPerRound = 64;
+// rxm asks for a ring of 12 MiB, which traffic goes round. A full one spills into a list.
+constexpr size_t kSoftwareQueueEntries = 2048;
 
 template <typename Data>
 uint64_t identity_of(const Data& data) {
@@ -60,11 +63,21 @@ void RxmCore::hook(fid_domain* core) {
   using DomainHook = decltype(domain_);
   fi_ops_domain& calls = domain_.install(core->ops, this);
   calls.cq_open = [](fid_domain* domain, fi_cq_attr* attributes, fid_cq** made, void* context) {
-    int result = DomainHook::of(domain->ops).original->cq_open(domain, attributes, made, context);
-    if (result == 0 && Rxm::opening_ != nullptr) Rxm::opening_->hook(*made);
+    Rxm* port = Rxm::opening_;
+    bool over_sockets = port != nullptr && port->over_sockets_;
+    fi_cq_attr wanted = *attributes;
+    if (over_sockets) wanted.size = std::min(wanted.size, kSoftwareQueueEntries);
+    int result = DomainHook::of(domain->ops).original->cq_open(domain, &wanted, made, context);
+    if (result != 0 || port == nullptr) return result;
+    if (over_sockets) BufferPool::shorten_steps_in(*made);
+    port->hook(*made);
     return result;
   };
   calls.srx_ctx = [](fid_domain* domain, fi_rx_attr* attributes, fid_ep** made, void* context) {
+    // Over sockets, the port has the domain to itself.
+    if (Rxm::opening_ != nullptr && Rxm::opening_->over_sockets_) {
+      BufferPool::shorten_steps_in(domain);
+    }
     int result = DomainHook::of(domain->ops).original->srx_ctx(domain, attributes, made, context);
     if (result == 0 && Rxm::opening_ != nullptr) Rxm::opening_->hook(*made);
     return result;
@@ -76,9 +89,10 @@ void RxmCore::hook(fid_domain* core) {
   };
 }
 
-Rxm::Rxm(bool over_sockets, bool crashes_on_close)
-    : over_sockets_(over_sockets),
-      crashes_on_close_(crashes_on_close),
+Rxm::Rxm(int32_t quirks)
+    : over_sockets_(quirks & JF_OFI_CUT_SOCKETS),
+      crashes_on_close_(quirks & JF_OFI_FAIL_CONNECTIONS_FIRST),
+      signals_each_completion_(quirks & JF_OFI_MUTE_SIGNAL),
       generations_(Clock::now().time_since_epoch().count()) {}
 
 // The connection belongs to the endpoint until that closes. Its port shows when it is bound.
@@ -136,6 +150,8 @@ int Rxm::connect(Connection& connection, const void* address, const void* data, 
   }
   if (int result = open(connection, host_and_port(address), request.id)) return result;
   request.queue_size = connection.generation;
+  request.extensions = takes_long_eager_ ? rxm::kLongEager : 0;
+  eager_limit_ = request.eager_limit;
   return connection.cm.original->connect(connection.endpoint, address, &request, length);
 }
 
@@ -143,8 +159,12 @@ int Rxm::accept(Connection& connection, const void* data, size_t length) {
   if (length != sizeof(rxm::Accept)) return -FI_ENOSYS;
   rxm::Accept answer = *static_cast<const rxm::Accept*>(data);
   if (int result = open(connection, requester_, answer.id)) return result;
-  connection.counterpart = requester_identity_;
+  connection.counterpart = identity_of(request_);
+  connection.takes_long_eager = request_.extensions & rxm::kLongEager;
   answer.queue_size = connection.generation;
+  answer.extensions = takes_long_eager_ ? rxm::kLongEager : 0;
+  // rxm accepts only its own limit.
+  eager_limit_ = request_.eager_limit;
   return connection.cm.original->accept(connection.endpoint, &answer, length);
 }
 
@@ -182,7 +202,9 @@ ssize_t Rxm::read_event(fid_eq* events, uint32_t* event, void* buffer, size_t le
       connection.failed = true;
     } else {
       if (connection.counterpart == 0) {
-        connection.counterpart = identity_of(*reinterpret_cast<rxm::Accept*>(entry->data));
+        const auto& answer = *reinterpret_cast<rxm::Accept*>(entry->data);
+        connection.counterpart = identity_of(answer);
+        connection.takes_long_eager = answer.extensions & rxm::kLongEager;
       }
       establish(connection);
     }
@@ -195,12 +217,12 @@ void Rxm::screen(const fi_info& info, rxm::Connect& request) {
   requester_ = host_and_port(info.dest_addr);
   requester_.resize(std::max<size_t>(requester_.size(), 2) - 2);
   requester_ += {static_cast<char>(request.port >> 8), static_cast<char>(request.port)};
-  requester_identity_ = identity_of(request);
+  request_ = request;
   auto ban = banned_.find(requester_);
   // A ban that names no worker would also keep out the next one that gets the same port.
   bool banned = ban != banned_.end() &&
                 (ban->second.counterpart == 0 ? Clock::now() - ban->second.since < kBlindBanTime
-                                              : ban->second.counterpart == requester_identity_);
+                                              : ban->second.counterpart == identity_of(request));
   // rxm rejects a version that it does not know.
   if (banned || refuses_all_) request.version = 0;
 }
@@ -208,6 +230,7 @@ void Rxm::screen(const fi_info& info, rxm::Connect& request) {
 void Rxm::establish(Connection& connection) {
   connection.established = true;
   if (over_sockets_) connection.socket = find_socket(connection.endpoint);
+  post_for_connections();
   if (Peer* peer = peer_at(connection.address)) peer->route.counterpart = connection.counterpart;
 }
 

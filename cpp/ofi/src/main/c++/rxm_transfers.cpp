@@ -2,6 +2,7 @@
 #include <arpa/inet.h>
 #include <rdma/fi_errno.h>
 
+#include <cstdlib>
 #include <utility>
 
 #include "rxm.h"
@@ -23,6 +24,7 @@ fi_cq_data_entry completion(void* context, uint64_t flags) {
 
 void Rxm::hook(fid_cq* queue) {
   queue_ = queue;
+  if (signals_each_completion_) signal.find(queue);
   fi_ops_cq& calls = completions_.install(queue->ops, this);
   calls.read = [](fid_cq* self, void* entries, size_t count) {
     auto& hook = decltype(completions_)::of(self->ops);
@@ -41,14 +43,6 @@ void Rxm::hook(fid_cq* queue) {
   stand_in_messages_.send = [](fid_ep* self, const void*, size_t, void*, fi_addr_t, void* context) {
     static_cast<Rxm*>(self->fid.context)->incoming_.at(context).stage = Incoming::acknowledging;
     return ssize_t{0};
-  };
-}
-
-void Rxm::hook(fid_ep* receives) {
-  shared_receives_ = receives;
-  receives_.install(receives->msg, this).recv = [](fid_ep* self, void* packet, size_t length,
-                                                   void* descriptor, fi_addr_t, void* context) {
-    return decltype(receives_)::of(self->msg).owner->post(packet, length, descriptor, context);
   };
 }
 
@@ -74,29 +68,6 @@ void Rxm::hook_transfers(Connection& connection) {
             hook.original->readv(self, parts, descriptors, count, peer, remote, key, context);
         return hook.owner->owner->started_read(*hook.owner, context, result);
       };
-}
-
-bool Rxm::fits(const fid_ep* endpoint) const {
-  return events_.owner != nullptr && queue_ != nullptr && spare_ != nullptr &&
-         spare_->descriptor == spare_descriptor_ && spare_->owner == endpoint &&
-         spare_->queue == shared_receives_;
-}
-
-ssize_t Rxm::post(void* packet, size_t length, void* descriptor, void* context) {
-  if (spare_ != nullptr) {
-    return receives_.original->recv(shared_receives_, packet, length, descriptor, FI_ADDR_UNSPEC,
-                                    context);
-  }
-  spare_ = static_cast<Buffer*>(context);
-  packet_offset_ = static_cast<char*>(packet) - static_cast<char*>(context);
-  posted_length_ = length;
-  posted_state_ = spare_->state;
-  spare_descriptor_ = descriptor;
-  return 0;
-}
-
-Packet& Rxm::packet_at(void* context) const {
-  return *reinterpret_cast<Packet*>(static_cast<char*>(context) + packet_offset_);
 }
 
 // Odd, and so unlike the address of an operation.
@@ -158,7 +129,11 @@ ssize_t Rxm::read_queue(fi_cq_data_entry* entries, size_t count) {
 // Whether rxm gets to see a completion.
 bool Rxm::accepts(const fi_cq_data_entry& entry) {
   if (entry.flags & FI_REMOTE_WRITE) return true;
-  if (entry.flags & FI_RECV) return accepts_packet(entry.op_context);
+  if (entry.flags & FI_RECV) {
+    if (takes_long_eager_) take_extension(static_cast<Buffer*>(entry.op_context), entry.len);
+    return accepts_packet(entry.op_context);
+  }
+  if (completes_long_eager(entry.op_context, 0)) return false;
   if (!unsent_.empty()) unsent_.erase(entry.op_context);
   if (!incoming_.empty() && (entry.flags & FI_SEND)) forget_incoming(entry.op_context);
   return true;
@@ -208,11 +183,12 @@ bool Rxm::accepts_reply(const Packet& packet) {
 // receive must fail, so the packet is then made empty, and true is returned.
 bool Rxm::drop_packet(void* context) {
   Buffer& buffer = *static_cast<Buffer*>(context);
-  if (posted_length_ == sizeof(Packet) && buffer.matched_receive != nullptr) {
+  if (places_directly() && buffer.matched_receive != nullptr) {
     make_empty(packet_at(context), new_stamp());
     return true;
   }
-  post(&packet_at(context), posted_length_, buffer.descriptor, context);
+  free_payload(&buffer);
+  post(&buffer);
   return false;
 }
 
@@ -232,6 +208,7 @@ bool Rxm::recover(fi_cq_data_entry& entry) {
   } error = {};
   if (completions_.original->readerr(queue_, &error.entry, 0) <= 0) return false;
   void* context = error.entry.op_context;
+  if (completes_long_eager(context, std::abs(error.entry.err))) return false;
   if (auto unsent = unsent_.extract(context)) {
     end(*unsent.mapped(), true);
     entry = completion(context, FI_SEND);

@@ -18,7 +18,8 @@ struct Connect {
   uint8_t control_version;
   uint8_t protocol_version;
   uint16_t port;
-  uint16_t flow_control;
+  uint8_t flow_control;
+  uint8_t extensions;
   uint32_t eager_limit;
   uint32_t queue_size;
   uint64_t id;
@@ -27,8 +28,14 @@ struct Connect {
 struct Accept {
   uint64_t id;
   uint32_t queue_size;
-  uint32_t flow_control;
+  uint8_t flow_control;
+  uint8_t extensions;
+  uint8_t padding[2];
 };
+
+// `extensions` is padding to rxm, which sends 0. With this bit, the sender takes long eager
+// messages.
+constexpr uint8_t kLongEager = 1;
 
 enum class Type : uint8_t { eager, segment, rendezvous, read_done, atomic, atomic_reply };
 

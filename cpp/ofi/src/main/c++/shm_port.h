@@ -49,6 +49,8 @@ class ShmPort {
       descriptors[count++] = nullptr;
     }
 
+    bool has_room(size_t messages) const { return port_->queues_->has_room(*link_, messages); }
+
     // An error if a get's copy has failed, which the provider reports without the operation.
     int32_t failure() const {
       return port_ == nullptr || kind_ != Kind::get ? kDone : copy_failure();

@@ -43,6 +43,9 @@ class ShmQueues {
   // `copies`: whether it may use cross-memory attach. False if it must wait, without an `end`.
   virtual bool begin(ShmLink& link, bool answered, bool copies) = 0;
   virtual void end(ShmLink& link, bool answered) = 0;
+  // With the peer's lock. False if that many messages would leave the last ones refused, and would
+  // do so again if the first ones took each place that comes free.
+  virtual bool has_room(const ShmLink& link, size_t messages) const = 0;
   virtual bool atomics_need_own_lock() const = 0;
 
   // A receive that may meet a waiting message is posted with our lock, and followed by `posted`.

@@ -313,6 +313,10 @@ class Queues final : public ShmQueues {
     if (!link.is_foreign()) link.our_seat->loans.rollback.store(0, std::memory_order_release);
   }
 
+  bool has_room(const ShmLink& link, size_t messages) const override {
+    return region_of(link).free_places >= messages;
+  }
+
   bool atomics_need_own_lock() const override { return false; }
 
   bool may_be_waiting(bool tagged, uint64_t tag) const override {

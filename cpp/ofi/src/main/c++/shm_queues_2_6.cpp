@@ -262,6 +262,9 @@ class Queues final : public ShmQueues {
 
   void end(ShmLink&, bool) override {}
 
+  // The receiver empties its whole queue under its lock.
+  bool has_room(const ShmLink&, size_t) const override { return true; }
+
   // Their small buffer comes from our own pool.
   bool atomics_need_own_lock() const override { return true; }
 

@@ -32,7 +32,7 @@ bool Sockets::find_table(fid_ep* endpoint) {
   for (size_t offset = 0; offset + sizeof(Table) <= room; offset += alignof(Table)) {
     auto* table = reinterpret_cast<Table*>(start + offset);
     if (table->capacity > 0 && table->capacity == table->event_capacity && table->used == 0 &&
-        is_mapped(table->connections) && is_mapped(table->events)) {
+        is_readable(table->connections) && is_readable(static_cast<char*>(table->events))) {
       table_ = table;
     }
   }
@@ -50,7 +50,7 @@ bool Sockets::find_receives() {
   }
   lists_ = reinterpret_cast<Link*>(find_field<Link>(*context, [&](const Link& link) {
     auto* receive = reinterpret_cast<const Receive*>(&link + 1) - 1;
-    return is_mapped(receive) && receive->context == &nobody_;
+    return is_readable(receive) && receive->context == &nobody_;
   }));
   fi_cancel(&endpoint_->fid, &nobody_);
   return lists_ != nullptr && lists_[1].next == &lists_[1];

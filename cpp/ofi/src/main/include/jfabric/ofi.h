@@ -22,6 +22,7 @@
 #define JF_OFI_IO_ERROR_IS_LOSS 0x200
 #define JF_OFI_VERBS_STATUS 0x400
 #define JF_OFI_FAIL_CONNECTIONS_FIRST 0x800
+#define JF_OFI_MUTE_SIGNAL 0x1000
 
 // What an entry of discovery can do, besides tagged messages.
 #define JF_OFI_CAN_RMA 0x1
@@ -29,6 +30,7 @@
 #define JF_OFI_CAN_DEVICE_MEMORY 0x4
 
 #define JF_OFI_MAX_PARTS 8
+#define JF_OFI_LONG_EAGER_BYTES 65536
 #define JF_OFI_MAX_SEGMENT_PEERS 248
 
 // The library.

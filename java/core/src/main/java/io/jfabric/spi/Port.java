@@ -109,7 +109,8 @@ public interface Port {
 
   /**
    * Posts an untagged receive. Up to {@link #UNTAGGED_RECEIVES} are pending at once, and pending
-   * tagged receives must not crowd them out.
+   * tagged receives must not crowd them out. One may complete empty without a message, if the port
+   * has used it for a part of another.
    */
   default int receiveUntagged(long token, long address, long length, Registration memory) {
     throw new UnsupportedOperationException("untagged messages");

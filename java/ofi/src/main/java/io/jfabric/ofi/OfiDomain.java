@@ -142,7 +142,8 @@ final class OfiDomain implements Domain {
       return new Buffering(33 << 10, Sysfs.hasYama() ? largestMessage : 0, Long.MAX_VALUE);
     }
     // One of rxm's buffers, which holds the payload too if that has at most 16 KiB.
-    return new Buffering(17 << 10, 0, Long.MAX_VALUE);
+    int held = quirks.contains(Quirk.EARLY_RENDEZVOUS) ? OfiDatapath.JF_OFI_LONG_EAGER_BYTES : 0;
+    return new Buffering(17 << 10, held, Long.MAX_VALUE);
   }
 
   private long openNativePort(int slots) {

@@ -30,6 +30,15 @@ enum Quirk {
    */
   CRASHES_ON_CLOSE(OfiDatapath.JF_OFI_FAIL_CONNECTIONS_FIRST, before(1, 18), "tcp", "net"),
 
+  /** Each completion writes to a socket pair, and the next poll reads it back: 2.5 µs a message. */
+  SIGNALS_EACH_COMPLETION(OfiDatapath.JF_OFI_MUTE_SIGNAL, before(1, 18), "tcp"),
+
+  /**
+   * rxm's rendezvous starts at 16 KiB, and takes three trips where a socket takes one. So jfabric's
+   * workers send each other longer messages at once, and the receiver holds those.
+   */
+  EARLY_RENDEZVOUS(0, "tcp", "net"),
+
   /** There is no rendezvous: the receiver holds an unreceived message of any size. */
   BUFFERS_WHOLE_MESSAGES(0, "sockets"),
 
@@ -173,7 +182,7 @@ enum Quirk {
     Boot.setEnvIfUnset("FI_OFI_RXM_SAR_LIMIT", "0");
     // Without a shared receive queue, a waiting message keeps a pointer to its closed connection.
     Boot.setEnvIfUnset("FI_OFI_RXM_USE_SRX", "1");
-    // The default posts 64 MiB of buffers for each worker.
+    // The default posts 64 MiB of buffers for each worker. Over sockets, this is only the most.
     Boot.setEnvIfUnset("FI_OFI_RXM_MSG_RX_SIZE", "512");
     // A new connection would wait up to 10 ms to be noticed.
     Boot.setEnvIfUnset("FI_OFI_RXM_CM_PROGRESS_INTERVAL", "1000");

@@ -18,6 +18,7 @@ import java.util.List;
 import java.util.Objects;
 import java.util.Random;
 import java.util.concurrent.TimeUnit;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
@@ -27,8 +28,9 @@ class LostConnectionTest {
   /** More than the buffers of two sockets hold. */
   private static final int HUGE = 16 << 20;
 
-  private static final int LARGE = 40_000;
+  private static final int LARGE = 80_000;
   private static final int EAGER = 16_000;
+  private static final int LONG_EAGER = 60_000;
 
   static List<String> withConnections() {
     List<String> providers = new ArrayList<>(Bench.providers());
@@ -155,16 +157,26 @@ class LostConnectionTest {
   @MethodSource("withConnections")
   @Timeout(value = 20, unit = TimeUnit.MINUTES)
   void halfASmallMessageIsNeverReceivedAndCostsNoBuffer(String provider) {
+    cutInTheMiddleOfMessages(provider, EAGER);
+  }
+
+  @Test
+  @Timeout(value = 20, unit = TimeUnit.MINUTES)
+  void halfALongEagerMessageIsNeverReceivedAndCostsNoBuffer() {
+    cutInTheMiddleOfMessages("tcp", LONG_EAGER);
+  }
+
+  private static void cutInTheMiddleOfMessages(String provider, int size) {
     // A soak has more rounds than rxm has posted buffers.
     int rounds = Boolean.getBoolean("jfabric.test.soak") ? 1200 : 6;
     try (Bench bench = new Bench(provider)) {
       Side receiver = bench.newSide();
       Side sender = bench.newSide();
-      Buffer from = bench.noise(EAGER);
-      Buffer into = bench.zeros(EAGER);
+      Buffer from = bench.noise(size);
+      Buffer into = bench.zeros(size);
       for (int round = 0; round < rounds; round++) {
-        long peer = sender.connect(receiver);
         long back = receiver.connect(sender);
+        long peer = greet(bench, sender, receiver);
         sender.done(sender.send(peer, from, 1));
         // The sockets' buffers fill, most likely in the middle of a message.
         receiver.paused = true;
@@ -187,11 +199,11 @@ class LostConnectionTest {
         receives.forEach(receiver.port::cancel);
         for (long receive : receives) {
           Bench.Result result = receiver.await(receive);
-          assertThat(result.status() != Status.DONE || result.length() == EAGER).isTrue();
+          assertThat(result.status() != Status.DONE || result.length() == size).isTrue();
         }
         for (Probed left; (left = receiver.port.probe(0, 0)) != null; ) {
           receiver.done(receiveProbed(receiver, left, into));
-          assertThat(left.length()).isEqualTo(EAGER);
+          assertThat(left.length()).isEqualTo(size);
         }
         assertThat(into.bytes()).isEqualTo(from.bytes());
         sender.paused = false;
@@ -200,6 +212,51 @@ class LostConnectionTest {
         List.of(sender, receiver).forEach(Side::forgetResults);
       }
       greet(bench, sender, receiver);
+    }
+  }
+
+  @Test
+  void manyPeersThatStopInTheMiddleOfAMessageHoldUpNoOther() {
+    try (Bench bench = new Bench("tcp")) {
+      Side receiver = bench.newSide();
+      Buffer from = bench.noise(LONG_EAGER);
+      Buffer into = bench.zeros(LONG_EAGER);
+      // More than an idle port has posted buffers.
+      for (int count = 0; count < 40; count++) {
+        Side sender = bench.newSide();
+        long peer = greet(bench, sender, receiver);
+        receiver.paused = true;
+        int whole = -1;
+        for (boolean left = true; left; whole++) {
+          long send = sender.send(peer, from, 1);
+          sender.port.poll(sender);
+          left = sender.hasEnded(send);
+        }
+        sender.paused = true;
+        receiver.paused = false;
+        // The provider may still hold the end of the last one.
+        for (; whole > 1; whole--) {
+          receiver.done(receiver.receive(into, 1));
+        }
+      }
+
+      greet(bench, bench.newSide(), receiver);
+    }
+  }
+
+  @Test
+  void aPortOverTcpThatHasSentAMessageHoldsLessThan4MiB() throws IOException {
+    try (Bench bench = new Bench("tcp")) {
+      Side server = bench.newSide();
+      greet(bench, bench.newSide(), server);
+      long before = residentBytes();
+      int ports = 32;
+
+      for (int count = 0; count < ports; count++) {
+        greet(bench, bench.newSide(), server);
+      }
+
+      assertThat((residentBytes() - before) / ports).isLessThan(4 << 20);
     }
   }
 
@@ -289,6 +346,7 @@ class LostConnectionTest {
     private final Side[] sides;
     private final Buffer large;
     private final Buffer eager;
+    private final Buffer longEager;
     private final Buffer small;
     private final Buffer scratch;
     private final Buffer into;
@@ -299,6 +357,7 @@ class LostConnectionTest {
       sides = new Side[] {bench.newSide(), bench.newSide()};
       large = bench.noise(LARGE);
       eager = bench.noise(EAGER);
+      longEager = bench.noise(LONG_EAGER);
       small = bench.noise(8);
       scratch = bench.zeros(24);
       into = bench.zeros(LARGE);
@@ -337,16 +396,19 @@ class LostConnectionTest {
         case 2 -> pending.add(transfer(random.nextBoolean(), side, peer, large, other, large));
         case 3 -> pending.add(atomic(side, peer, scratch, other, scratch));
         case 4 -> side.port.poll(side);
+        case 5 -> pending.add(side.send(peer, longEager, 1));
         default -> pending.add(side.send(peer, large, 1 + random.nextInt(2)));
       }
     }
 
     private void receiveWhatArrivedWhole(Side side) {
       for (Probed left; (left = side.port.probe(0, 0)) != null; ) {
-        assertThat(left.length() == EAGER || buffersAll).as("a message that can be read").isTrue();
+        assertThat(left.length() == EAGER || left.length() == LONG_EAGER || buffersAll)
+            .as("a message that can be read")
+            .isTrue();
         int length = (int) side.done(receiveProbed(side, left, into)).length();
-        assertThat(into.bytes().slice(0, length))
-            .isEqualTo((length == EAGER ? eager : large).bytes());
+        Buffer sent = length == EAGER ? eager : length == LONG_EAGER ? longEager : large;
+        assertThat(into.bytes().slice(0, length)).isEqualTo(sent.bytes());
       }
     }
   }

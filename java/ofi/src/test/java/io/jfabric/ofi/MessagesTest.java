@@ -11,10 +11,13 @@ import io.jfabric.spi.Port;
 import io.jfabric.spi.Probed;
 import io.jfabric.spi.Status;
 import java.nio.ByteBuffer;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.Deque;
 import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.atomic.AtomicReference;
+import org.junit.jupiter.api.Test;
 
 class MessagesTest {
   private static final int MIB = 1 << 20;
@@ -25,7 +28,7 @@ class MessagesTest {
       Side sender = bench.newSide();
       Side receiver = bench.newSide();
       long peer = sender.connect(receiver);
-      for (int limit : new int[] {1, 64, 192, 255, 4096, 16 << 10, 128 << 10, 2 * MIB}) {
+      for (int limit : new int[] {1, 64, 192, 255, 4096, 16 << 10, 64 << 10, 128 << 10, 2 * MIB}) {
         for (int size = limit - 1; size <= limit + 1; size++) {
           Buffer from = bench.noise(size);
           Buffer into = bench.zeros(size);
@@ -45,7 +48,7 @@ class MessagesTest {
       Side sender = bench.newSide();
       Side receiver = bench.newSide();
       long peer = sender.connect(receiver);
-      for (int size : new int[] {17, 5000, 100_000, MIB}) {
+      for (int size : new int[] {17, 5000, 40_000, 100_000, MIB}) {
         for (int room : new int[] {0, 16}) {
           for (boolean postedFirst : new boolean[] {true, false}) {
             Buffer from = bench.noise(size);
@@ -88,6 +91,39 @@ class MessagesTest {
         assertThat(side.done(received).length()).isEqualTo(from.length());
         assertThat(into.bytes()).isEqualTo(from.bytes());
       }
+    }
+  }
+
+  @Test
+  void overTcpAMessageOfUpTo64KiBLeavesWithoutItsReceiveAndKeepsItsPlace() {
+    try (Bench bench = new Bench("tcp")) {
+      Side sender = bench.newSide();
+      Side receiver = bench.newSide();
+      long peer = sender.connect(receiver);
+      sender.done(sender.send(peer, bench.noise(8), 2));
+      List<Buffer> sent = new ArrayList<>();
+      for (int size : new int[] {65_536, 65_537, 8, 16_385, 16_384, 100_000, 40_000}) {
+        sent.add(bench.noise(size));
+        long send = sender.send(peer, sent.get(sent.size() - 1), 1);
+        if (size <= 65_536) {
+          sender.done(send);
+        } else {
+          bench.settle();
+          assertThat(sender.hasEnded(send)).isFalse();
+        }
+      }
+      Buffer list = bench.noise(60_000);
+      sender.done(sender.submit(t -> sender.port.sendTagged(t, peer, backwards(list, 3), 1)));
+
+      for (Buffer message : sent) {
+        Buffer into = bench.zeros(message.length());
+        assertThat(receiver.done(receiver.receive(into, 1)).length()).isEqualTo(into.length());
+        assertThat(into.bytes()).isEqualTo(message.bytes());
+      }
+      Buffer into = bench.zeros(list.length());
+      receiver.done(
+          receiver.submit(t -> receiver.port.receiveTagged(t, backwards(into, 3), 1, -1)));
+      assertThat(into.bytes()).isEqualTo(list.bytes());
     }
   }
 
@@ -163,13 +199,59 @@ class MessagesTest {
       }
       Buffer from = bench.noise(9000);
       for (int index = 0; index < ring.size(); index++) {
-        int size = index * 280;
+        int size = index * 130;
         side.submit(t -> side.port.sendUntagged(t, self, from.address(), size, from.memory()));
         assertThat(side.done(ring.get(index)).length()).isEqualTo(size);
       }
       tagged.forEach(side.port::cancel);
       for (long token : tagged) {
         assertThat(side.await(token).errorKind()).isEqualTo(Status.CANCELLED);
+      }
+    }
+  }
+
+  @Test
+  void onShmUntaggedMessagesOfTwoSendersArriveWholeAndInOrderThroughAFullQueue() {
+    int[] sizes = {4096, 4097, 8, 4120, 8192, 8193, 8512};
+    int count = 700;
+    try (Bench bench = new Bench("shm")) {
+      Side receiver = bench.newSide();
+      Side[] senders = {bench.newSide(), bench.newSide()};
+      long[] peers = {senders[0].connect(receiver), senders[1].connect(receiver)};
+      Buffer[][] messages = new Buffer[2][sizes.length];
+      for (int sender = 0; sender < 2; sender++) {
+        for (int kind = 0; kind < sizes.length; kind++) {
+          messages[sender][kind] = bench.noise(sizes[kind]);
+          messages[sender][kind].bytes().put(0, (byte) sender);
+        }
+      }
+      List<Buffer> rooms = List.of(bench.zeros(8512), bench.zeros(8512), bench.zeros(8512));
+      Deque<Long> posted = new ArrayDeque<>();
+      rooms.forEach(room -> posted.add(receiveUntagged(receiver, room)));
+      int[] sent = new int[2];
+      bench.until(() -> trySendUntagged(senders[0], peers[0], messages[0][0]));
+      sent[0]++;
+      bench.until(() -> trySendUntagged(senders[1], peers[1], messages[1][0]));
+      sent[1]++;
+      int[] taken = new int[2];
+
+      for (int turn = 0; taken[0] + taken[1] < 2 * count; turn++) {
+        // Each sender takes all the room that there is.
+        for (int sender = 0; sender < 2; sender++) {
+          while (sent[sender] < count
+              && trySendUntagged(
+                  senders[sender], peers[sender], messages[sender][sent[sender] % sizes.length])) {
+            sent[sender]++;
+          }
+        }
+        Buffer room = rooms.get(turn % rooms.size());
+        int length = (int) receiver.done(posted.remove()).length();
+        if (length > 0) {
+          int sender = room.bytes().get(0);
+          assertThat(room.bytes().slice(0, length))
+              .isEqualTo(messages[sender][taken[sender]++ % sizes.length].bytes());
+        }
+        posted.add(receiveUntagged(receiver, room));
       }
     }
   }
@@ -189,6 +271,21 @@ class MessagesTest {
       side.send(self, bench.noise(8), 2);
       side.done(second);
     }
+  }
+
+  private static long receiveUntagged(Side side, Buffer into) {
+    return side.submit(
+        t -> side.port.receiveUntagged(t, into.address(), into.length(), into.memory()));
+  }
+
+  private static boolean trySendUntagged(Side side, long peer, Buffer from) {
+    long token = side.newToken();
+    int status = side.port.sendUntagged(token, peer, from.address(), from.length(), from.memory());
+    assertThat(status).isIn(Status.DONE, Status.PENDING, Status.AGAIN);
+    if (status != Status.PENDING) {
+      side.completed(token, status, 0, 0);
+    }
+    return status != Status.AGAIN;
   }
 
   private static Buffers backwards(Buffer buffer, int count) {

@@ -42,7 +42,7 @@ class LibfabricInteropTest {
     String address = program.output().replaceAll("(?s).*address (\\w+) end.*", "$1");
     Endpoint peer = RawPeers.connect(worker, HexFormat.of().parseHex(address));
 
-    for (int size : new int[] {0, 8, 5000, 100_000, CAPACITY}) {
+    for (int size : new int[] {0, 8, 5000, 40_000, 100_000, CAPACITY}) {
       byte[] message = new byte[size];
       new Random(size).nextBytes(message);
       byte[] reversed = new byte[size];
