@@ -1,5 +1,6 @@
-// The put and get tests of jfabric perf in C. The put latency of ucx_perftest is another thing,
-// half of an exchange of two puts; and its target polls too rarely for a transport that needs that.
+// The one-sided tests of jfabric perf in C. The put latency of ucx_perftest is another thing, half
+// of an exchange of two puts; its target polls too rarely for a transport that needs that; and its
+// clock is cheaper than any that Java can read.
 #define _GNU_SOURCE
 #include <ucp/api/ucp.h>
 
@@ -60,6 +61,20 @@ static void get(long count) {
   }
 }
 
+static void fetch_and_add(long count) {
+  const uint64_t one = 1;
+  const ucp_request_param_t fetch = {
+      .op_attr_mask = UCP_OP_ATTR_FIELD_DATATYPE | UCP_OP_ATTR_FIELD_REPLY_BUFFER,
+      .datatype = ucp_dt_make_contig(sizeof one),
+      .reply_buffer = bytes};
+  for (long done = 0; twin.drives && done < count; done++) {
+    ucs_status_ptr_t request =
+        ucp_atomic_op_nbx(ep, UCP_ATOMIC_OP_ADD, &one, 1, theirs.address, key, &fetch);
+    twin_lap();
+    finish(request, "ucp_atomic_op_nbx");
+  }
+}
+
 static void flood(long count) {
   if (!twin.drives) return;
   const ucp_request_param_t plain = {0};
@@ -80,6 +95,7 @@ static void flood(long count) {
 static void (*chosen_test(void))(long) {
   if (strcmp(twin.test, "put-latency") == 0) return put_and_flush;
   if (strcmp(twin.test, "get-latency") == 0) return get;
+  if (strcmp(twin.test, "atomic-latency") == 0) return fetch_and_add;
   require(strcmp(twin.test, "put-rate") == 0 || strcmp(twin.test, "get-rate") == 0,
           "checking the test's name");
   return flood;
@@ -91,6 +107,7 @@ static void on_peer_error(void* unused, ucp_ep_h failed, ucs_status_t status) {
 
 static void open_worker(void) {
   ucp_params_t features = {.field_mask = UCP_PARAM_FIELD_FEATURES, .features = UCP_FEATURE_RMA};
+  if (chosen_test() == fetch_and_add) features.features |= UCP_FEATURE_AMO64;
   if (twin.like_jfabric) features.features |= UCP_FEATURE_WAKEUP;
   check(ucp_init(&features, NULL, &context), "ucp_init");
   ucp_worker_params_t threads = {

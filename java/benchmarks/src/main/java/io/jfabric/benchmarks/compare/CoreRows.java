@@ -36,6 +36,8 @@ final class CoreRows {
       atMost(1.05).named("8-byte latency over the faster C's, TCP");
   private static final Target OFI_ONE_SIDED_LATENCY =
       atMost(1.25).named("8-byte put, get and atomic on `ofi:shm`, time over the faster C's");
+  private static final Target SAME_CLOCK_LATENCY =
+      atMost(1).named("8-byte get and atomic on `ucx:shm`, time over C's with the same clock");
   private static final Target TAIL =
       atMost(1.5).named("99th percentile over the faster C's, 8 bytes");
 
@@ -68,6 +70,9 @@ final class CoreRows {
     Duel duel =
         new Duel(workload.name(), workload, JfabricPerf.primed(workload, 4 << 10, Duration.ZERO));
     addC(duel, workload);
+    if (workload.name().matches("(get|atomic)-latency/ucx:shm/8")) {
+      duel.against("C, same clock", NativeTools::withSameClock, SAME_CLOCK_LATENCY);
+    }
     // JUCX has no atomics.
     if (workload.isUcx() && !workload.test().startsWith("atomic")) {
       duel.against(JUCX, RoundRunner.rival("jucx", workload), targetBesideJucx(workload));

@@ -32,23 +32,30 @@ final class NativeTools implements Contestant {
   private final Lab lab;
   private final Workload workload;
   private final boolean likeJfabric;
+  private final boolean onlyTwin;
   private final Map<String, String> environment;
   private @Nullable Program twin;
 
-  private NativeTools(Lab lab, Workload workload, boolean likeJfabric) {
+  private NativeTools(Lab lab, Workload workload, boolean likeJfabric, boolean onlyTwin) {
     this.lab = lab;
     this.workload = workload;
     this.likeJfabric = likeJfabric;
+    this.onlyTwin = onlyTwin;
     environment =
         likeJfabric ? lab.settings().likeJfabric(workload) : lab.settings().defaults(workload);
   }
 
   static Contestant likeJfabric(Lab lab, Workload workload) {
-    return new NativeTools(lab, workload, true);
+    return new NativeTools(lab, workload, true, false);
   }
 
   static Contestant withDefaults(Lab lab, Workload workload) {
-    return new NativeTools(lab, workload, false);
+    return new NativeTools(lab, workload, false, false);
+  }
+
+  /** With its own defaults, and with Java's clock where the stock tool reads the cycle counter. */
+  static Contestant withSameClock(Lab lab, Workload workload) {
+    return new NativeTools(lab, workload, false, true);
   }
 
   @Override
@@ -56,7 +63,7 @@ final class NativeTools implements Contestant {
     String ucxTest = UCX_TESTS.get(workload.test());
     // The target of ucx_perftest polls once a millisecond, and over TCP puts and gets wait for it.
     boolean needsTarget = !workload.isSharedMemory() && workload.test().matches("(put|get)-.*");
-    if (workload.isUcx() && ucxTest != null && !needsTarget) {
+    if (workload.isUcx() && ucxTest != null && !needsTarget && !onlyTwin) {
       return ucxPerftest(ucxTest, iterations);
     }
     return twin(iterations);

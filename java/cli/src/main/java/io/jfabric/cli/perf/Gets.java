@@ -14,7 +14,11 @@ final class Gets extends OneSided {
 
   @Override
   void operate(RemoteRegion source, long count, Laps laps) {
-    long burst = verify || timesEach ? window : count;
+    if (timesEach && !verify) {
+      oneAtATime(source, count, laps);
+      return;
+    }
+    long burst = verify ? window : count;
     for (long done = 0; done < count; done += burst) {
       long operations = Math.min(burst, count - done);
       if (verify) {
@@ -34,6 +38,20 @@ final class Gets extends OneSided {
   @Override
   void assist(int operations) {
     writeData(operations);
+  }
+
+  /** The loops of a window would cost as much as a get from shared memory. */
+  private void oneAtATime(RemoteRegion source, long count, Laps laps) {
+    Request get = gets[0];
+    for (long done = 0; done < count; done++) {
+      while (!link.peer.tryGet(get, memory, 0, size, source, 0)) {
+        link.progress();
+      }
+      if (done > 0) {
+        laps.lap();
+      }
+      link.finish(get);
+    }
   }
 
   private void get(RemoteRegion source, long operations) {

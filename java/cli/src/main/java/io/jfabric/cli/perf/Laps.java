@@ -1,5 +1,6 @@
 package io.jfabric.cli.perf;
 
+import java.util.Arrays;
 import java.util.concurrent.TimeUnit;
 import org.HdrHistogram.Histogram;
 
@@ -11,6 +12,10 @@ public final class Laps {
   private static final long LONGEST = TimeUnit.HOURS.toNanos(1);
 
   private final Histogram nanos = new Histogram(LONGEST, 3);
+
+  /** How many laps took each small number of nanoseconds: the histogram costs as much as a put. */
+  private final long[] brief = new long[1024];
+
   private long first;
   private long last;
 
@@ -19,13 +24,19 @@ public final class Laps {
 
   public void start() {
     nanos.reset();
+    Arrays.fill(brief, 0);
     first = System.nanoTime();
     last = first;
   }
 
   public void lap() {
     long now = System.nanoTime();
-    nanos.recordValue(Math.min(LONGEST, now - last));
+    long lap = now - last;
+    if (lap < brief.length) {
+      brief[(int) lap]++;
+    } else {
+      nanos.recordValue(Math.min(LONGEST, lap));
+    }
     last = now;
   }
 
@@ -34,6 +45,12 @@ public final class Laps {
   }
 
   public long percentileNanos(double percentile) {
+    for (int lap = 0; lap < brief.length; lap++) {
+      if (brief[lap] > 0) {
+        nanos.recordValueWithCount(lap, brief[lap]);
+        brief[lap] = 0;
+      }
+    }
     return nanos.getValueAtPercentile(percentile);
   }
 }

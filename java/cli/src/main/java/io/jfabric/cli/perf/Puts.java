@@ -23,7 +23,11 @@ final class Puts extends OneSided {
 
   @Override
   void operate(RemoteRegion target, long count, Laps laps) {
-    long burst = verify || timesEach ? window : count;
+    if (timesEach && !verify) {
+      oneAtATime(target, count, laps);
+      return;
+    }
+    long burst = verify ? window : count;
     for (long done = 0; done < count; done += burst) {
       long operations = Math.min(burst, count - done);
       if (verify) {
@@ -47,6 +51,24 @@ final class Puts extends OneSided {
   @Override
   void assist(int operations) {
     checkData(operations);
+  }
+
+  /** The loops of a window would cost as much as a put to shared memory. */
+  private void oneAtATime(RemoteRegion target, long count, Laps laps) {
+    Request put = puts[0];
+    for (long done = 0; done < count; done++) {
+      while (!link.peer.tryPut(put, memory, 0, size, target, 0)) {
+        link.progress();
+      }
+      while (!link.peer.tryFlush(flush)) {
+        link.progress();
+      }
+      if (done > 0) {
+        laps.lap();
+      }
+      link.finish(flush);
+      link.finish(put);
+    }
   }
 
   private void put(long operations) {
