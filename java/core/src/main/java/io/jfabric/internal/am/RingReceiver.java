@@ -7,7 +7,6 @@ import io.jfabric.internal.connection.Connector;
 import io.jfabric.internal.connection.IncomingMessage;
 import io.jfabric.internal.connection.Link;
 import io.jfabric.internal.memory.FixedBuffer;
-import io.jfabric.internal.memory.FixedBufferPool;
 import io.jfabric.internal.memory.NativeMemory;
 import io.jfabric.internal.op.Driver;
 import io.jfabric.internal.op.Failures;
@@ -15,6 +14,7 @@ import io.jfabric.internal.op.Kind;
 import io.jfabric.internal.op.Operation;
 import io.jfabric.internal.op.Operations;
 import io.jfabric.internal.op.SendQueue;
+import io.jfabric.internal.support.FixedBufferPool;
 import io.jfabric.internal.support.Timers;
 import io.jfabric.spi.Call;
 import io.jfabric.spi.Port;
@@ -36,7 +36,7 @@ final class RingReceiver extends Driver {
   private final ConnectionTable connections;
   private final Connector connector;
   private final RingTransport transport;
-  private final FixedBufferPool frames;
+  private final FixedBufferPool<FixedBuffer> frames;
   private final SendQueue queue;
   private final IncomingMessage arrival = new IncomingMessage();
 
@@ -48,7 +48,7 @@ final class RingReceiver extends Driver {
       ConnectionTable connections,
       Connector connector,
       RingTransport transport,
-      FixedBufferPool frames) {
+      FixedBufferPool<FixedBuffer> frames) {
     super(operations);
     this.port = port;
     this.timers = timers;

@@ -9,13 +9,13 @@ import io.jfabric.internal.connection.Connector;
 import io.jfabric.internal.connection.IncomingMessage;
 import io.jfabric.internal.connection.Quarantine;
 import io.jfabric.internal.memory.FixedBuffer;
-import io.jfabric.internal.memory.FixedBufferPool;
 import io.jfabric.internal.memory.WorkerMemory;
 import io.jfabric.internal.op.Driver;
 import io.jfabric.internal.op.Kind;
 import io.jfabric.internal.op.Operation;
 import io.jfabric.internal.op.Operations;
 import io.jfabric.internal.poll.Poller;
+import io.jfabric.internal.support.FixedBufferPool;
 import io.jfabric.internal.support.Timers;
 import io.jfabric.spi.Call;
 import io.jfabric.spi.Port;
@@ -34,7 +34,7 @@ public final class RingTransport extends ActiveMessageTransport {
   private final WorkerConfig config;
   private final Timers timers;
   private final Quarantine quarantine;
-  private final FixedBufferPool frames;
+  private final FixedBufferPool<FixedBuffer> frames;
   private final RingReceiver ring;
   private final Fetcher fetcher;
 

@@ -1,7 +1,7 @@
 package io.jfabric.internal.connection;
 
 import io.jfabric.internal.config.WorkerConfig;
-import io.jfabric.internal.control.Station;
+import io.jfabric.internal.control.LocalWorker;
 import io.jfabric.internal.format.WorkerAddress;
 import io.jfabric.spi.Port;
 import java.util.HashMap;
@@ -13,9 +13,9 @@ import java.util.function.BooleanSupplier;
  * Numbers the connections between this worker and each other one, so that both agree on which ends
  * belong together. UCX joins the n-th endpoint that one side makes to the n-th of the other; so
  * where a connection was abandoned or overtaken, spare endpoints keep the count. The control thread
- * may call the methods of {@link Station}.
+ * may call the methods of {@link LocalWorker}.
  */
-final class Pairing implements Station {
+final class Pairing implements LocalWorker {
   private static final int REMEMBERED_WORKERS = 1 << 16;
   private static final int MOST_SPARES = 1024;
 

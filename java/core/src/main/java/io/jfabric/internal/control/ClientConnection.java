@@ -24,7 +24,7 @@ final class ClientConnection extends ControlConnection {
   private static final byte[] BLANK_LINE = {'\r', '\n', '\r', '\n'};
 
   private final long link;
-  private final Station station;
+  private final LocalWorker localWorker;
   private @Nullable SocketChannel socket;
   private InetSocketAddress target;
   private byte[] nonces = new byte[0];
@@ -37,11 +37,15 @@ final class ClientConnection extends ControlConnection {
   @Nullable InetSocketAddress from;
 
   ClientConnection(
-      ControlPlane plane, InetSocketAddress remote, long link, Station station, Observer observer) {
+      ControlPlane plane,
+      InetSocketAddress remote,
+      long link,
+      LocalWorker localWorker,
+      Observer observer) {
     super(plane, remote);
     target = remote;
     this.link = link;
-    this.station = station;
+    this.localWorker = localWorker;
     observe(observer);
   }
 
@@ -78,7 +82,8 @@ final class ClientConnection extends ControlConnection {
       connected(socket);
       nonces = plane.key.newNonce();
       Fields hello = new Fields().raw(nonces).number(plane.key.exists() ? 1 : 0, 1);
-      send(Frame.HELLO.with(station.address().dialect().write(hello).raw(BLANK_LINE).toBytes()));
+      send(
+          Frame.HELLO.with(localWorker.address().dialect().write(hello).raw(BLANK_LINE).toBytes()));
     }
   }
 
@@ -124,11 +129,11 @@ final class ClientConnection extends ControlConnection {
       dial(target);
       return;
     }
-    String cure =
+    String advice =
         reached
             ? "%s during the handshake. It is not a jfabric listener, or it is closing."
             : "%s. Check that a worker listens there, and that no firewall is in the way.";
-    String reason = cure.formatted(Text.printable(String.valueOf(why.getMessage())));
+    String reason = advice.formatted(Text.printable(String.valueOf(why.getMessage())));
     fail(new UnavailableException(cannot(reason), "", 0, why));
   }
 
@@ -177,10 +182,11 @@ final class ClientConnection extends ControlConnection {
     long listenerId = challenge.getLong();
     // The worker with the lower number hands out places, whichever side connects.
     int ordinal =
-        station.address().workerId() < listenerId
-            ? station.nextOrdinal(listenerId)
+        localWorker.address().workerId() < listenerId
+            ? localWorker.nextOrdinal(listenerId)
             : Introduction.NO_ORDINAL;
-    Introduction self = new Introduction(link, ordinal, plane.livenessMillis(), station.address());
+    Introduction self =
+        new Introduction(link, ordinal, plane.livenessMillis(), localWorker.address());
     joined = true;
     send(plane.key.sign(Frame.JOIN, nonces, self));
   }
@@ -188,7 +194,7 @@ final class ClientConnection extends ControlConnection {
   private FabricException refusal(ByteBuffer in) {
     return switch (in.get()) {
       case Frame.OTHER_DIALECT ->
-          unavailable(station.address().dialect().mismatch(Dialect.read(in)));
+          unavailable(localWorker.address().dialect().mismatch(Dialect.read(in)));
       case Frame.WRONG_KEY -> denied("the listener has another key.");
       case Frame.NEEDS_KEY -> denied("the listener wants a key, and this side has none.");
       case Frame.HAS_NO_KEY -> denied("this side has a key, and the listener has none.");

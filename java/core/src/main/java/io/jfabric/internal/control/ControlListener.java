@@ -31,7 +31,7 @@ public final class ControlListener extends Timer implements ControlPlane.Served 
   private static final long WARNING_INTERVAL_NANOS = TimeUnit.MINUTES.toNanos(1);
 
   final ControlPlane plane;
-  final Station station;
+  final LocalWorker localWorker;
 
   /** Exactly one of these two takes the peers. */
   final @Nullable Observer observer;
@@ -62,11 +62,11 @@ public final class ControlListener extends Timer implements ControlPlane.Served 
   ControlListener(
       ControlPlane plane,
       InetSocketAddress wanted,
-      Station station,
+      LocalWorker localWorker,
       @Nullable Observer observer,
       @Nullable Consumer<? super HeldPeer> sharer) {
     this.plane = plane;
-    this.station = station;
+    this.localWorker = localWorker;
     this.observer = observer;
     this.sharer = sharer;
     prepareForDescriptorLimit();

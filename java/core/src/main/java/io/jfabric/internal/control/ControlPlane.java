@@ -84,16 +84,16 @@ public final class ControlPlane {
 
   /** Binds a listener. */
   public ControlListener listen(
-      InetSocketAddress address, Station station, ControlListener.Observer observer) {
-    ControlListener listener = new ControlListener(this, address, station, observer, null);
+      InetSocketAddress address, LocalWorker localWorker, ControlListener.Observer observer) {
+    ControlListener listener = new ControlListener(this, address, localWorker, observer, null);
     execute(listener::start);
     return listener;
   }
 
   /** Binds a listener whose peers get their worker later. The taker runs on the control thread. */
   public ControlListener listenShared(
-      InetSocketAddress address, Station station, Consumer<? super HeldPeer> taker) {
-    ControlListener listener = new ControlListener(this, address, station, null, taker);
+      InetSocketAddress address, LocalWorker localWorker, Consumer<? super HeldPeer> taker) {
+    ControlListener listener = new ControlListener(this, address, localWorker, null, taker);
     execute(listener::start);
     return listener;
   }
@@ -103,9 +103,9 @@ public final class ControlPlane {
       InetSocketAddress address,
       @Nullable InetSocketAddress from,
       long link,
-      Station station,
+      LocalWorker localWorker,
       ControlConnection.Observer observer) {
-    ClientConnection connection = new ClientConnection(this, address, link, station, observer);
+    ClientConnection connection = new ClientConnection(this, address, link, localWorker, observer);
     connection.from = from;
     execute(connection::start);
     if (!address.isUnresolved()) {

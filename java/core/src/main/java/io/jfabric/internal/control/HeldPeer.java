@@ -28,8 +28,9 @@ public final class HeldPeer implements ConnectionRequest {
   }
 
   /** Goes on with the handshake, for a worker that knows the peer by the number {@code link}. */
-  public ControlConnection resume(Station station, long link, ControlConnection.Observer observer) {
-    connection.plane.execute(() -> connection.resume(station, link, observer));
+  public ControlConnection resume(
+      LocalWorker localWorker, long link, ControlConnection.Observer observer) {
+    connection.plane.execute(() -> connection.resume(localWorker, link, observer));
     return connection;
   }
 

@@ -22,7 +22,7 @@ final class ServerConnection extends ControlConnection {
   private long link = ThreadLocalRandom.current().nextLong();
 
   /** The worker that gets the peer; null until one has accepted it from a shared listener. */
-  private @Nullable Station worker;
+  private @Nullable LocalWorker worker;
 
   private byte @Nullable [] nonces;
 
@@ -34,11 +34,11 @@ final class ServerConnection extends ControlConnection {
   ServerConnection(ControlListener listener, InetSocketAddress remote) {
     super(listener.plane, remote);
     this.listener = listener;
-    worker = listener.sharer == null ? listener.station : null;
+    worker = listener.sharer == null ? listener.localWorker : null;
   }
 
   /** A worker has accepted this held peer. */
-  void resume(Station accepting, long itsLink, Observer observer) {
+  void resume(LocalWorker accepting, long itsLink, Observer observer) {
     listener.forget(this);
     if (hasEnded() || nonces == null) {
       observer.ended(notAccepted("it went away, or waited longer than connect.timeout"));
@@ -63,7 +63,7 @@ final class ServerConnection extends ControlConnection {
       if (listener.sharer != null) {
         hold(both, listener.sharer);
       } else {
-        welcome(both, asked, listener.station);
+        welcome(both, asked, listener.localWorker);
       }
     } catch (IOException failure) {
       broken(failure);
@@ -126,7 +126,7 @@ final class ServerConnection extends ControlConnection {
   private void challenge(ByteBuffer hello) throws IOException {
     byte[] theirs = Fields.readRaw(hello, SharedKey.NONCE);
     boolean hasKey = hello.get() != 0;
-    WorkerAddress self = listener.station.address();
+    WorkerAddress self = listener.localWorker.address();
     if (hasKey != plane.key.exists()) {
       refuse(hasKey ? Frame.HAS_NO_KEY : Frame.NEEDS_KEY, "only one side has a key");
     } else if (!self.dialect().speaks(Dialect.read(hello))) {
@@ -145,14 +145,14 @@ final class ServerConnection extends ControlConnection {
 
   private void join(byte[] both, ByteBuffer join) throws IOException {
     Introduction asked = plane.key.verify(Frame.JOIN, both, join);
-    Station station = worker == null ? listener.station : worker;
+    LocalWorker localWorker = worker == null ? listener.localWorker : worker;
     if (asked == null) {
       refuse(Frame.WRONG_KEY, "it has another key");
-    } else if (!station.address().dialect().speaks(asked.address().dialect())) {
+    } else if (!localWorker.address().dialect().speaks(asked.address().dialect())) {
       refuse(Frame.OTHER_DIALECT, "it uses another transport");
     } else if (worker != null && listener.sharer != null) {
-      welcome(both, asked, station);
-    } else if (listener.sharer == null && !station.hasRoom()) {
+      welcome(both, asked, localWorker);
+    } else if (listener.sharer == null && !localWorker.hasRoom()) {
       refuse(Frame.FULL, "the worker has too many endpoints or unreceived messages");
     } else {
       queued = asked;
@@ -160,12 +160,14 @@ final class ServerConnection extends ControlConnection {
     }
   }
 
-  private void welcome(byte[] both, Introduction asked, Station station) throws IOException {
+  private void welcome(byte[] both, Introduction asked, LocalWorker localWorker)
+      throws IOException {
     int ordinal =
         asked.ordinal() == Introduction.NO_ORDINAL
-            ? station.nextOrdinal(asked.address().workerId())
+            ? localWorker.nextOrdinal(asked.address().workerId())
             : asked.ordinal();
-    Introduction self = new Introduction(link, ordinal, plane.livenessMillis(), station.address());
+    Introduction self =
+        new Introduction(link, ordinal, plane.livenessMillis(), localWorker.address());
     send(plane.key.sign(Frame.WELCOME, both, self));
     if (listener.observer != null) {
       observe(listener.observer.joined(this, link));
@@ -175,10 +177,10 @@ final class ServerConnection extends ControlConnection {
 
   private void hold(byte[] both, Consumer<? super HeldPeer> sharer) throws IOException {
     listener.held.add(this);
-    Introduction doorkeeper =
+    Introduction self =
         new Introduction(
-            0, Introduction.NO_ORDINAL, plane.livenessMillis(), listener.station.address());
-    send(plane.key.sign(Frame.HOLD, both, doorkeeper));
+            0, Introduction.NO_ORDINAL, plane.livenessMillis(), listener.localWorker.address());
+    send(plane.key.sign(Frame.HOLD, both, self));
     sharer.accept(new HeldPeer(this));
   }
 
@@ -193,7 +195,7 @@ final class ServerConnection extends ControlConnection {
   private void refuse(int reason, String why) throws IOException {
     Fields body = new Fields().number(reason, 1);
     if (reason == Frame.OTHER_DIALECT) {
-      listener.station.address().dialect().write(body);
+      listener.localWorker.address().dialect().write(body);
     }
     send(Frame.REFUSE.with(body.toBytes()));
     turnAway(why);

@@ -25,7 +25,7 @@ public record Dialect(String transport, String wireProtocol) {
     return transport.equals(peer.transport) && wireProtocol.equals(peer.wireProtocol);
   }
 
-  /** Says how a peer's dialect differs from this one, and the cure. */
+  /** Says how a peer's dialect differs from this one, and what to do. */
   public String mismatch(Dialect peer) {
     if (!transport.equals(peer.transport)) {
       return "the peer uses the transport %s and this side %s. Set the option transport alike on both."

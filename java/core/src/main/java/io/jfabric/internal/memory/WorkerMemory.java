@@ -4,6 +4,7 @@ import io.jfabric.ActiveMessage;
 import io.jfabric.MemoryType;
 import io.jfabric.Option;
 import io.jfabric.Slice;
+import io.jfabric.internal.support.FixedBufferPool;
 import io.jfabric.internal.text.Units;
 import io.jfabric.spi.Host;
 import java.util.ArrayDeque;
@@ -23,7 +24,7 @@ public final class WorkerMemory {
   public final NativeMemory raw;
 
   /** Room for a header or an atomic operation's operands. */
-  public final FixedBufferPool headers;
+  public final FixedBufferPool<FixedBuffer> headers;
 
   /** What operations without memory pass to the library. */
   public final FixedBuffer nothing;
@@ -51,8 +52,9 @@ public final class WorkerMemory {
   }
 
   /** A pool that lasts until {@link #close}. */
-  public FixedBufferPool newPool(int bufferBytes, int chunkBytes) {
-    FixedBufferPool pool = new FixedBufferPool(memory, bufferBytes, chunkBytes);
+  public FixedBufferPool<FixedBuffer> newPool(int bufferBytes, int chunkBytes) {
+    FixedBufferPool<FixedBuffer> pool =
+        new FixedBufferPool<>(bufferBytes, chunkBytes / bufferBytes, this::newSlab);
     heldUntilClose.add(pool::close);
     return pool;
   }
@@ -127,5 +129,12 @@ public final class WorkerMemory {
       throw new IllegalArgumentException(
           "The memory belongs to another fabric. Allocate or register it with this worker's.");
     }
+  }
+
+  private FixedBufferPool.Slab<FixedBuffer> newSlab(FixedBufferPool<FixedBuffer> pool, long bytes) {
+    MemorySlice slab = memory.allocateInternal(bytes);
+    return new FixedBufferPool.Slab<>(
+        at -> new FixedBuffer(pool, slab.address() + at, slab.lease().registration()),
+        slab.lease()::close);
   }
 }

@@ -4,9 +4,9 @@ import io.jfabric.ActiveMessage;
 import io.jfabric.FabricException;
 import io.jfabric.MemoryType;
 import io.jfabric.internal.memory.FixedBuffer;
-import io.jfabric.internal.memory.FixedBufferPool;
 import io.jfabric.internal.memory.Lease;
 import io.jfabric.internal.memory.Retainer;
+import io.jfabric.internal.support.FixedBufferPool;
 import io.jfabric.internal.support.Timer;
 import io.jfabric.spi.AtomicKind;
 import io.jfabric.spi.Call;
@@ -142,7 +142,7 @@ public final class Operation extends Timer {
   }
 
   /** Its buffer, which is taken on first use and released when it completes. */
-  public FixedBuffer buffer(FixedBufferPool from) {
+  public FixedBuffer buffer(FixedBufferPool<FixedBuffer> from) {
     if (buffer == null) {
       buffer = from.take();
     }

@@ -4,7 +4,6 @@ import io.jfabric.CancelledException;
 import io.jfabric.FabricException;
 import io.jfabric.MemoryType;
 import io.jfabric.Request;
-import io.jfabric.TimedOutException;
 import io.jfabric.internal.config.WorkerConfig;
 import io.jfabric.internal.events.Counters;
 import io.jfabric.internal.events.Recorder;
@@ -13,6 +12,7 @@ import io.jfabric.internal.poll.Poller;
 import io.jfabric.internal.poll.ThreadGuard;
 import io.jfabric.internal.poll.Waiting;
 import io.jfabric.internal.support.CoarseClock;
+import io.jfabric.internal.support.Completion;
 import io.jfabric.internal.text.Units;
 import io.jfabric.spi.Buffers;
 import io.jfabric.spi.Port;
@@ -20,12 +20,11 @@ import java.time.Duration;
 import java.util.Locale;
 import java.util.Objects;
 import java.util.concurrent.TimeUnit;
-import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** The application's handle on an operation. As a runnable, it reports the completion. */
-public final class RequestImpl implements Request, Runnable, BooleanSupplier {
+public final class RequestImpl extends Completion implements Request, Runnable {
 
   private final WorkerConfig config;
   private final Port port;
@@ -37,9 +36,6 @@ public final class RequestImpl implements Request, Runnable, BooleanSupplier {
   private final CoarseClock clock;
   private final boolean reusable;
 
-  /** With a callback, a request stays pending until that runs, so that it is not reused before. */
-  private boolean pending;
-
   private boolean reportQueued;
   private boolean reported;
   private @Nullable Operation op;
@@ -47,7 +43,6 @@ public final class RequestImpl implements Request, Runnable, BooleanSupplier {
   private @Nullable Consumer<? super Request> callback;
   private @Nullable Consumer<RequestImpl> observer;
   private @Nullable Object attachment;
-  private @Nullable FabricException failure;
 
   private @Nullable Kind kind;
   private @Nullable Peer peer;
@@ -64,6 +59,7 @@ public final class RequestImpl implements Request, Runnable, BooleanSupplier {
       Waiting waiting,
       Operations operations,
       boolean reusable) {
+    super(poller.guard);
     this.config = config;
     this.port = port;
     this.poller = poller;
@@ -165,20 +161,9 @@ public final class RequestImpl implements Request, Runnable, BooleanSupplier {
   }
 
   @Override
-  public boolean getAsBoolean() {
-    return !pending;
-  }
-
-  @Override
   public State state() {
     guard.checkThread();
     return stateNow();
-  }
-
-  @Override
-  public boolean isFinished() {
-    guard.checkThread();
-    return !pending;
   }
 
   @Override
@@ -198,18 +183,22 @@ public final class RequestImpl implements Request, Runnable, BooleanSupplier {
           "The request was never used, so it would never end. Pass it to a try method first.");
     }
     boolean hadEnded = !pending;
-    if (!hadEnded && !waiting.until(this, nanos)) {
-      throw new TimedOutException(
-          "Timed out after %s, while the operation goes on: %s. Wait again, or cancel it."
-              .formatted(Units.duration(Duration.ofNanos(nanos)), describe()));
-    }
-    if (failure != null) {
-      throw failure;
-    }
+    awaitSuccess(nanos);
     if (hadEnded) {
       poller.keepUp();
     }
     return this;
+  }
+
+  @Override
+  protected boolean pollFor(long nanos) {
+    return waiting.until(this, nanos);
+  }
+
+  @Override
+  protected String overdue(String time) {
+    return "Timed out after %s, while the operation goes on: %s. Wait again, or cancel it."
+        .formatted(time, describe());
   }
 
   @Override
@@ -296,12 +285,6 @@ public final class RequestImpl implements Request, Runnable, BooleanSupplier {
   }
 
   @Override
-  public @Nullable FabricException failure() {
-    guard.checkThread();
-    return pending ? null : failure;
-  }
-
-  @Override
   public boolean isBufferHeld() {
     guard.checkThread();
     return holder != null && !pending;
@@ -349,6 +332,7 @@ public final class RequestImpl implements Request, Runnable, BooleanSupplier {
     }
   }
 
+  /** With a callback, a request stays pending until that runs, so that it is not reused before. */
   private void conclude() {
     pending = callback != null || observer != null;
     if (pending) {

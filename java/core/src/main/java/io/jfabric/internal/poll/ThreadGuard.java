@@ -1,7 +1,7 @@
 package io.jfabric.internal.poll;
 
 import io.jfabric.internal.memory.Retainer;
-import io.jfabric.internal.text.Text;
+import io.jfabric.internal.support.ThreadOwner;
 import io.jfabric.spi.Host;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
@@ -15,7 +15,7 @@ import org.jspecify.annotations.Nullable;
  * to see it. From then on they take turns by compare-and-set. At the JVM's exit, a thread borrows
  * the worker in the same way, and the owner waits for its turn. Thread-safe.
  */
-public final class ThreadGuard implements Retainer.Holder {
+public final class ThreadGuard extends ThreadOwner implements Retainer.Holder {
   /** From {@link #tryEnter}: this call entered, and must {@link #exit}. */
   public static final int OUTER = 0;
 
@@ -33,14 +33,11 @@ public final class ThreadGuard implements Retainer.Holder {
   private static final long BACKOFF_NANOS = 200_000;
   private static final VarHandle STATE;
   private static final VarHandle INSIDE;
-  private static final VarHandle OWNING_THREAD;
 
   static {
     try {
       STATE = MethodHandles.lookup().findVarHandle(ThreadGuard.class, "state", int.class);
       INSIDE = MethodHandles.lookup().findVarHandle(ThreadGuard.class, "inside", boolean.class);
-      OWNING_THREAD =
-          MethodHandles.lookup().findVarHandle(ThreadGuard.class, "owner", Thread.class);
     } catch (ReflectiveOperationException impossible) {
       throw new ExceptionInInitializerError(impossible);
     }
@@ -55,7 +52,7 @@ public final class ThreadGuard implements Retainer.Holder {
 
   private volatile boolean insideIsShown;
   private volatile int state;
-  private volatile @Nullable Thread owner = Thread.currentThread();
+
   private volatile @Nullable Thread closer;
   private volatile boolean closeRequested;
 
@@ -65,6 +62,7 @@ public final class ThreadGuard implements Retainer.Holder {
   private volatile boolean released;
 
   public ThreadGuard(String workerName, Host host) {
+    super("Worker " + workerName, "Use a worker for each thread, handOver, or an EventLoop.");
     this.workerName = workerName;
     this.host = host;
     closerFences = host.canFenceAllThreads();
@@ -73,7 +71,7 @@ public final class ThreadGuard implements Retainer.Holder {
 
   /** Enters an open worker. */
   public int enter() {
-    if (Thread.currentThread() == owner) {
+    if (isOwner()) {
       if (entersQuickly()) {
         return OUTER;
       }
@@ -86,7 +84,7 @@ public final class ThreadGuard implements Retainer.Holder {
 
   /** Enters a worker that may be closing. */
   public int tryEnter() {
-    return Thread.currentThread() == owner && entersQuickly() ? OUTER : enterSlowly();
+    return isOwner() && entersQuickly() ? OUTER : enterSlowly();
   }
 
   public void exit(int entry) {
@@ -143,12 +141,9 @@ public final class ThreadGuard implements Retainer.Holder {
     return isOwner() && (inside ? state == FREE : state == OWNER);
   }
 
-  /** For calls that only read what the owner wrote. */
-  public void checkThread() {
-    Thread caller = Thread.currentThread();
-    if (caller != owner && caller != closer && state != CLOSED) {
-      throw wrongThread();
-    }
+  @Override
+  protected boolean admitsOtherThread() {
+    return Thread.currentThread() == closer || state == CLOSED;
   }
 
   public void checkMayDisown() {
@@ -195,26 +190,9 @@ public final class ThreadGuard implements Retainer.Holder {
     }
   }
 
-  public boolean isOwner() {
-    return Thread.currentThread() == owner;
-  }
-
   /** Whether the calling thread is inside. */
   public boolean isHeld() {
     return Thread.currentThread() == closer || holdsAsOwner();
-  }
-
-  public @Nullable Thread owner() {
-    return owner;
-  }
-
-  /** Called outside the guard, so that the new owner finds it free. */
-  public void handOver(@Nullable Thread newOwner) {
-    OWNING_THREAD.setRelease(this, newOwner);
-  }
-
-  public boolean tryClaim() {
-    return isOwner() || OWNING_THREAD.compareAndSet(this, (Thread) null, Thread.currentThread());
   }
 
   public void requestClose() {
@@ -306,26 +284,11 @@ public final class ThreadGuard implements Retainer.Holder {
     return new IllegalStateException("Worker " + workerName + " is closed. Make a new one.");
   }
 
-  private IllegalStateException wrongThread() {
-    Thread present = owner;
-    String caller = nameOf(Thread.currentThread());
-    return new IllegalStateException(
-        present == null
-            ? "Worker %s has no owner, and was called from thread %s. Call tryClaim first."
-                .formatted(workerName, caller)
-            : "Worker %s belongs to thread %s, and was called from thread %s. Use a worker for each thread, handOver, or an EventLoop."
-                .formatted(workerName, nameOf(present), caller));
-  }
-
   private boolean isOwnerInside() {
     if (closerFences && !insideIsShown) {
       host.fenceAllThreads();
       insideIsShown = true;
     }
     return (boolean) INSIDE.getVolatile(this);
-  }
-
-  private static String nameOf(Thread thread) {
-    return Text.quote(thread.getName().isEmpty() ? thread.toString() : thread.getName());
   }
 }

@@ -1,6 +1,5 @@
 package io.jfabric.internal.stream;
 
-import io.jfabric.CancelledException;
 import io.jfabric.FabricException;
 import io.jfabric.TimedOutException;
 import io.jfabric.internal.config.WorkerConfig;
@@ -13,18 +12,14 @@ import io.jfabric.internal.op.RequestImpl;
 import io.jfabric.internal.poll.Poller;
 import io.jfabric.internal.poll.ThreadGuard;
 import io.jfabric.internal.poll.Waiting;
+import io.jfabric.internal.support.StreamAdapter;
 import java.io.IOException;
-import java.io.InputStream;
-import java.io.InterruptedIOException;
-import java.io.OutputStream;
-import java.net.SocketTimeoutException;
 import java.nio.ByteBuffer;
 import java.nio.channels.ByteChannel;
 import java.nio.channels.ClosedChannelException;
-import java.util.Objects;
 
 /** A stream as the JDK's blocking types, through copies. */
-final class BlockingStream implements ByteChannel {
+final class BlockingStream extends StreamAdapter implements ByteChannel {
   private static final int LARGEST_COPY = 1 << 20;
 
   private final WorkerConfig config;
@@ -119,52 +114,21 @@ final class BlockingStream implements ByteChannel {
     connection.protocols.endpoint().close();
   }
 
-  InputStream input() {
-    return new InputStream() {
-      @Override
-      public int read() throws IOException {
-        byte[] one = new byte[1];
-        return read(one, 0, 1) < 0 ? -1 : one[0] & 0xff;
-      }
-
-      @Override
-      public int read(byte[] bytes, int offset, int length) throws IOException {
-        Objects.checkFromIndexSize(offset, length, bytes.length);
-        return BlockingStream.this.read(ByteBuffer.wrap(bytes, offset, length));
-      }
-
-      @Override
-      public int available() {
-        return (int) Math.min(Integer.MAX_VALUE, stream.available());
-      }
-    };
+  @Override
+  protected long available() {
+    return stream.available();
   }
 
-  OutputStream output() {
-    return new OutputStream() {
-      @Override
-      public void write(int value) throws IOException {
-        write(new byte[] {(byte) value}, 0, 1);
+  @Override
+  protected void closeOutput() throws IOException {
+    // A peer that has closed in order has no use for the end.
+    if (isOpen() && stream.sender.ending() == null && !connection.peerClosed()) {
+      try {
+        stream.end().await();
+      } catch (FabricException failure) {
+        throw asIoException(failure, 0);
       }
-
-      @Override
-      public void write(byte[] bytes, int offset, int length) throws IOException {
-        Objects.checkFromIndexSize(offset, length, bytes.length);
-        BlockingStream.this.write(ByteBuffer.wrap(bytes, offset, length));
-      }
-
-      @Override
-      public void close() throws IOException {
-        // A peer that has closed in order has no use for the end.
-        if (isOpen() && stream.sender.ending() == null && !connection.peerClosed()) {
-          try {
-            stream.end().await();
-          } catch (FabricException failure) {
-            throw asIoException(failure, 0);
-          }
-        }
-      }
-    };
+    }
   }
 
   /** Waits without a posted receive, so that a wait which ends early has taken no bytes. */
@@ -211,20 +175,5 @@ final class BlockingStream implements ByteChannel {
     if (!isOpen()) {
       throw new ClosedChannelException();
     }
-  }
-
-  private static IOException asIoException(FabricException failure, int transferred) {
-    boolean interrupted =
-        failure instanceof CancelledException && Thread.currentThread().isInterrupted();
-    if (!interrupted && !(failure instanceof TimedOutException)) {
-      return new IOException(failure.getMessage(), failure);
-    }
-    InterruptedIOException early =
-        interrupted
-            ? new InterruptedIOException(failure.getMessage())
-            : new SocketTimeoutException(failure.getMessage());
-    early.bytesTransferred = transferred;
-    early.initCause(failure);
-    return early;
   }
 }

@@ -14,28 +14,27 @@ import java.util.function.LongFunction;
 public final class FixedBufferPool<B> {
   private final int bufferBytes;
   private final int buffersPerSlab;
-  private final LongFunction<Slab<B>> allocator;
+  private final Allocator<B> allocator;
   private final List<Slab<B>> slabs = new ArrayList<>();
   private final ArrayDeque<B> free = new ArrayDeque<>();
 
   /** Memory for the pool: how to make the buffer at an offset, and how to free them all. */
   public record Slab<B>(LongFunction<B> bufferAt, Runnable release) {}
 
-  /** The allocator is given a slab's size. */
-  public FixedBufferPool(int bufferBytes, int buffersPerSlab, LongFunction<Slab<B>> allocator) {
+  /** Gets memory of so many bytes for a pool. */
+  public interface Allocator<B> {
+    Slab<B> allocate(FixedBufferPool<B> pool, long bytes);
+  }
+
+  public FixedBufferPool(int bufferBytes, int buffersPerSlab, Allocator<B> allocator) {
     this.bufferBytes = bufferBytes;
     this.buffersPerSlab = buffersPerSlab;
     this.allocator = allocator;
   }
 
-  /** Whether {@link #take} need not allocate, and so cannot fail. */
-  public boolean hasFree() {
-    return !free.isEmpty();
-  }
-
   public B take() {
     if (free.isEmpty()) {
-      Slab<B> slab = allocator.apply((long) buffersPerSlab * bufferBytes);
+      Slab<B> slab = allocator.allocate(this, (long) buffersPerSlab * bufferBytes);
       slabs.add(slab);
       for (long index = 0; index < buffersPerSlab; index++) {
         free.add(slab.bufferAt.apply(index * bufferBytes));
@@ -44,7 +43,7 @@ public final class FixedBufferPool<B> {
     return free.pop();
   }
 
-  public void giveBack(B buffer) {
+  public void release(B buffer) {
     free.push(buffer);
   }
 

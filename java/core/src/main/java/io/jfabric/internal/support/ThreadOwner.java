@@ -42,7 +42,7 @@ public class ThreadOwner {
     return thread;
   }
 
-  /** The new owner sees all that this thread did. Null leaves no owner. */
+  /** Called outside any call. The new owner sees all that this thread did; null is none. */
   public final void handOver(@Nullable Thread newOwner) {
     THREAD.setRelease(this, newOwner);
   }

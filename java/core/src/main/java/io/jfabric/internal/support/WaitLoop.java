@@ -12,9 +12,13 @@ public abstract class WaitLoop {
   protected final WaitStrategy strategy;
   protected final long spinNanos;
 
+  /** The clock is read in the rounds that have none of these bits. */
+  private final int clockMask;
+
   public WaitLoop(WaitStrategy strategy, long spinNanos) {
     this.strategy = strategy;
     this.spinNanos = spinNanos;
+    clockMask = strategy == WaitStrategy.SLEEP && spinNanos == 0 ? 0 : POLLS_PER_CLOCK - 1;
   }
 
   /** Polls once, and returns the amount of work. */
@@ -41,7 +45,7 @@ public abstract class WaitLoop {
         return true;
       }
       refuseIfFutile();
-      if (work == 0 && !resting && round % POLLS_PER_CLOCK != 0) {
+      if (work == 0 && !resting && (round & clockMask) != 0) {
         continue;
       }
       long now = System.nanoTime();

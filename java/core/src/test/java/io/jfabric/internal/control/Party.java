@@ -21,7 +21,7 @@ import java.util.logging.Logger;
 
 /** A real control plane on loopback, with the default options and no library behind it. */
 final class Party
-    implements Station, ControlListener.Observer, ControlConnection.Observer, AutoCloseable {
+    implements LocalWorker, ControlListener.Observer, ControlConnection.Observer, AutoCloseable {
   static final int PATIENCE_MILLIS = 30_000;
   private static final Logger LOGGER = Logger.getLogger("io.jfabric");
   private static final InetSocketAddress ANY_PORT =

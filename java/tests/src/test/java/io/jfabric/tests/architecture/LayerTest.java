@@ -7,6 +7,7 @@ import com.tngtech.archunit.core.domain.JavaClass;
 import com.tngtech.archunit.core.domain.JavaClasses;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
 import com.tngtech.archunit.core.importer.ImportOption;
+import io.jfabric.Request;
 import io.jfabric.collectives.Collective;
 import io.jfabric.internal.support.Completion;
 import io.jfabric.messaging.Operation;
@@ -82,11 +83,12 @@ class LayerTest {
   }
 
   @Test
-  void everyLayersHandleIsACompletion() {
+  void everyHandleIsACompletion() {
     classes()
         .that()
         .implement(
-            JavaClass.Predicates.belongToAnyOf(Operation.class, Transfer.class, Collective.class))
+            JavaClass.Predicates.belongToAnyOf(
+                Request.class, Operation.class, Transfer.class, Collective.class))
         .should()
         .beAssignableTo(Completion.class)
         .check(PRODUCT);

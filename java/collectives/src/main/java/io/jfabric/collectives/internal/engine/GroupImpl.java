@@ -157,7 +157,7 @@ final class GroupImpl implements Group {
   }
 
   void checkOpen() {
-    world.poller.checkThread();
+    world.reactor.owner().checkThread();
     Throwable breakdown = world.breakdown();
     if (breakdown != null && !world.isClosed()) {
       world.leaveIfBroken();
@@ -358,7 +358,7 @@ final class GroupImpl implements Group {
 
   @Override
   public GroupStats stats() {
-    world.poller.checkThread();
+    world.reactor.owner().checkThread();
     return new Stats(
         world.links.size(), fromOtherHosts, fromThisHost, copiedDirectly, stagingBuffers.waits());
   }
@@ -379,7 +379,7 @@ final class GroupImpl implements Group {
   }
 
   private void close(boolean patiently) {
-    world.poller.checkThread();
+    world.reactor.owner().checkThread();
     if (schedule.id == 0) {
       world.close(patiently);
     } else if (!schedule.isClosed()) {

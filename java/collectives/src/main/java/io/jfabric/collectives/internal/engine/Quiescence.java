@@ -27,7 +27,7 @@ final class Quiescence {
   }
 
   void await() {
-    long end = System.nanoTime() + Units.nanos(world.poller.timeout());
+    long end = System.nanoTime() + Units.nanos(world.reactor.timeout());
     while (true) {
       boolean quiet;
       try {
@@ -44,7 +44,7 @@ final class Quiescence {
       if (verdict[1] != 0) {
         throw new TimedOutException(
             "The group has not become quiet within "
-                + Units.duration(world.poller.timeout())
+                + Units.duration(world.reactor.timeout())
                 + ".");
       }
     }
@@ -57,7 +57,8 @@ final class Quiescence {
     long atStart = sent();
     boolean idle = isIdle();
     List<Operation> flushes = peers().stream().map(Peer::flush).toList();
-    world.pollUntil(() -> flushes.stream().allMatch(Operation::isFinished), world.poller.timeout());
+    world.pollUntil(
+        () -> flushes.stream().allMatch(Operation::isFinished), world.reactor.timeout());
     boolean quiet =
         wasIdle
             && idle

@@ -5,7 +5,7 @@ import io.jfabric.collectives.Algorithm;
 import io.jfabric.collectives.Collective;
 import io.jfabric.collectives.GroupException;
 import io.jfabric.collectives.internal.data.Shape;
-import io.jfabric.internal.support.Completion;
+import io.jfabric.internal.support.OneShotCompletion;
 import io.jfabric.messaging.Operation;
 import java.time.Duration;
 import org.jspecify.annotations.Nullable;
@@ -15,7 +15,7 @@ import org.jspecify.annotations.Nullable;
  * waits for, and tells them all if it fails; so a failure reaches every rank that depends on it.
  * What its steps throw fails it, and what the failing itself throws is a {@link World#breakDown}.
  */
-abstract class Task extends Completion<Collective> implements Collective {
+abstract class Task extends OneShotCompletion<Collective> implements Collective {
   final GroupImpl group;
   long sequence;
   Neighbours neighbours;
@@ -30,7 +30,7 @@ abstract class Task extends Completion<Collective> implements Collective {
   private boolean completing;
 
   Task(GroupImpl group, Neighbours neighbours) {
-    super(group.world.poller);
+    super(group.world.reactor);
     this.group = group;
     this.neighbours = neighbours;
   }
@@ -177,7 +177,7 @@ abstract class Task extends Completion<Collective> implements Collective {
   /** Fails, and completes a failing that was cut short by a breakdown. */
   final void abandon(Fault why) {
     fail(why);
-    if (started && fault != null && !getAsBoolean()) {
+    if (started && fault != null && pending) {
       withdraw();
     }
     finishIfFree();
@@ -189,8 +189,8 @@ abstract class Task extends Completion<Collective> implements Collective {
   }
 
   @Override
-  protected final boolean pollFor(Duration timeout) {
-    return group.world.pollUntil(this, timeout);
+  protected final boolean pollFor(long nanos) {
+    return group.world.pollUntil(this, Duration.ofNanos(nanos));
   }
 
   @Override
@@ -230,7 +230,7 @@ abstract class Task extends Completion<Collective> implements Collective {
 
   private void finishIfFree() {
     try {
-      if (started && completing && holds == 0 && !getAsBoolean()) {
+      if (started && completing && holds == 0 && pending) {
         finish();
       }
     } catch (RuntimeException | Error thrown) {

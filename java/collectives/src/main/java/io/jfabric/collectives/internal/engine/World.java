@@ -11,7 +11,7 @@ import io.jfabric.collectives.internal.join.JoinSpec;
 import io.jfabric.collectives.internal.join.Launcher;
 import io.jfabric.collectives.internal.join.RankTable;
 import io.jfabric.collectives.internal.join.Rendezvous;
-import io.jfabric.internal.support.Poller;
+import io.jfabric.internal.support.Reactor;
 import io.jfabric.internal.support.WaitLoop;
 import io.jfabric.internal.text.Units;
 import io.jfabric.messaging.Message;
@@ -52,7 +52,7 @@ public final class World {
   private static final int RETIRED_KEPT = 64;
 
   final Messenger messenger;
-  final Poller poller;
+  final Reactor reactor;
   final Fabric home;
   final RankTable rankTable;
   final int rank;
@@ -94,7 +94,7 @@ public final class World {
     tuning = new Tuning(home);
     copier = new LocalCopier(messenger);
     scratch = messenger.allocate(tuning.shortFrame);
-    poller = Layers.pollerOf(messenger);
+    reactor = Layers.reactorOf(messenger);
     withRings = new Waiting(tuning.waitStrategy, tuning.spinNanos);
     joined = new Schedule(this, 0);
     schedules.put(0L, joined);
@@ -272,7 +272,7 @@ public final class World {
       if (patiently) {
         pollUntil(
             () -> !isBusy() && links.values().stream().allMatch(link -> link.loss() != null),
-            poller.timeout());
+            reactor.timeout());
       }
     } catch (CancelledException | IllegalStateException cannotWait) {
       LOG.log(Level.DEBUG, "The group closes without waiting.", cannotWait);

@@ -14,7 +14,7 @@ import io.jfabric.Transport;
 import io.jfabric.WaitStrategy;
 import io.jfabric.Worker;
 import io.jfabric.internal.support.HostId;
-import io.jfabric.internal.support.Poller;
+import io.jfabric.internal.support.Reactor;
 import io.jfabric.internal.support.ThreadOwner;
 import io.jfabric.internal.support.Timers;
 import io.jfabric.internal.support.WaitLoop;
@@ -52,7 +52,7 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** A messenger: its rails, its shared parts, and the poll that drives them. */
-public final class Engine implements Messenger, Poller {
+public final class Engine implements Messenger, Reactor {
   static final System.Logger LOG = System.getLogger("io.jfabric.messaging");
 
   private static final long LONGEST_TICK = 100_000_000;
@@ -213,7 +213,11 @@ public final class Engine implements Messenger, Poller {
   }
 
   @Override
-  public void checkThread() {
+  public ThreadOwner owner() {
+    return owner;
+  }
+
+  void checkThread() {
     owner.checkThread();
   }
 
@@ -291,9 +295,9 @@ public final class Engine implements Messenger, Poller {
   }
 
   @Override
-  public boolean pollUntil(BooleanSupplier condition, Duration timeout) {
+  public boolean pollUntil(BooleanSupplier condition, long nanos) {
     checkPollable();
-    return waiting.pollUntil(condition, Units.nanos(timeout));
+    return waiting.pollUntil(condition, nanos);
   }
 
   /** Waits for peers that have started to close, and ends those that take too long. */
@@ -302,7 +306,7 @@ public final class Engine implements Messenger, Poller {
     try {
       if (!ended.getAsBoolean()) {
         // Each peer ends its own close in time.
-        pollUntil(ended, limits.closeTimeout.plusNanos(limits.livenessTimeout));
+        pollUntil(ended, Units.nanos(limits.closeTimeout) + limits.livenessTimeout);
       }
     } catch (CancelledException interrupted) {
       LOG.log(Level.DEBUG, "A close was interrupted, and is forced.");
@@ -437,7 +441,7 @@ public final class Engine implements Messenger, Poller {
     long end = System.nanoTime() + Units.nanos(timeout);
     CompletableFuture<MessengerAddress> answer = AddressServer.ask(address, timeout);
     var unused = answer.whenComplete((found, failure) -> wakeWorkers());
-    if (!pollUntil(answer::isDone, timeout)) {
+    if (!pollUntil(answer::isDone, Units.nanos(timeout))) {
       throw AddressServer.noAnswer(address, timeout);
     }
     Session peer;
@@ -447,7 +451,7 @@ public final class Engine implements Messenger, Poller {
       throw failed.getCause() instanceof FabricException cause ? cause : failed;
     }
     Operation connection = peer.connected();
-    if (!pollUntil(connection::isFinished, Duration.ofNanos(end - System.nanoTime()))) {
+    if (!pollUntil(connection::isFinished, end - System.nanoTime())) {
       TimedOutException late =
           new TimedOutException(
               "No rail reached %s within %s (%s). %s"
@@ -524,7 +528,7 @@ public final class Engine implements Messenger, Poller {
 
   @Override
   public boolean waitForEvent(Duration timeout) {
-    return pollUntil(waiting, timeout);
+    return pollUntil(waiting, Units.nanos(timeout));
   }
 
   @Override

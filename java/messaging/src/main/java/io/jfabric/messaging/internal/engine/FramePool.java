@@ -56,7 +56,7 @@ final class FramePool {
       assert references > 0 : "released more often than retained";
       if (--references == 0) {
         sending -= forSending ? 1 : 0;
-        chunks.giveBack(this);
+        chunks.release(this);
       }
     }
   }
@@ -65,7 +65,8 @@ final class FramePool {
     this.home = home;
     this.limits = limits;
     this.rails = rails;
-    chunks = new FixedBufferPool<>(limits.frameBytes, limits.poolStep, this::newSlab);
+    chunks =
+        new FixedBufferPool<>(limits.frameBytes, limits.poolStep, (pool, bytes) -> newSlab(bytes));
   }
 
   /** A buffer outside the limit: posted receives and the frame window bound their number. */

@@ -4,7 +4,7 @@ import io.jfabric.CancelledException;
 import io.jfabric.FabricException;
 import io.jfabric.Slice;
 import io.jfabric.TimedOutException;
-import io.jfabric.internal.support.Completion;
+import io.jfabric.internal.support.OneShotCompletion;
 import io.jfabric.internal.support.Timer;
 import io.jfabric.internal.text.Units;
 import io.jfabric.messaging.Operation;
@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
  * What all operations share. One that has been told to end completes only when no piece holds its
  * memory any more.
  */
-class Op extends Completion<Operation> implements Operation {
+class Op extends OneShotCompletion<Operation> implements Operation {
   final Engine engine;
   final String name;
   @Nullable Session peer;
@@ -171,7 +171,7 @@ class Op extends Completion<Operation> implements Operation {
   }
 
   private void finishIfFree() {
-    if (completing && holds == 0 && !getAsBoolean()) {
+    if (completing && holds == 0 && pending) {
       complete(outcome);
       arrival = null;
       if (deadline != null) {

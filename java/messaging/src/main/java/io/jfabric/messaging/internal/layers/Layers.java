@@ -1,7 +1,7 @@
 package io.jfabric.messaging.internal.layers;
 
 import io.jfabric.FabricException;
-import io.jfabric.internal.support.Poller;
+import io.jfabric.internal.support.Reactor;
 import io.jfabric.messaging.Message;
 import io.jfabric.messaging.Messenger;
 import io.jfabric.messaging.Peer;
@@ -40,7 +40,7 @@ public final class Layers {
   }
 
   /** A messenger's thread check, callbacks and waits, for a layer's own completions. */
-  public static Poller pollerOf(Messenger messenger) {
+  public static Reactor reactorOf(Messenger messenger) {
     return engineOf(messenger);
   }
 

@@ -11,7 +11,7 @@ import io.jfabric.Region;
 import io.jfabric.Slice;
 import io.jfabric.TimedOutException;
 import io.jfabric.internal.support.HostId;
-import io.jfabric.internal.support.Poller;
+import io.jfabric.internal.support.Reactor;
 import io.jfabric.messaging.Message;
 import io.jfabric.messaging.Messenger;
 import io.jfabric.messaging.Operation;
@@ -54,7 +54,7 @@ public final class Engine implements ZeroCopy {
   private static final Duration PATIENCE = Duration.ofDays(3650);
 
   final Messenger messenger;
-  final Poller poller;
+  final Reactor reactor;
   final Fabric home;
   final LocalCopier copier;
   final GrantTable grants = new GrantTable();
@@ -75,8 +75,8 @@ public final class Engine implements ZeroCopy {
   private Engine(Messenger messenger) {
     this.messenger = messenger;
     home = messenger.rails().get(0).fabric();
-    poller = Layers.pollerOf(messenger);
-    poller.checkThread();
+    reactor = Layers.reactorOf(messenger);
+    reactor.owner().checkThread();
     copier = new LocalCopier(messenger);
     parcels = new Parcels(this, home.option(ZeroCopyOptions.PARCEL_MEMORY));
     Layers.onMessage(messenger, ControlMessage.TYPE, this::onMessage);
@@ -94,7 +94,7 @@ public final class Engine implements ZeroCopy {
   }
 
   void checkThread() {
-    poller.checkThread();
+    reactor.owner().checkThread();
   }
 
   void checkOpen() {
@@ -106,7 +106,7 @@ public final class Engine implements ZeroCopy {
 
   /** The step counts as {@link #pending} until it runs. */
   void later(Runnable step) {
-    poller.later(
+    reactor.later(
         () -> {
           steps--;
           step.run();

@@ -1,13 +1,13 @@
 package io.jfabric.zerocopy.internal.engine;
 
-import io.jfabric.internal.support.Completion;
+import io.jfabric.internal.support.OneShotCompletion;
 import io.jfabric.zerocopy.Route;
 import io.jfabric.zerocopy.Transfer;
 import java.time.Duration;
 import org.jspecify.annotations.Nullable;
 
 /** A transfer, as one side sees it. */
-final class TransferImpl extends Completion<Transfer> implements Transfer {
+final class TransferImpl extends OneShotCompletion<Transfer> implements Transfer {
   private final Engine engine;
   private final @Nullable Object reference;
 
@@ -17,7 +17,7 @@ final class TransferImpl extends Completion<Transfer> implements Transfer {
   private int callbacksDue;
 
   TransferImpl(Engine engine, long length, @Nullable Object reference) {
-    super(engine.poller);
+    super(engine.reactor);
     this.engine = engine;
     this.length = length;
     this.reference = reference;
@@ -30,7 +30,7 @@ final class TransferImpl extends Completion<Transfer> implements Transfer {
 
   /** The first call decides the outcome. */
   void end(Outcome how) {
-    if (!getAsBoolean()) {
+    if (pending) {
       route = how.route();
       complete(how.failure());
     }

@@ -48,7 +48,7 @@ public final class LocalCopier implements AutoCloseable {
         new FixedBufferPool<>(
             Long.BYTES,
             CELLS_A_PAGE,
-            bytes -> {
+            (pool, bytes) -> {
               Region page = messenger.allocate(bytes);
               return new FixedBufferPool.Slab<>(at -> page.slice(at, Long.BYTES), page::close);
             });
@@ -141,7 +141,7 @@ public final class LocalCopier implements AutoCloseable {
         LOANS.remove(remoteAddress.token());
         cell.putLong(0, 0);
         VarHandle.fullFence();
-        cells.giveBack(cell);
+        cells.release(cell);
         open--;
         if (closed) {
           close();

@@ -3,7 +3,7 @@ package io.jfabric.internal.control;
 import io.jfabric.internal.format.WorkerAddress;
 
 /** What a handshake needs of a worker, which may be busy. Thread-safe. */
-public interface Station {
+public interface LocalWorker {
   /** The worker's address. */
   WorkerAddress address();
 
