@@ -88,6 +88,11 @@ public final class NativeMemory {
     window(address).put(index(address), source, 0, length);
   }
 
+  /** Copies from part of a buffer; at most 1 GiB. */
+  public void write(long address, ByteBuffer source, int position, int length) {
+    window(address).put(index(address), source, position, length);
+  }
+
   public void copy(long from, long to, long length) {
     for (long done = 0; done < length; done += LONGEST_COPY) {
       int part = (int) Math.min(LONGEST_COPY, length - done);

@@ -80,7 +80,7 @@ public final class RequestImpl extends Completion implements Request, Runnable {
   void begin(Operation started) {
     assert op == null && !pending;
     op = started;
-    reset(started);
+    reset(started.kind, started.peer, started.memoryType);
     pending = true;
     length = 0;
     counters.pending += started.kind.role == Kind.Role.MILESTONE ? 0 : 1;
@@ -88,10 +88,20 @@ public final class RequestImpl extends Completion implements Request, Runnable {
 
   /** A draft has succeeded inside its first call. */
   void completeInCall(Operation draft) {
-    reset(draft);
+    reset(draft.kind, draft.peer, draft.memoryType);
     length = draft.length;
     tag = draft.tag;
     value = draft.value;
+    counters.done++;
+    conclude();
+  }
+
+  /** An operation on host memory has succeeded without a native call, and so without a record. */
+  public void completeInJava(Kind completed, Peer to, long bytes, long fetched) {
+    reset(completed, to, MemoryType.HOST);
+    length = bytes;
+    tag = 0;
+    value = fetched;
     counters.done++;
     conclude();
   }
@@ -300,16 +310,16 @@ public final class RequestImpl extends Completion implements Request, Runnable {
     return "Request[" + (kind == null ? "" : kind.words() + ", ") + stateNow() + "]";
   }
 
-  private void reset(Operation next) {
+  private void reset(Kind nextKind, @Nullable Peer nextPeer, MemoryType nextType) {
     // Unchanged references are not stored again, which spares the collector's write barrier.
-    if (kind != next.kind) {
-      kind = next.kind;
+    if (kind != nextKind) {
+      kind = nextKind;
     }
-    if (peer != next.peer) {
-      peer = next.peer;
+    if (peer != nextPeer) {
+      peer = nextPeer;
     }
-    if (memoryType != next.memoryType) {
-      memoryType = next.memoryType;
+    if (memoryType != nextType) {
+      memoryType = nextType;
     }
     began = clock.coarseNanos();
     if (failure != null) {

@@ -6,7 +6,9 @@ import io.jfabric.RemoteRegion;
 import io.jfabric.internal.connection.Connection;
 import io.jfabric.internal.format.GrantTicket;
 import io.jfabric.internal.poll.ThreadGuard;
+import io.jfabric.spi.Host;
 import io.jfabric.spi.Port;
+import org.jspecify.annotations.Nullable;
 
 /** A peer's memory, and the imported key, which lives as long as an operation may need it. */
 final class RemoteRegionImpl implements RemoteRegion {
@@ -15,6 +17,9 @@ final class RemoteRegionImpl implements RemoteRegion {
   final long address;
   long key;
   boolean closed;
+
+  /** Null unless all of it is mapped here, for as long as the key lives. */
+  @Nullable MappedMemory mapped;
 
   private final Port port;
   private final ThreadGuard guard;
@@ -27,7 +32,12 @@ final class RemoteRegionImpl implements RemoteRegion {
   private int operations;
 
   RemoteRegionImpl(
-      Port port, ThreadGuard guard, RemoteRegions home, Connection connection, GrantTicket ticket) {
+      Host host,
+      Port port,
+      ThreadGuard guard,
+      RemoteRegions home,
+      Connection connection,
+      GrantTicket ticket) {
     this.port = port;
     this.guard = guard;
     this.home = home;
@@ -41,6 +51,10 @@ final class RemoteRegionImpl implements RemoteRegion {
     if (!connection.isDown()) {
       key = port.importKey(connection.handle, ticket.key());
       hasKey = true;
+      long local = length <= Integer.MAX_VALUE ? port.localAddress(key, address, length) : 0;
+      if (local != 0 && local % Long.BYTES == skew) {
+        mapped = new MappedMemory(host, local, (int) length);
+      }
     }
   }
 
@@ -73,7 +87,7 @@ final class RemoteRegionImpl implements RemoteRegion {
   }
 
   void checkAligned(long offset, int width) {
-    if ((skew + offset) % width != 0) {
+    if (((skew + offset) & (width - 1)) != 0) {
       throw new IllegalArgumentException(
           "An atomic operation needs %d aligned bytes, and offset %d of this remote region is %d past such a place."
               .formatted(width, offset, (skew + offset) % width));
@@ -98,6 +112,7 @@ final class RemoteRegionImpl implements RemoteRegion {
   void releaseKey() {
     if (hasKey) {
       hasKey = false;
+      mapped = null;
       port.releaseKey(key);
     }
   }

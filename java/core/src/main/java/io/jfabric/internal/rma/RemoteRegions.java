@@ -10,6 +10,7 @@ import io.jfabric.internal.connection.Link;
 import io.jfabric.internal.format.GrantTicket;
 import io.jfabric.internal.op.Failures;
 import io.jfabric.internal.poll.ThreadGuard;
+import io.jfabric.spi.Host;
 import io.jfabric.spi.Port;
 import java.util.HashMap;
 import java.util.LinkedHashSet;
@@ -25,6 +26,7 @@ public final class RemoteRegions {
   public static final long NO_GRANT = -1;
 
   private final TransportLimits limits;
+  private final Host host;
   private final Port port;
   private final ThreadGuard guard;
   private final Connection connection;
@@ -33,8 +35,10 @@ public final class RemoteRegions {
   /** Revoked grants as ranges, from the first to past the last. Their numbers are consecutive. */
   private final TreeMap<Long, Long> revoked = new TreeMap<>();
 
-  RemoteRegions(TransportLimits limits, Port port, ThreadGuard guard, Connection connection) {
+  RemoteRegions(
+      TransportLimits limits, Host host, Port port, ThreadGuard guard, Connection connection) {
     this.limits = limits;
+    this.host = host;
     this.port = port;
     this.guard = guard;
     this.connection = connection;
@@ -63,7 +67,7 @@ public final class RemoteRegions {
       throw new IllegalArgumentException(
           "The length is " + ticket.length() + ". It cannot be negative.");
     }
-    RemoteRegionImpl region = new RemoteRegionImpl(port, guard, this, connection, ticket);
+    RemoteRegionImpl region = new RemoteRegionImpl(host, port, guard, this, connection, ticket);
     byGrant.computeIfAbsent(ticket.id(), none -> new LinkedHashSet<>()).add(region);
     return region;
   }

@@ -3,6 +3,7 @@ package io.jfabric.internal.rma;
 import io.jfabric.Access;
 import io.jfabric.Capability;
 import io.jfabric.FabricException;
+import io.jfabric.MemoryType;
 import io.jfabric.Option;
 import io.jfabric.PeerLostException;
 import io.jfabric.RemoteRegion;
@@ -13,8 +14,10 @@ import io.jfabric.internal.config.WorkerConfig;
 import io.jfabric.internal.connection.Connection;
 import io.jfabric.internal.connection.ConnectionListener;
 import io.jfabric.internal.memory.FixedBuffer;
+import io.jfabric.internal.memory.Lease;
 import io.jfabric.internal.memory.MemorySlice;
 import io.jfabric.internal.memory.NativeMemory;
+import io.jfabric.internal.memory.Retainer;
 import io.jfabric.internal.memory.WorkerMemory;
 import io.jfabric.internal.op.CompletionCallback;
 import io.jfabric.internal.op.Driver;
@@ -29,11 +32,13 @@ import io.jfabric.spi.AtomicKind;
 import io.jfabric.spi.Call;
 import io.jfabric.spi.Port;
 import io.jfabric.spi.Status;
+import java.lang.invoke.VarHandle;
 import org.jspecify.annotations.Nullable;
 
 /**
  * One connection's puts, gets and atomics, and the flushes that wait for them. Transfers are
  * numbered as they start, and tracked until their data has moved; a flush counts those before it.
+ * Small ones on {@link MappedMemory} are done at once, unless they would overtake the send queue.
  */
 public final class RmaOperations extends Driver implements ConnectionListener {
   private static final int EXPECTED_AT = 8;
@@ -57,6 +62,10 @@ public final class RmaOperations extends Driver implements ConnectionListener {
   private long writes;
 
   private long flushed;
+
+  /** Whether mapped memory was written since the last flush. */
+  private boolean unfenced;
+
   private @Nullable FabricException unreported;
 
   /** A write that timed out in the queue, for the next barrier that is submitted. */
@@ -77,7 +86,7 @@ public final class RmaOperations extends Driver implements ConnectionListener {
     raw = buffers.raw;
     this.connection = connection;
     this.workerFlush = workerFlush;
-    regions = new RemoteRegions(limits, port, guard, connection);
+    regions = new RemoteRegions(limits, buffers.host(), port, guard, connection);
     bitwiseAtomics = port.hasBitwiseAtomics();
     largestPiece = Math.min(config.option(Option.RMA_MAX_PIECE), limits.maxMessageBytes);
   }
@@ -104,6 +113,12 @@ public final class RmaOperations extends Driver implements ConnectionListener {
     if (!admits()) {
       return false;
     }
+    MappedMemory mapped = region.mapped;
+    if (mapped != null && kind != Kind.PUT_AND_NOTIFY && canCopy(memory, length)) {
+      copy(reads, mapped, memory, offset, (int) length, (int) at);
+      request.completeInJava(kind, connection, length, 0);
+      return true;
+    }
     Operation op = draft(kind, reads ? Call.GET : Call.PUT, region, at);
     op.tag = tag;
     boolean oneCall = kind != Kind.PUT_AND_NOTIFY && length <= largestPiece;
@@ -127,6 +142,16 @@ public final class RmaOperations extends Driver implements ConnectionListener {
     if (!admits()) {
       return false;
     }
+    MappedMemory mapped = region.mapped;
+    if (mapped != null && connection.queue.isClear()) {
+      long old =
+          width == Long.BYTES
+              ? mapped.atomicLong(kind, (int) at, operand, expected)
+              : mapped.atomicInt(kind, (int) at, (int) operand, (int) expected);
+      accessedMapped(!fetch);
+      request.completeInJava(Kind.ATOMIC, connection, width, fetch ? old : 0);
+      return true;
+    }
     Operation op = draft(Kind.ATOMIC, Call.ATOMIC, region, at);
     op.atomic = kind;
     op.fetch = fetch;
@@ -149,6 +174,11 @@ public final class RmaOperations extends Driver implements ConnectionListener {
             && unreported == null
             && neverStarted == null
             && connection.queue.isClear();
+    if (oneCall && flushed == writes) {
+      fenceMapped();
+      request.completeInJava(kind, connection, 0, 0);
+      return true;
+    }
     // Otherwise its first step does nothing but find its place behind the operations before it.
     Operation op = draftBarrier(kind, oneCall ? Call.FLUSH : Call.CONNECTION, true);
     operations.submit(op, connection.queue, request, 0, oneCall);
@@ -177,7 +207,7 @@ public final class RmaOperations extends Driver implements ConnectionListener {
 
   @Override
   public void closed(FabricException cause, boolean orderly) {
-    if (started > 0 && isUnconfirmed() && cause instanceof PeerLostException) {
+    if ((started > 0 || unfenced) && isUnconfirmed() && cause instanceof PeerLostException) {
       workerFlush.lostWrites(cause);
     }
   }
@@ -322,10 +352,44 @@ public final class RmaOperations extends Driver implements ConnectionListener {
   }
 
   private boolean isUnconfirmed() {
-    return inFlight > 0 || flushed < writes || unreported != null;
+    return inFlight > 0 || flushed < writes || unfenced || unreported != null;
+  }
+
+  private boolean canCopy(MemorySlice memory, long length) {
+    return length <= MappedMemory.LARGEST_COPY
+        && !memory.isTransient()
+        && memory.memoryType() == MemoryType.HOST
+        && connection.queue.isClear();
+  }
+
+  private void copy(
+      boolean reads, MappedMemory mapped, MemorySlice memory, long offset, int length, int at) {
+    // Another thread may close the region meanwhile.
+    Lease lease = memory.lease();
+    Retainer.Hold hold = buffers.retainer.retain(lease);
+    if (reads) {
+      mapped.get(raw, memory.address() + offset, length, at);
+    } else {
+      mapped.put(raw, memory.address() + offset, length, at);
+    }
+    Retainer.release(lease, hold);
+    accessedMapped(!reads);
+  }
+
+  private void accessedMapped(boolean leavesWrite) {
+    connection.used = true;
+    unfenced |= leavesWrite;
+  }
+
+  private void fenceMapped() {
+    if (unfenced) {
+      unfenced = false;
+      VarHandle.fullFence();
+    }
   }
 
   private int flushWrites(long token) {
+    fenceMapped();
     return flushed == writes ? Status.DONE : port.flush(token, connection.handle);
   }
 
