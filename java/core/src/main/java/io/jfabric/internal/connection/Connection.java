@@ -407,7 +407,7 @@ public final class Connection extends Peer {
     }
     quarantine.letGo(this, orderly);
     closing.connectionEnded(cause, orderly);
-    operations.forgetDrafts();
+    operations.sweepLater();
     onLost.forEach(this::report);
     onLost.clear();
   }

@@ -50,6 +50,21 @@ public final class SendCredit {
     return Math.max(LEAST_BYTES, LEAST_MESSAGES * buffering.overhead());
   }
 
+  /** Takes the credit for a message, unless it is time to ask for more. */
+  public boolean tryTake(long cost) {
+    long left = open - cost;
+    if (left < askBelow) {
+      return false;
+    }
+    open = left;
+    return true;
+  }
+
+  /** Undoes {@link #tryTake}, before anything else has happened. */
+  public void giveBack(long cost) {
+    open += cost;
+  }
+
   /** The library has taken a message without finishing it, or with a negative cost, is done. */
   public void countUnfinished(long cost) {
     unfinished += cost;

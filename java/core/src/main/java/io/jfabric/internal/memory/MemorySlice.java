@@ -137,10 +137,12 @@ public class MemorySlice implements Slice {
 
   /** The quick form of an operation's checks. If it is false, the full ones say why. */
   final boolean isUsable(MemoryManager manager, long offset, long length) {
-    return lease != null
-        && lease.isOpenIn(manager)
-        && (offset | length) >= 0
-        && length <= this.length - offset;
+    return lease != null && lease.isOpenIn(manager) && isIn(lease, offset, length);
+  }
+
+  /** Whether it is of this lease, and holds a range. */
+  final boolean isIn(@Nullable Lease expected, long offset, long length) {
+    return lease == expected && (offset | length) >= 0 && length <= this.length - offset;
   }
 
   /** The same bytes, read-only, and not a region. */

@@ -1,8 +1,11 @@
 package io.jfabric.internal.memory;
 
+import io.jfabric.MemoryType;
+import io.jfabric.spi.Registration;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 import java.util.Arrays;
+import java.util.Objects;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 
@@ -107,7 +110,12 @@ public final class Retainer {
       }
     }
 
-    private final Lease lease;
+    public final Registration registration;
+    public final MemoryType type;
+
+    /** Null once it has ended, since requests and records go on naming their last hold. */
+    private @Nullable Lease lease;
+
     private final Retainer retainer;
     private final AtomicBoolean ended = new AtomicBoolean();
 
@@ -118,15 +126,24 @@ public final class Retainer {
     private Hold(Lease lease, Retainer retainer) {
       this.lease = lease;
       this.retainer = retainer;
+      registration = lease.registration();
+      type = lease.type();
+    }
+
+    public @Nullable Lease lease() {
+      return lease;
+    }
+
+    /** Retains the lease again, if it is open and the range of this slice is in it. */
+    public boolean tryRetain(MemorySlice slice, long offset, long length) {
+      return slice.isIn(lease, offset, length) && tryRetain();
     }
 
     @Override
     public void run() {
       closing = true;
       retainer.holder.showStores();
-      if ((int) COUNT.getAcquire(this) == 0) {
-        end();
-      }
+      endIfUnused();
     }
 
     private boolean tryRetain() {
@@ -138,18 +155,25 @@ public final class Retainer {
       return true;
     }
 
-    private void release() {
+    public void release() {
       int left = count - 1;
-      assert left >= 0;
       COUNT.setRelease(this, left);
-      if (closing && left == 0) {
+      if (closing) {
+        endIfUnused();
+      }
+    }
+
+    private void endIfUnused() {
+      if ((int) COUNT.getAcquire(this) == 0) {
         end();
       }
     }
 
     private void end() {
       if (ended.compareAndSet(false, true)) {
-        lease.release();
+        Lease held = Objects.requireNonNull(lease);
+        lease = null;
+        held.release();
       }
     }
   }

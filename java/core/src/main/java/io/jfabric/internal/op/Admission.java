@@ -35,12 +35,16 @@ public final class Admission {
 
   /** Whether the application may submit an operation that would wait behind so many others. */
   public boolean admits(@Nullable Peer peer, int queued) {
-    return (counters.pending < roomy && queued < queueLimit) || admitsNearBound(peer, queued);
+    return (isRoomy() && queued < queueLimit) || admitsNearBound(peer, queued);
   }
 
   /** Requests that have completed, while the library still has their operations. */
   public int quarantined() {
     return quarantined;
+  }
+
+  boolean isRoomy() {
+    return counters.pending < roomy;
   }
 
   void countQuarantined(@Nullable Peer peer, int change) {

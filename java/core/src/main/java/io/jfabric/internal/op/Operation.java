@@ -72,7 +72,7 @@ public final class Operation extends Timer {
   public long length;
   public Registration registration;
   public MemoryType memoryType = MemoryType.HOST;
-  public @Nullable Lease lease;
+
   public @Nullable FixedBuffer buffer;
 
   /** The bytes that earlier steps moved, and those of the step under way. */
@@ -125,7 +125,12 @@ public final class Operation extends Timer {
   int newer = OperationTable.NONE;
   boolean live;
   @Nullable Operation previous;
+
+  /** What it has retained: a lease, or if {@link #held} that of a hold. */
+  @Nullable Lease lease;
+
   Retainer.@Nullable Hold hold;
+  boolean held;
 
   Operation(int number, Kind kind, Driver driver, Registration registration) {
     this.number = number;
@@ -147,6 +152,11 @@ public final class Operation extends Timer {
       buffer = from.take();
     }
     return buffer;
+  }
+
+  /** The memory that it has retained. */
+  public @Nullable Lease lease() {
+    return held && hold != null ? hold.lease() : lease;
   }
 
   public void releaseBuffer() {
@@ -197,14 +207,32 @@ public final class Operation extends Timer {
     }
   }
 
+  /** Takes over a reference to a lease, which is under the hold if there is one. */
+  void retain(@Nullable Lease retained, Retainer.@Nullable Hold under) {
+    held = under != null;
+    if (!held) {
+      lease = retained;
+    } else if (hold != under) {
+      hold = under;
+    }
+  }
+
+  void releaseMemory() {
+    if (held) {
+      held = false;
+      Objects.requireNonNull(hold).release();
+    } else if (lease != null) {
+      lease.release();
+      lease = null;
+    }
+  }
+
   /** Forgets what would keep objects alive, and what the next user may leave unset. */
   void clear(Driver idle) {
     request = null;
     cancelSent = false;
     begun = false;
-    if (kind == Kind.RECEIVE && context == null && cause == null && peer == null) {
-      return;
-    }
+
     forget(idle);
     callback = null;
     cause = null;
@@ -219,12 +247,10 @@ public final class Operation extends Timer {
     value = 0;
   }
 
-  /** Drops what a draft keeps of its connection. */
+  /** Drops what a spare record keeps of its last use. */
   void forget(Driver idle) {
-    if (peer != null || context != null) {
-      peer = null;
-      context = null;
-      driver = idle;
-    }
+    peer = null;
+    context = null;
+    driver = idle;
   }
 }

@@ -62,7 +62,7 @@ final class OperationTable {
   }
 
   void remove(Operation op) {
-    assert !op.live && !op.inLibrary() && op.queue == null && op.lease == null;
+    assert !op.live && !op.inLibrary() && op.queue == null && op.lease() == null;
     Peer peer = op.peer;
     if (peer != null) {
       if (op.older != NONE) {
@@ -74,7 +74,6 @@ final class OperationTable {
         all[op.newer].older = op.older;
       }
     }
-    op.clear(idle);
     makeSpare(op);
   }
 
@@ -95,8 +94,11 @@ final class OperationTable {
 
   @Nullable Operation byToken(long token) {
     int slot = (int) token;
-    int number = slot >= 0 && slot < slots.length ? (int) slots[slot] : NONE;
-    Operation op = number >= 0 && number < all.length ? all[number] : null;
+    if (slot < 0 || slot >= slots.length) {
+      return null;
+    }
+    int number = (int) slots[slot];
+    Operation op = number < 0 || number >= all.length ? null : all[number];
     return op != null && op.token == token ? op : null;
   }
 
@@ -119,11 +121,11 @@ final class OperationTable {
     return found;
   }
 
-  /** Lets the collector have a connection that drafts still name. */
-  void forgetDrafts() {
-    for (int first : spare) {
-      if (first != NONE) {
-        all[first].forget(idle);
+  /** Lets the collector have what spare records still name. */
+  void sweep() {
+    for (int number = 0; number < made; number++) {
+      if (!all[number].live) {
+        all[number].forget(idle);
       }
     }
   }
@@ -131,9 +133,6 @@ final class OperationTable {
   private void makeSpare(Operation op) {
     op.older = spare[op.kind.index()];
     spare[op.kind.index()] = op.number;
-    if (op.kind != Kind.RECEIVE && op.older != NONE) {
-      all[op.older].forget(idle);
-    }
   }
 
   private Operation make(Kind kind) {

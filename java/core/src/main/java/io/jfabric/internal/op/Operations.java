@@ -14,10 +14,12 @@ import io.jfabric.internal.memory.WorkerMemory;
 import io.jfabric.internal.poll.Poller;
 import io.jfabric.internal.poll.Waiting;
 import io.jfabric.internal.support.Log;
+import io.jfabric.internal.support.Timer;
 import io.jfabric.spi.Call;
 import io.jfabric.spi.Port;
 import io.jfabric.spi.Status;
 import java.util.Objects;
+import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import java.util.function.IntSupplier;
 import org.jspecify.annotations.Nullable;
@@ -29,6 +31,8 @@ public final class Operations {
 
   /** From {@link #start}: the driver threw. */
   private static final int THREW = 4;
+
+  private static final long SWEEP_NANOS = TimeUnit.SECONDS.toNanos(1);
 
   public final Admission admission;
 
@@ -45,6 +49,14 @@ public final class Operations {
   private final WorkerMemory buffers;
   private final Retainer retainer;
   private final OperationTable table;
+  private final Timer sweep =
+      new Timer() {
+        @Override
+        public void expire() {
+          table.sweep();
+        }
+      };
+
   private @Nullable FabricException thrown;
 
   @SuppressWarnings("NullAway") // The queue only keeps this.
@@ -140,7 +152,7 @@ public final class Operations {
       return;
     }
     Lease lease = memory.lease();
-    Retainer.Hold hold = retainer.retain(lease);
+    Retainer.Hold hold = request.retain(retainer, memory, offset, length);
     op.point(memory.address() + offset, length, lease.registration(), lease.type());
     submit(op, queue, request, lease, hold, oneCall);
   }
@@ -150,6 +162,39 @@ public final class Operations {
       Operation op, SendQueue queue, RequestImpl request, long length, boolean oneCall) {
     op.point(buffers.nothing.address(), length, buffers.nothing.registration(), MemoryType.HOST);
     submit(op, queue, request, null, null, oneCall);
+  }
+
+  /**
+   * The token for a native call that repeats its request's last one, as {@link RequestImpl#repeat}
+   * explains. It is negative if a bound is near or anything is in the way.
+   */
+  public long tokenToRepeat(SendQueue queue) {
+    return queue.isClear() && admission.isRoomy() ? table.nextToken : Operation.NO_TOKEN;
+  }
+
+  /** Makes a draft live for a repeated call that did not complete, and acts on its status. */
+  public void adopt(
+      Operation op,
+      SendQueue queue,
+      RequestImpl request,
+      Retainer.Hold hold,
+      long address,
+      long length,
+      int status) {
+    op.point(address, length, hold.registration, hold.type);
+    table.add(op);
+    op.retain(null, hold);
+    op.request = request;
+    request.beginRepeat(op);
+    if (op.peer != null) {
+      op.peer.count(op.kind, 1);
+    }
+    if (status == Status.PENDING) {
+      op.begun = true;
+      table.occupy(op);
+    } else {
+      queue.finishFirst(op, status);
+    }
   }
 
   /** Makes a draft live, without memory and without starting it. */
@@ -217,15 +262,25 @@ public final class Operations {
       op.request.bufferReleased(op);
     }
     op.driver.completing(op, failure);
-    if (op.lease != null) {
-      Retainer.release(op.lease, op.hold);
-      op.lease = null;
-      op.hold = null;
-    }
+    op.releaseMemory();
     op.releaseBuffer();
     if (op.callback != null) {
       op.callback.completed(op, failure);
     }
+    table.remove(op);
+    op.clear(passive);
+  }
+
+  /** As {@link #complete}, for a receive that has succeeded, and to which nothing else was done. */
+  public void completeReceive(Operation op, long length, long tag) {
+    op.live = false;
+    if (op.peer != null) {
+      op.peer.waiting--;
+    }
+    Objects.requireNonNull(op.request).succeed(length, tag);
+    op.request = null;
+    op.begun = false;
+    op.releaseMemory();
     table.remove(op);
   }
 
@@ -262,9 +317,9 @@ public final class Operations {
     }
   }
 
-  /** Called when a connection is gone. */
-  public void forgetDrafts() {
-    table.forgetDrafts();
+  /** Has spare records forget closed connections soon, at a cost that many closes share. */
+  public void sweepLater() {
+    poller.timers.scheduleByLatest(sweep, SWEEP_NANOS);
   }
 
   /** Completes what is left, after the port has closed. */
@@ -346,7 +401,7 @@ public final class Operations {
     if (status == Status.DONE && oneCall) {
       op.driver.completedInCall(op);
       op.releaseBuffer();
-      request.completeInCall(op);
+      request.completeInCall(op, hold);
       if (lease != null) {
         Retainer.release(lease, hold);
       }
@@ -362,8 +417,7 @@ public final class Operations {
       @Nullable Lease lease,
       Retainer.@Nullable Hold hold) {
     table.add(op);
-    op.lease = lease;
-    op.hold = hold;
+    op.retain(lease, hold);
     if (request != null) {
       op.request = request;
       request.begin(op);

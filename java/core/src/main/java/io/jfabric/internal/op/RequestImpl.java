@@ -8,6 +8,8 @@ import io.jfabric.internal.config.WorkerConfig;
 import io.jfabric.internal.events.Counters;
 import io.jfabric.internal.events.Recorder;
 import io.jfabric.internal.events.SlowOperationEvent;
+import io.jfabric.internal.memory.MemorySlice;
+import io.jfabric.internal.memory.Retainer;
 import io.jfabric.internal.poll.Poller;
 import io.jfabric.internal.poll.ThreadGuard;
 import io.jfabric.internal.poll.Waiting;
@@ -38,7 +40,13 @@ public final class RequestImpl extends Completion implements Request, Runnable {
 
   private boolean reportQueued;
   private boolean reported;
+
+  /** The record of the operation, while it is in flight. */
   private @Nullable Operation op;
+
+  /** Under which the last operation's memory was retained, unless that operation failed. */
+  private Retainer.@Nullable Hold hold;
+
   private @Nullable Operation holder;
   private @Nullable Consumer<? super Request> callback;
   private @Nullable Consumer<RequestImpl> observer;
@@ -71,6 +79,51 @@ public final class RequestImpl extends Completion implements Request, Runnable {
     this.reusable = reusable;
   }
 
+  /**
+   * Retains a range for an operation that is like the last one: of the same kind, with the same
+   * peer, and in the same region, which is used often. The last one's checks of these still hold,
+   * so the caller may go straight to the library. {@link #repeated} or {@link Operations#adopt}
+   * follows.
+   *
+   * @return null if anything differs
+   */
+  public Retainer.@Nullable Hold repeat(
+      Kind what, @Nullable Peer with, MemorySlice memory, long offset, long bytes) {
+    Retainer.Hold last = hold;
+    return last != null
+            && !pending
+            && kind == what
+            && peer == with
+            && last.tryRetain(memory, offset, bytes)
+        ? last
+        : null;
+  }
+
+  /** The repeated call has completed at once. */
+  public void repeated(long bytes, long sentTag) {
+    began = clock.coarseNanos();
+    reported = false;
+    conclude(bytes, sentTag);
+  }
+
+  void beginRepeat(Operation started) {
+    op = started;
+    began = clock.coarseNanos();
+    reported = false;
+    pending = true;
+    length = 0;
+    counters.pending++;
+  }
+
+  /** Retains a checked range, and returns what {@link Retainer#retain} does. */
+  public Retainer.@Nullable Hold retain(
+      Retainer retainer, MemorySlice memory, long offset, long bytes) {
+    Retainer.Hold last = hold;
+    return last != null && last.tryRetain(memory, offset, bytes)
+        ? last
+        : retainer.retain(memory.lease());
+  }
+
   void checkReusable() {
     if (pending || reportQueued || !reusable) {
       throw notReusable();
@@ -80,30 +133,33 @@ public final class RequestImpl extends Completion implements Request, Runnable {
   void begin(Operation started) {
     assert op == null && !pending;
     op = started;
-    reset(started.kind, started.peer, started.memoryType);
+    reset(started.kind, started.peer, started.memoryType, started.held ? started.hold : null);
     pending = true;
     length = 0;
     counters.pending += started.kind.role == Kind.Role.MILESTONE ? 0 : 1;
   }
 
   /** A draft has succeeded inside its first call. */
-  void completeInCall(Operation draft) {
-    reset(draft.kind, draft.peer, draft.memoryType);
-    length = draft.length;
-    tag = draft.tag;
+  void completeInCall(Operation draft, Retainer.@Nullable Hold under) {
+    reset(draft.kind, draft.peer, draft.memoryType, under);
     value = draft.value;
-    counters.done++;
-    conclude();
+    conclude(draft.length, draft.tag);
+  }
+
+  /** A receive has succeeded. */
+  void succeed(long bytes, long sentTag) {
+    op = null;
+    value = 0;
+    counters.pending--;
+    conclude(bytes, sentTag);
   }
 
   /** An operation on host memory has succeeded without a native call, and so without a record. */
-  public void completeInJava(Kind completed, Peer to, long bytes, long fetched) {
-    reset(completed, to, MemoryType.HOST);
-    length = bytes;
-    tag = 0;
+  public void completeInJava(
+      Kind completed, Peer to, long bytes, long fetched, Retainer.@Nullable Hold under) {
+    reset(completed, to, MemoryType.HOST, under);
     value = fetched;
-    counters.done++;
-    conclude();
+    conclude(bytes, 0);
   }
 
   void complete(Operation ended, @Nullable FabricException why) {
@@ -111,7 +167,8 @@ public final class RequestImpl extends Completion implements Request, Runnable {
     op = null;
     if (why != null) {
       failure = why;
-      if (ended.abandoned && (ended.lease != null || ended.context instanceof Buffers)) {
+      hold = null;
+      if (ended.abandoned && (ended.lease() != null || ended.context instanceof Buffers)) {
         holder = ended;
       }
     }
@@ -251,6 +308,7 @@ public final class RequestImpl extends Completion implements Request, Runnable {
       }
       callback = newCallback;
       if (kind != null && !pending && !reported) {
+        hold = null; // It cannot be reused until then.
         queueReport();
       }
       return this;
@@ -310,7 +368,8 @@ public final class RequestImpl extends Completion implements Request, Runnable {
     return "Request[" + (kind == null ? "" : kind.words() + ", ") + stateNow() + "]";
   }
 
-  private void reset(Kind nextKind, @Nullable Peer nextPeer, MemoryType nextType) {
+  private void reset(
+      Kind nextKind, @Nullable Peer nextPeer, MemoryType nextType, Retainer.@Nullable Hold under) {
     // Unchanged references are not stored again, which spares the collector's write barrier.
     if (kind != nextKind) {
       kind = nextKind;
@@ -320,6 +379,9 @@ public final class RequestImpl extends Completion implements Request, Runnable {
     }
     if (memoryType != nextType) {
       memoryType = nextType;
+    }
+    if (hold != under) {
+      hold = under;
     }
     began = clock.coarseNanos();
     if (failure != null) {
@@ -340,6 +402,13 @@ public final class RequestImpl extends Completion implements Request, Runnable {
           clock.coarseNanos() - began,
           failure);
     }
+  }
+
+  private void conclude(long bytes, long sentTag) {
+    length = bytes;
+    tag = sentTag;
+    counters.done++;
+    conclude();
   }
 
   /** With a callback, a request stays pending until that runs, so that it is not reused before. */

@@ -16,6 +16,9 @@ public final class Callbacks {
   /** Whether they must wait, since the application did not ask for this poll. */
   public boolean held;
 
+  /** The size of the queue, which every poll asks for. */
+  private int count;
+
   Callbacks(WorkerConfig config, Counters counters) {
     this.config = config;
     this.counters = counters;
@@ -23,10 +26,11 @@ public final class Callbacks {
 
   public void later(Runnable callback) {
     waiting.add(callback);
+    count++;
   }
 
   boolean isEmpty() {
-    return waiting.isEmpty();
+    return count == 0;
   }
 
   /** Runs those that wait now. What they add waits for the next poll, so that this one ends. */
@@ -34,11 +38,12 @@ public final class Callbacks {
     if (held) {
       return 0;
     }
-    int count = waiting.size();
-    for (int left = count; left > 0; left--) {
+    int ran = count;
+    for (int left = ran; left > 0; left--) {
+      count--;
       now(waiting.remove());
     }
-    return count;
+    return ran;
   }
 
   /** Runs a callback; the caller is inside a poll. */
@@ -55,10 +60,11 @@ public final class Callbacks {
   }
 
   public void threw(Throwable thrown) {
-    long count = ++counters.callbackFailures;
+    long failures = ++counters.callbackFailures;
     // A peer can make a handler throw for each message, and must not fill the disk that way.
-    if (count <= ALWAYS_LOGGED || Long.bitCount(count) == 1) {
-      Log.warn("A callback of worker " + config.label + " threw (" + count + " so far).", thrown);
+    if (failures <= ALWAYS_LOGGED || Long.bitCount(failures) == 1) {
+      Log.warn(
+          "A callback of worker " + config.label + " threw (" + failures + " so far).", thrown);
     }
   }
 }

@@ -27,6 +27,7 @@ public final class Poller {
   private final Port port;
   private final Owner owner;
   private final ArrayDeque<IntSupplier> retries = new ArrayDeque<>();
+  private boolean hasRetries;
   private boolean polling;
   private long lastTick;
   private boolean polledSinceTick = true;
@@ -97,7 +98,7 @@ public final class Poller {
     try {
       int work = inbox.hasTasks() ? inbox.drain() : 0;
       work += port.poll(owner);
-      if (!retries.isEmpty()) {
+      if (hasRetries) {
         work += retry();
       }
       if (!timers.isEmpty() && mayHaveDueTimer()) {
@@ -167,11 +168,12 @@ public final class Poller {
   /** Runs a task once, in the next poll. It returns the amount of its work. */
   public void retryLater(IntSupplier task) {
     retries.add(task);
+    hasRetries = true;
   }
 
   /** Whether something waits for a change that no event announces. */
   boolean hasRetries() {
-    return !retries.isEmpty();
+    return hasRetries;
   }
 
   /** Prepares to sleep, and returns what {@link Port#arm} does. */
@@ -184,6 +186,7 @@ public final class Poller {
     for (int left = retries.size(); left > 0; left--) {
       work += retries.remove().getAsInt();
     }
+    hasRetries = !retries.isEmpty();
     return work;
   }
 

@@ -14,7 +14,6 @@ import io.jfabric.internal.config.WorkerConfig;
 import io.jfabric.internal.connection.Connection;
 import io.jfabric.internal.connection.ConnectionListener;
 import io.jfabric.internal.memory.FixedBuffer;
-import io.jfabric.internal.memory.Lease;
 import io.jfabric.internal.memory.MemorySlice;
 import io.jfabric.internal.memory.NativeMemory;
 import io.jfabric.internal.memory.Retainer;
@@ -115,8 +114,16 @@ public final class RmaOperations extends Driver implements ConnectionListener {
     }
     MappedMemory mapped = region.mapped;
     if (mapped != null && kind != Kind.PUT_AND_NOTIFY && canCopy(memory, length)) {
-      copy(reads, mapped, memory, offset, (int) length, (int) at);
-      request.completeInJava(kind, connection, length, 0);
+      // Another thread may close the region meanwhile.
+      Retainer.Hold hold = request.retain(buffers.retainer, memory, offset, length);
+      if (reads) {
+        mapped.get(raw, memory.address() + offset, (int) length, (int) at);
+      } else {
+        mapped.put(raw, memory.address() + offset, (int) length, (int) at);
+      }
+      Retainer.release(memory.lease(), hold);
+      accessedMapped(!reads);
+      request.completeInJava(kind, connection, length, 0, hold);
       return true;
     }
     Operation op = draft(kind, reads ? Call.GET : Call.PUT, region, at);
@@ -149,7 +156,7 @@ public final class RmaOperations extends Driver implements ConnectionListener {
               ? mapped.atomicLong(kind, (int) at, operand, expected)
               : mapped.atomicInt(kind, (int) at, (int) operand, (int) expected);
       accessedMapped(!fetch);
-      request.completeInJava(Kind.ATOMIC, connection, width, fetch ? old : 0);
+      request.completeInJava(Kind.ATOMIC, connection, width, fetch ? old : 0, null);
       return true;
     }
     Operation op = draft(Kind.ATOMIC, Call.ATOMIC, region, at);
@@ -176,7 +183,7 @@ public final class RmaOperations extends Driver implements ConnectionListener {
             && connection.queue.isClear();
     if (oneCall && flushed == writes) {
       fenceMapped();
-      request.completeInJava(kind, connection, 0, 0);
+      request.completeInJava(kind, connection, 0, 0, null);
       return true;
     }
     // Otherwise its first step does nothing but find its place behind the operations before it.
@@ -360,20 +367,6 @@ public final class RmaOperations extends Driver implements ConnectionListener {
         && !memory.isTransient()
         && memory.memoryType() == MemoryType.HOST
         && connection.queue.isClear();
-  }
-
-  private void copy(
-      boolean reads, MappedMemory mapped, MemorySlice memory, long offset, int length, int at) {
-    // Another thread may close the region meanwhile.
-    Lease lease = memory.lease();
-    Retainer.Hold hold = buffers.retainer.retain(lease);
-    if (reads) {
-      mapped.get(raw, memory.address() + offset, length, at);
-    } else {
-      mapped.put(raw, memory.address() + offset, length, at);
-    }
-    Retainer.release(lease, hold);
-    accessedMapped(!reads);
   }
 
   private void accessedMapped(boolean leavesWrite) {

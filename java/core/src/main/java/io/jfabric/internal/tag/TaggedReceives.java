@@ -8,6 +8,7 @@ import io.jfabric.internal.config.TransportLimits;
 import io.jfabric.internal.connection.Connection;
 import io.jfabric.internal.memory.MemorySlice;
 import io.jfabric.internal.memory.NativeMemory;
+import io.jfabric.internal.memory.Retainer;
 import io.jfabric.internal.memory.WorkerMemory;
 import io.jfabric.internal.op.Driver;
 import io.jfabric.internal.op.Kind;
@@ -60,6 +61,34 @@ public final class TaggedReceives extends Driver {
     raw = buffers.raw;
     this.credits = credits;
     queue = new SendQueue(operations, null);
+  }
+
+  /** Posts a receive that is like its request's last one; false leaves it to {@code receive}. */
+  public boolean repeat(
+      RequestImpl request,
+      MemorySlice memory,
+      long offset,
+      long length,
+      Match match,
+      @Nullable Connection watched) {
+    long token = operations.tokenToRepeat(queue);
+    if (token < 0
+        || !request.belongsTo(operations)
+        || memory.isReadOnly()
+        || !limits.allows(match, length)
+        || (watched != null && watched.isDown())) {
+      return false;
+    }
+    Retainer.Hold hold = request.repeat(Kind.RECEIVE, watched, memory, offset, length);
+    if (hold == null) {
+      return false;
+    }
+    long address = memory.address() + offset;
+    int status =
+        port.receiveTagged(
+            token, address, length, hold.registration, match.tag(), limits.mask(match));
+    operations.adopt(draft(match, watched), queue, request, hold, address, length, status);
+    return true;
   }
 
   /** Returns false at a bound. The connection is the one that the match watches. */
@@ -125,7 +154,11 @@ public final class TaggedReceives extends Driver {
   public void onCompletion(Operation op, int status, long length, long tag) {
     if (status == Status.DONE) {
       credits.received(tag, length);
-      succeeded(op, length, tag);
+      if (op.context == null && op.cause == null && !op.cancelSent && !op.isScheduled()) {
+        operations.completeReceive(op, Math.min(length, op.length), tag);
+      } else {
+        succeeded(op, length, tag);
+      }
       return;
     }
     if (Status.kind(status) == Status.TRUNCATED) {

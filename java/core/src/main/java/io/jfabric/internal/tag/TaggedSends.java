@@ -6,6 +6,7 @@ import io.jfabric.Slice;
 import io.jfabric.internal.config.TransportLimits;
 import io.jfabric.internal.connection.Connection;
 import io.jfabric.internal.memory.MemorySlice;
+import io.jfabric.internal.memory.Retainer;
 import io.jfabric.internal.memory.WorkerMemory;
 import io.jfabric.internal.op.Driver;
 import io.jfabric.internal.op.Kind;
@@ -24,6 +25,9 @@ public final class TaggedSends extends Driver {
   private final TransportLimits limits;
   private final Port port;
   private final WorkerMemory buffers;
+  private final long overhead;
+  private final long largestEager;
+  private final long unusedTagBits;
 
   public TaggedSends(
       TransportLimits limits, Port port, Operations operations, WorkerMemory buffers) {
@@ -31,6 +35,38 @@ public final class TaggedSends extends Driver {
     this.limits = limits;
     this.port = port;
     this.buffers = buffers;
+    overhead = limits.buffering.overhead();
+    largestEager = Math.min(limits.buffering.eagerLimit(), limits.maxMessageBytes);
+    unusedTagBits = ~limits.traits.tagBits();
+  }
+
+  /**
+   * Sends a small message that is like its request's last one; false leaves it to {@link #send}.
+   */
+  public boolean repeat(
+      Connection to, RequestImpl request, MemorySlice memory, long offset, long length, long tag) {
+    long token = operations.tokenToRepeat(to.queue);
+    if (token < 0 || length > largestEager || (tag & unusedTagBits) != 0) {
+      return false;
+    }
+    Retainer.Hold hold = request.repeat(Kind.SEND, to, memory, offset, length);
+    if (hold == null) {
+      return false;
+    }
+    if (!to.credit.tryTake(overhead + length)) {
+      hold.release();
+      return false;
+    }
+    to.used = true;
+    long address = memory.address() + offset;
+    int status = port.sendTagged(token, to.handle, address, length, hold.registration, tag);
+    if (status == Status.DONE) {
+      request.repeated(length, tag);
+      hold.release();
+    } else {
+      adopt(to, request, hold, address, length, tag, status);
+    }
+    return true;
   }
 
   /** Returns false at a bound. */
@@ -111,6 +147,25 @@ public final class TaggedSends extends Driver {
   @Override
   public void completing(Operation op, @Nullable FabricException failure) {
     Connection.of(op).credit.countUnfinished(-op.piece);
+  }
+
+  private void adopt(
+      Connection to,
+      RequestImpl request,
+      Retainer.Hold hold,
+      long address,
+      long length,
+      long tag,
+      int status) {
+    Operation op = operations.draft(Kind.SEND, this, to, Call.SEND_TAGGED);
+    op.tag = tag;
+    if (status == Status.PENDING) {
+      op.piece = overhead + length;
+      to.credit.countUnfinished(op.piece);
+    } else if (status == Status.AGAIN) {
+      to.credit.giveBack(overhead + length);
+    }
+    operations.adopt(op, to.queue, request, hold, address, length, status);
   }
 
   private boolean admits(Connection to, long length, long tag) {

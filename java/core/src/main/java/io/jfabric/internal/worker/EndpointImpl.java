@@ -143,7 +143,10 @@ final class EndpointImpl implements Endpoint, GrantTarget {
   public boolean trySend(Request request, Slice message, long offset, long length, long tag) {
     int entry = connection.enter(guard);
     try {
-      return sends.send(false, connection, request, message, offset, length, tag);
+      return (request instanceof RequestImpl own
+              && message instanceof MemorySlice memory
+              && sends.repeat(connection, own, memory, offset, length, tag))
+          || sends.send(false, connection, request, message, offset, length, tag);
     } finally {
       guard.exit(entry);
     }

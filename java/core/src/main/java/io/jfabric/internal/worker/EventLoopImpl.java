@@ -10,6 +10,7 @@ import io.jfabric.Request;
 import io.jfabric.Worker;
 import io.jfabric.internal.op.RequestImpl;
 import io.jfabric.internal.poll.ThreadGuard;
+import io.jfabric.internal.support.Completion;
 import io.jfabric.internal.text.SocketAddresses;
 import java.net.InetSocketAddress;
 import java.time.Duration;

@@ -2,6 +2,7 @@ package io.jfabric.internal.worker;
 
 import io.jfabric.CancelledException;
 import io.jfabric.internal.memory.Lease;
+import io.jfabric.internal.op.Operation;
 import io.jfabric.internal.poll.ThreadGuard;
 import io.jfabric.internal.support.Log;
 import io.jfabric.spi.Buffers;
@@ -219,11 +220,7 @@ final class Shutdown {
 
   private boolean holdsApplicationMemory() {
     boolean[] found = {engine.buffers.lostGrants.stream().anyMatch(Lease::isInReach)};
-    engine.operations.forEach(
-        op ->
-            found[0] |=
-                op.request != null
-                    && (op.lease == null ? op.context instanceof Buffers : op.lease.isInReach()));
+    engine.operations.forEach(op -> found[0] |= op.request != null && isInReach(op));
     return found[0];
   }
 
@@ -295,5 +292,10 @@ final class Shutdown {
     engine.guard.markReleased();
     engine.fabric.portClosed();
     ExitHook.forget(engine);
+  }
+
+  private static boolean isInReach(Operation op) {
+    Lease lease = op.lease();
+    return lease == null ? op.context instanceof Buffers : lease.isInReach();
   }
 }

@@ -16,6 +16,7 @@ import io.jfabric.Worker;
 import io.jfabric.WorkerStats;
 import io.jfabric.internal.connection.Connection;
 import io.jfabric.internal.format.WorkerAddress;
+import io.jfabric.internal.memory.MemorySlice;
 import io.jfabric.internal.op.RequestImpl;
 import io.jfabric.internal.poll.JointWait;
 import io.jfabric.internal.poll.Poller;
@@ -190,7 +191,11 @@ public final class WorkerImpl implements Worker {
   public boolean tryReceive(Request request, Slice buffer, long offset, long length, Match match) {
     int entry = guard.enter();
     try {
-      return receives.receive(request, buffer, offset, length, match, watchedBy(match));
+      Connection watched = watchedBy(match);
+      return (request instanceof RequestImpl own
+              && buffer instanceof MemorySlice memory
+              && receives.repeat(own, memory, offset, length, match, watched))
+          || receives.receive(request, buffer, offset, length, match, watched);
     } finally {
       guard.exit(entry);
     }

@@ -14,6 +14,7 @@ import io.jfabric.messaging.Operation;
 import io.jfabric.zerocopy.Transfer;
 import java.net.ServerSocket;
 import java.nio.channels.ServerSocketChannel;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
 import java.util.zip.CRC32C;
@@ -91,6 +92,37 @@ class LayerTest {
                 Request.class, Operation.class, Transfer.class, Collective.class))
         .should()
         .beAssignableTo(Completion.class)
+        .check(PRODUCT);
+  }
+
+  @Test
+  void enginePackagesDependDownwardsOnly() {
+    // Each row may use those below it, and not its neighbours.
+    List<List<String>> rows =
+        List.of(
+            List.of("setup"),
+            List.of("worker"),
+            List.of("tag", "rma", "stream"),
+            List.of("am"),
+            List.of("connection"),
+            List.of("op", "control"),
+            List.of("poll"),
+            List.of("memory", "config"),
+            List.of("events", "format"),
+            List.of("support"),
+            List.of("text"));
+    List<String> below = new ArrayList<>(List.of(API, UNSAFE, SPI));
+    for (int row = rows.size() - 1; row >= 0; row--) {
+      List<String> packages =
+          rows.get(row).stream().map(name -> "io.jfabric.internal." + name).toList();
+      packages.forEach(each -> assertDependsOnlyOn(each, below.toArray(String[]::new)));
+      below.addAll(packages);
+    }
+    classes()
+        .that()
+        .resideInAPackage("io.jfabric.internal..")
+        .should()
+        .resideInAnyPackage(below.toArray(String[]::new))
         .check(PRODUCT);
   }
 
