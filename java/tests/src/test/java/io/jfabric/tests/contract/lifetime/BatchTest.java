@@ -37,7 +37,7 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
 class BatchTest {
-  /** More than one table, and than the window of libfabric's active messages. */
+  /** More than the window of libfabric's active messages. */
   private static final int MANY = 150;
 
   private static final Match MATCH = Match.tag(1);
