@@ -94,6 +94,11 @@ public final class NativeMemory {
   }
 
   public void copy(long from, long to, long length) {
+    if (length == Long.BYTES) {
+      // A bulk copy takes longer than this to start.
+      putLong(to, getLong(from));
+      return;
+    }
     for (long done = 0; done < length; done += LONGEST_COPY) {
       int part = (int) Math.min(LONGEST_COPY, length - done);
       window(to + done).put(index(to + done), window(from + done), index(from + done), part);

@@ -39,6 +39,9 @@ final class StreamReceiver extends Driver implements CompletionCallback, Connect
   /** A frame out of order takes a block of its own, however small it is. */
   private static final int MOST_DISORDER = 1024;
 
+  /** How many windows of credit the sender may get in all, for the sake of pending receives. */
+  private static final int MOST_WINDOWS = 8;
+
   private final Timers timers;
   private final WorkerMemory buffers;
   private final NativeMemory raw;
@@ -62,6 +65,9 @@ final class StreamReceiver extends Driver implements CompletionCallback, Connect
   private long announced;
   private long allowed = StreamImpl.FIRST_CREDIT;
   private long end = -1;
+
+  /** The position from which credit is given again. The first is small, so that is at once. */
+  private long creditDue;
 
   /**
    * Where the last byte that was announced ends, and the frames out of order since a gap opened.
@@ -91,6 +97,7 @@ final class StreamReceiver extends Driver implements CompletionCallback, Connect
     this.transport = transport;
     this.connection = connection;
     window = config.option(Option.STREAM_WINDOW);
+    creditDue = StreamImpl.FIRST_CREDIT - window + window / 4;
     backlog = new StreamBacklog(buffers);
     freeMemory = backlog::clear;
     if (!connection.isDown()) {
@@ -114,7 +121,9 @@ final class StreamReceiver extends Driver implements CompletionCallback, Connect
     operations.begin(op, request, memory, offset, length);
     op.all = all;
     waiting.add(op);
-    advance(false);
+    if (backlog.first() != null || length == 0 || end >= 0 || connection.endCause() != null) {
+      advance(false);
+    }
     return true;
   }
 
@@ -163,7 +172,11 @@ final class StreamReceiver extends Driver implements CompletionCallback, Connect
         store(offset + taken, frame.data + taken, length - taken);
       }
     }
-    advance(false);
+    if (waiting.isEmpty() && offers == 0) {
+      giveCredit();
+    } else {
+      advance(false);
+    }
   }
 
   void end(long totalBytes) {
@@ -224,11 +237,29 @@ final class StreamReceiver extends Driver implements CompletionCallback, Connect
     } finally {
       advancing = false;
     }
-    // The first credit is small, so the real window is told at once.
-    if (position + window - allowed >= window / 4 && announced > 0 && end < 0) {
-      allowed = position + window;
-      connection.link.send(Link.STREAM_CREDIT, allowed);
+    giveCredit();
+  }
+
+  private void giveCredit() {
+    if (position >= creditDue && announced > 0 && end < 0) {
+      creditDue = position + window / 4;
+      long limit = position + window + Math.min(awaited(), (MOST_WINDOWS - 1) * window);
+      if (limit > allowed) {
+        allowed = limit;
+        connection.link.send(Link.STREAM_CREDIT, allowed);
+      }
     }
+  }
+
+  /** The bytes that the first receives are sure to take, and that so need no room in the window. */
+  private long awaited() {
+    long bytes = 0;
+    Operation op = waiting.first();
+    for (int count = 0; op != null && op.all && count < StreamSender.MOST_CHUNKS; count++) {
+      bytes += op.length - op.done;
+      op = op.next;
+    }
+    return bytes;
   }
 
   /** A fetch has ended. */

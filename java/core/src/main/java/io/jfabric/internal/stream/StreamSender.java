@@ -27,10 +27,14 @@ final class StreamSender extends Driver implements CompletionCallback {
 
   private static final long LARGEST_CHUNK = 1 << 20;
 
+  /** Up to here, a copy at the receiver costs less than the round trip of a rendezvous. */
+  private static final long LARGEST_EAGER = 64 << 10;
+
   private final WorkerMemory buffers;
   private final ActiveMessageTransport transport;
   private final Connection connection;
   private final long largestChunk;
+  private final long largestInline;
   private final OperationQueue waiting = new OperationQueue();
   private final Driver singleFrames;
   private long sent;
@@ -50,6 +54,9 @@ final class StreamSender extends Driver implements CompletionCallback {
     this.transport = transport;
     this.connection = connection;
     largestChunk = Math.min(LARGEST_CHUNK, limits.maxMessageBytes);
+    long eager = limits.traits.nativeActiveMessages() ? limits.buffering.eagerLimit() : 0;
+    long inline = Math.max(ActiveMessageTransport.LARGEST_INLINE, Math.min(eager, LARGEST_EAGER));
+    largestInline = Math.min(inline, largestChunk);
     singleFrames = new SingleFrames();
   }
 
@@ -137,9 +144,7 @@ final class StreamSender extends Driver implements CompletionCallback {
   }
 
   private long largestInline(MemoryType type) {
-    return type == MemoryType.HOST
-        ? Math.min(ActiveMessageTransport.LARGEST_INLINE, largestChunk)
-        : 0;
+    return type == MemoryType.HOST ? largestInline : 0;
   }
 
   private void submit(Operation op) {

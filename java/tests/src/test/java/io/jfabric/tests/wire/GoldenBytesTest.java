@@ -138,7 +138,8 @@ class GoldenBytesTest {
     assertThat(assertLink(mock, "02 07 000000000000", "0000000000000000").payload())
         .isEqualTo(Pattern.bytes(3, 1));
     Message offered = assertLink(mock, "02 07 000000000000", "0300000000000000");
-    assertThat(offered.rendezvous()).isTrue();
+    boolean inline = rig.worker().fabric().transport().name().equals("ucx:tcp");
+    assertThat(offered.rendezvous()).isEqualTo(!inline);
     assertThat(offered.length()).isEqualTo(0xfffd);
     assertSilent(mock);
     sendLink(mock, "02 08 000000000000", "0000020000000000", NOTHING);

@@ -119,6 +119,29 @@ class CreditTest {
   }
 
   @OnTransports(once = true)
+  void pendingReceiveAllWidensTheWindowAtMostEightfold(Rig rig) {
+    Pair pair = rig.set(Option.STREAM_WINDOW, WINDOW / 8).pair();
+    ByteStream out = pair.a().endpoint().stream();
+    ByteStream in = pair.b().endpoint().stream();
+    Request givenUp = in.receiveAll(pair.b().zeros(4 * WINDOW));
+    pair.await(out.send(pair.a().zeros(1)));
+    pair.assertWorks();
+    pair.settle();
+    givenUp.deadline(Duration.ZERO);
+    pair.pollUntil(givenUp::isFinished);
+
+    Request send = out.send(pair.a().pattern(2 * WINDOW, 1));
+    pair.pollUntil(() -> in.available() >= WINDOW);
+    pair.settle();
+
+    assertThat(in.available()).isEqualTo(WINDOW);
+    assertThat(send.isFinished()).isFalse();
+    Region target = pair.b().zeros(2 * WINDOW);
+    pair.awaitAll(in.receiveAll(target), send);
+    Pattern.assertHolds(target, 1);
+  }
+
+  @OnTransports(once = true)
   void sendsOfTheMostAwkwardSizesTakeAtMostFourTimesTheWindow(Rig rig) {
     long slab = 256 << 10;
     long window = 4 * WINDOW;
