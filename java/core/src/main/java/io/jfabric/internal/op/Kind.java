@@ -33,6 +33,7 @@ public enum Kind {
 
   public final Role role;
 
+  /** What a close does with it. */
   public enum Role {
     /** A graceful close waits for it. */
     OUTGOING,
