@@ -1,6 +1,8 @@
 package io.jfabric.tests.harness;
 
 import io.jfabric.Slice;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
 import java.util.Arrays;
 
 /** Bytes that depend on a seed and on their position, so that a shifted or stale one shows. */
@@ -16,16 +18,15 @@ public final class Pattern {
 
   /** The part of a pattern that starts at a position. */
   public static byte[] bytes(int length, long seed, long position) {
-    byte[] bytes = new byte[length];
-    long word = word(seed, position >>> 3);
-    for (int i = 0; i < length; i++) {
-      long at = position + i;
-      if ((at & 7) == 0) {
-        word = word(seed, at >>> 3);
-      }
-      bytes[i] = (byte) (word >>> ((at & 7) << 3));
+    int skipped = (int) (position & 7);
+    ByteBuffer words =
+        ByteBuffer.allocate((skipped + length + 7) & -8).order(ByteOrder.LITTLE_ENDIAN);
+    for (long index = position >>> 3; words.hasRemaining(); index++) {
+      words.putLong(word(seed, index));
     }
-    return bytes;
+    return words.capacity() == length
+        ? words.array()
+        : Arrays.copyOfRange(words.array(), skipped, skipped + length);
   }
 
   /** Fills a slice with the start of a pattern, and returns it. */
