@@ -68,7 +68,7 @@ public interface Port {
   /** From {@link #arm}: poll again instead of sleeping. */
   int BUSY = -1;
 
-  /** From {@link #arm}: nothing would wake a sleeper, so sleep in short naps. */
+  /** From {@link #arm}: nothing would wake a sleeper, so back off for short times. */
   int NO_DESCRIPTOR = -2;
 
   /** Sends a tagged message. */
