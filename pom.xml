@@ -36,6 +36,7 @@
     <module>java/cli</module>
     <module>java/examples</module>
     <module>java/benchmarks</module>
+    <module>java/stress</module>
     <module>java/tests</module>
     <module>java/containers</module>
   </modules>
