@@ -1,6 +1,6 @@
 /**
- * What a backend implements. A backend only translates: ordering, retries, deadlines, pinning,
- * failure and closing are the engine's. This package is not part of the public API.
+ * What a backend implements. A backend only translates: ordering, retries, deadlines, the life of
+ * memory, failure and closing are the engine's. This package is not part of the public API.
  */
 @NullMarked
 package io.jfabric.spi;

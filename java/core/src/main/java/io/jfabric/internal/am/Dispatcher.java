@@ -60,6 +60,7 @@ public final class Dispatcher {
 
   /** Called inside a poll. Afterwards a rendezvous is fetched, kept or declined. */
   void dispatch(IncomingMessage arrival) {
+    handleDeferred();
     if (Link.isFrame(raw, arrival)) {
       if (arrival.sender != null) {
         arrival.sender.link.receive(arrival);
@@ -70,16 +71,15 @@ public final class Dispatcher {
         deferred.add(lent.moveToPool());
         callbacks.later(this::handleDeferred);
       } else {
-        handleDeferred();
         handle(arrival);
       }
     }
     transport.decline(arrival);
   }
 
-  /** Runs the handlers of the messages that came while another thread polled. */
+  /** Runs the handlers of the messages that came in a poll that the application did not ask for. */
   private void handleDeferred() {
-    while (!deferred.isEmpty()) {
+    while (!deferred.isEmpty() && !callbacks.held) {
       MessageImpl message = deferred.remove();
       handle(message.arrival());
       message.release();

@@ -65,7 +65,7 @@ public final class NativeTransport extends ActiveMessageTransport {
   }
 
   @Override
-  public void expect(int id) {
+  void expect(int id) {
     port.expectActive(id);
   }
 
@@ -147,14 +147,14 @@ public final class NativeTransport extends ActiveMessageTransport {
   }
 
   @Override
-  public void startFetch(Operation op, IncomingMessage offer) {
+  void startFetch(Operation op, IncomingMessage offer) {
     op.tracked = true;
     op.call = Call.RECEIVE_ACTIVE;
     operations.unordered.submit(op);
   }
 
   @Override
-  public void drop(IncomingMessage offer) {
+  void drop(IncomingMessage offer) {
     port.declineActive(offer.data);
   }
 

@@ -169,7 +169,7 @@ public final class RingTransport extends ActiveMessageTransport {
   }
 
   @Override
-  public void startFetch(Operation op, IncomingMessage offer) {
+  void startFetch(Operation op, IncomingMessage offer) {
     op.remote = offer.remote;
     op.call = Call.GET;
     try {
@@ -183,7 +183,7 @@ public final class RingTransport extends ActiveMessageTransport {
   }
 
   @Override
-  public void drop(IncomingMessage offer) {
+  void drop(IncomingMessage offer) {
     if (offer.sender != null) {
       notify(offer.sender, RingFrame.FETCHED, offer.data);
     }

@@ -43,7 +43,7 @@ public final class Connection extends Peer {
   /** For a goodbye, which the control thread may bring late on a busy machine. */
   static final long GOODBYE_LINGER = TimeUnit.MILLISECONDS.toNanos(250);
 
-  public final Origin origin;
+  final Origin origin;
   public final @Nullable InetSocketAddress remoteAddress;
   public final RequestImpl connected;
   public final Link link;
@@ -407,7 +407,7 @@ public final class Connection extends Peer {
     }
     quarantine.letGo(this, orderly);
     closing.connectionEnded(cause, orderly);
-    operations.sweepLater();
+    operations.connectionClosed();
     onLost.forEach(this::report);
     onLost.clear();
   }

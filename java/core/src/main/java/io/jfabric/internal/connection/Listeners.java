@@ -162,7 +162,7 @@ public final class Listeners {
             return connection;
           }) {
         @Override
-        public void introduced(Connection usable) {
+        void introduced(Connection usable) {
           listener.expect(1);
           listener.arrived(usable);
         }

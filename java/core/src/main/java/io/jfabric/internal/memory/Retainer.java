@@ -113,7 +113,7 @@ public final class Retainer {
     public final Registration registration;
     public final MemoryType type;
 
-    /** Null once it has ended, since requests and records go on naming their last hold. */
+    /** Null once it has ended, since a request goes on naming their last hold. */
     private @Nullable Lease lease;
 
     private final Retainer retainer;

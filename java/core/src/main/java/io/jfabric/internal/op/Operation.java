@@ -126,11 +126,10 @@ public final class Operation extends Timer {
   boolean live;
   @Nullable Operation previous;
 
-  /** What it has retained: a lease, or if {@link #held} that of a hold. */
+  /** What it has retained: a lease, or a hold on one. */
   @Nullable Lease lease;
 
   Retainer.@Nullable Hold hold;
-  boolean held;
 
   Operation(int number, Kind kind, Driver driver, Registration registration) {
     this.number = number;
@@ -156,7 +155,7 @@ public final class Operation extends Timer {
 
   /** The memory that it has retained. */
   public @Nullable Lease lease() {
-    return held && hold != null ? hold.lease() : lease;
+    return hold != null ? hold.lease() : lease;
   }
 
   public void releaseBuffer() {
@@ -209,18 +208,17 @@ public final class Operation extends Timer {
 
   /** Takes over a reference to a lease, which is under the hold if there is one. */
   void retain(@Nullable Lease retained, Retainer.@Nullable Hold under) {
-    held = under != null;
-    if (!held) {
+    if (under == null) {
       lease = retained;
-    } else if (hold != under) {
+    } else {
       hold = under;
     }
   }
 
   void releaseMemory() {
-    if (held) {
-      held = false;
-      Objects.requireNonNull(hold).release();
+    if (hold != null) {
+      hold.release();
+      hold = null;
     } else if (lease != null) {
       lease.release();
       lease = null;
@@ -247,7 +245,7 @@ public final class Operation extends Timer {
     value = 0;
   }
 
-  /** Drops what a spare record keeps of its last use. */
+  /** Drops what a spare record keeps of its last connection. */
   void forget(Driver idle) {
     peer = null;
     context = null;

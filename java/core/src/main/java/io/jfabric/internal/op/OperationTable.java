@@ -46,6 +46,10 @@ final class OperationTable {
     return number == NONE ? make(kind) : all[number];
   }
 
+  boolean hasSpare(Kind kind) {
+    return spare[kind.index()] != NONE;
+  }
+
   void add(Operation op) {
     assert !op.live && spare[op.kind.index()] == op.number : "Another draft came in between.";
     spare[op.kind.index()] = op.older;

@@ -14,7 +14,6 @@ import io.jfabric.internal.memory.WorkerMemory;
 import io.jfabric.internal.poll.Poller;
 import io.jfabric.internal.poll.Waiting;
 import io.jfabric.internal.support.Log;
-import io.jfabric.internal.support.Timer;
 import io.jfabric.spi.Call;
 import io.jfabric.spi.Port;
 import io.jfabric.spi.Status;
@@ -24,7 +23,7 @@ import java.util.function.Consumer;
 import java.util.function.IntSupplier;
 import org.jspecify.annotations.Nullable;
 
-/** The life of every operation: one way in, exactly one completion, and quarantine. */
+/** The life of every operation: its submit, exactly one completion, and quarantine. */
 public final class Operations {
   /** Slots beyond the application's, for the engine's own traffic. */
   private static final int RESERVED_SLOTS = 1024;
@@ -49,13 +48,8 @@ public final class Operations {
   private final WorkerMemory buffers;
   private final Retainer retainer;
   private final OperationTable table;
-  private final Timer sweep =
-      new Timer() {
-        @Override
-        public void expire() {
-          table.sweep();
-        }
-      };
+  private boolean sweepWanted;
+  private long lastSweep = System.nanoTime();
 
   private @Nullable FabricException thrown;
 
@@ -135,7 +129,8 @@ public final class Operations {
   }
 
   /**
-   * Submits a draft on a checked range, which it retains. If this throws, nothing has changed.
+   * Submits a draft on a checked range, which it retains. If the region is closed, this throws, and
+   * nothing has changed.
    *
    * @param oneCall whether the operation is complete if its first native call is
    */
@@ -172,7 +167,15 @@ public final class Operations {
     return queue.isClear() && admission.isRoomy() ? table.nextToken : Operation.NO_TOKEN;
   }
 
-  /** Makes a draft live for a repeated call that did not complete, and acts on its status. */
+  /** Whether {@link #draft} need not allocate, and so cannot fail after a native call. */
+  public boolean hasSpare(Kind kind) {
+    return table.hasSpare(kind);
+  }
+
+  /**
+   * Makes a draft live for a repeated call that did not complete, and acts on its status. Its
+   * driver gets no {@link Driver#began}.
+   */
   public void adopt(
       Operation op,
       SendQueue queue,
@@ -271,7 +274,10 @@ public final class Operations {
     op.clear(passive);
   }
 
-  /** As {@link #complete}, for a receive that has succeeded, and to which nothing else was done. */
+  /**
+   * As {@link #complete}, for a receive that has succeeded, and to which nothing else was done. Its
+   * driver gets no {@link Driver#completing}.
+   */
   public void completeReceive(Operation op, long length, long tag) {
     op.live = false;
     if (op.peer != null) {
@@ -317,9 +323,20 @@ public final class Operations {
     }
   }
 
-  /** Has spare records forget closed connections soon, at a cost that many closes share. */
-  public void sweepLater() {
-    poller.timers.scheduleByLatest(sweep, SWEEP_NANOS);
+  /** Has spare records forget a closed connection, at a cost that many closes share. */
+  public void connectionClosed() {
+    sweepWanted = true;
+    sweepIfDue();
+  }
+
+  /** Also called when the worker is idle, for the last of several closes. */
+  public void sweepIfDue() {
+    long now = poller.clock.coarseNanos();
+    if (sweepWanted && now - lastSweep >= SWEEP_NANOS) {
+      sweepWanted = false;
+      lastSweep = now;
+      table.sweep();
+    }
   }
 
   /** Completes what is left, after the port has closed. */
@@ -383,8 +400,8 @@ public final class Operations {
   }
 
   /**
-   * The one way in for the application's operations. The native call comes first if nothing is in
-   * its way, and a draft that completes inside it never becomes live.
+   * The native call comes first if nothing is in its way, and a draft that completes inside it
+   * never becomes live.
    */
   private void submit(
       Operation op,
@@ -397,7 +414,17 @@ public final class Operations {
       queue.submit(bind(op, request, lease, hold));
       return;
     }
-    int status = queue.startFirst(op);
+    int status;
+    try {
+      status = queue.startFirst(op);
+    } catch (RuntimeException | Error broken) {
+      // The library may have the memory and the token, and only closing the worker settles that.
+      if (lease != null) {
+        buffers.heldUntilClose.add(() -> Retainer.release(lease, hold));
+      }
+      poller.fail(broken);
+      throw broken;
+    }
     if (status == Status.DONE && oneCall) {
       op.driver.completedInCall(op);
       op.releaseBuffer();

@@ -133,7 +133,7 @@ public final class RequestImpl extends Completion implements Request, Runnable {
   void begin(Operation started) {
     assert op == null && !pending;
     op = started;
-    reset(started.kind, started.peer, started.memoryType, started.held ? started.hold : null);
+    reset(started.kind, started.peer, started.memoryType, started.hold);
     pending = true;
     length = 0;
     counters.pending += started.kind.role == Kind.Role.MILESTONE ? 0 : 1;

@@ -131,7 +131,7 @@ public final class SendQueue {
     lift(STARTING);
   }
 
-  /** The draft is live now. */
+  /** Acts on the status of a first call, once its operation is live. */
   void finishFirst(Operation op, int status) {
     try {
       if (mustWait(status)) {

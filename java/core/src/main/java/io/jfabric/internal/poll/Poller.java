@@ -41,8 +41,8 @@ public final class Poller {
     /** Carries out the close that was requested. */
     void closeAfterPoll();
 
-    /** The engine's own code has thrown inside a poll. */
-    void pollFailed(Throwable thrown);
+    /** The engine's own code has thrown. */
+    void failed(Throwable thrown);
 
     /** The worker is about to sleep; returns whether this has given it something to do. */
     boolean idle(long now, long idleNanos);
@@ -111,9 +111,14 @@ public final class Poller {
       return work;
     } catch (RuntimeException | Error thrown) {
       polling = false;
-      owner.pollFailed(thrown);
+      fail(thrown);
       throw thrown;
     }
+  }
+
+  /** Closes the worker, since the engine's own code has thrown. */
+  public void fail(Throwable thrown) {
+    owner.failed(thrown);
   }
 
   /** A poll that the application did not ask for. Its callbacks and handlers wait for the next. */

@@ -79,15 +79,14 @@ public final class TaggedReceives extends Driver {
         || (watched != null && watched.isDown())) {
       return false;
     }
+    Operation op = draft(match, watched);
     Retainer.Hold hold = request.repeat(Kind.RECEIVE, watched, memory, offset, length);
     if (hold == null) {
       return false;
     }
     long address = memory.address() + offset;
-    int status =
-        port.receiveTagged(
-            token, address, length, hold.registration, match.tag(), limits.mask(match));
-    operations.adopt(draft(match, watched), queue, request, hold, address, length, status);
+    int status = port.receiveTagged(token, address, length, hold.registration, op.tag, op.mask);
+    operations.adopt(op, queue, request, hold, address, length, status);
     return true;
   }
 

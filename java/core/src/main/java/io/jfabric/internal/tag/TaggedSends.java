@@ -46,7 +46,10 @@ public final class TaggedSends extends Driver {
   public boolean repeat(
       Connection to, RequestImpl request, MemorySlice memory, long offset, long length, long tag) {
     long token = operations.tokenToRepeat(to.queue);
-    if (token < 0 || length > largestEager || (tag & unusedTagBits) != 0) {
+    if (token < 0
+        || length > largestEager
+        || (tag & unusedTagBits) != 0
+        || !operations.hasSpare(Kind.SEND)) {
       return false;
     }
     Retainer.Hold hold = request.repeat(Kind.SEND, to, memory, offset, length);

@@ -196,12 +196,13 @@ final class Engine implements Poller.Owner {
   }
 
   @Override
-  public void pollFailed(Throwable thrown) {
+  public void failed(Throwable thrown) {
     shutdown.abandon(thrown);
   }
 
   @Override
   public boolean idle(long now, long idleNanos) {
+    operations.sweepIfDue();
     return connections.confirmWhenIdle(now, idleNanos);
   }
 }

@@ -10,7 +10,6 @@ import io.jfabric.Request;
 import io.jfabric.Worker;
 import io.jfabric.internal.op.RequestImpl;
 import io.jfabric.internal.poll.ThreadGuard;
-import io.jfabric.internal.support.Completion;
 import io.jfabric.internal.text.SocketAddresses;
 import java.net.InetSocketAddress;
 import java.time.Duration;

@@ -10,6 +10,7 @@ import static org.assertj.core.api.Assertions.assertThatIndexOutOfBoundsExceptio
 
 import io.jfabric.Endpoint;
 import io.jfabric.Fabric;
+import io.jfabric.LeakDetection;
 import io.jfabric.Match;
 import io.jfabric.Option;
 import io.jfabric.PeerLostException;
@@ -133,6 +134,23 @@ class RepeatTest {
         assertThat(loop.peer.trySend(loop.send, loop.source, 0, 8, 1)).isFalse();
         assertThat(worker.tryReceive(loop.receive, loop.target, 0, 8, MATCH)).isFalse();
       }
+    }
+  }
+
+  @Test
+  void muchUsedRegionThatIsDroppedIsReportedAsALeak() {
+    try (MemoryNetwork network = MemoryNetwork.create(1);
+        Fabric fabric = network.builder().set(Option.LEAK_DETECTION, LeakDetection.ALL).open()) {
+      Worker worker = fabric.newWorker();
+      assertThat(new Loop(worker.connect(worker.address()), worker, MATCH).receive.state())
+          .isEqualTo(DONE);
+
+      Polling.until(
+          () -> {
+            System.gc();
+            return fabric.memoryStats().leakedRegions() == 2;
+          },
+          worker);
     }
   }
 
