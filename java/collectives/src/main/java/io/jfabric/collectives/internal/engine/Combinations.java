@@ -16,7 +16,7 @@ final class Combinations {
   private static final int GATHER = 1;
 
   /** An element's type; its code and a reduction's make a combination's. */
-  enum Type {
+  enum Element {
     INT(0x10, Integer.BYTES),
     LONG(0x20, Long.BYTES),
     FLOAT(0x30, Float.BYTES),
@@ -25,7 +25,7 @@ final class Combinations {
     final int code;
     final int width;
 
-    Type(int code, int width) {
+    Element(int code, int width) {
       this.code = code;
       this.width = width;
     }
@@ -65,7 +65,7 @@ final class Combinations {
   }
 
   /** Every rank's elements, which the packer writes, reduced. */
-  ByteBuffer reduce(Type type, int count, Reduction how, Consumer<ByteBuffer> packer) {
+  ByteBuffer reduce(Element type, int count, Reduction how, Consumer<ByteBuffer> packer) {
     byte[] mine = ownPart((long) count * type.width);
     packer.accept(view(mine));
     int code =
@@ -95,7 +95,7 @@ final class Combinations {
     return view(combination.value());
   }
 
-  private static byte[] merge(Type type, Reduction how, byte[] mine, byte[] theirs) {
+  private static byte[] merge(Element type, Reduction how, byte[] mine, byte[] theirs) {
     ByteBuffer a = view(mine);
     ByteBuffer b = view(theirs);
     for (int at = 0; at < mine.length; at += type.width) {

@@ -11,7 +11,7 @@ import io.jfabric.collectives.Layout;
 import io.jfabric.collectives.Member;
 import io.jfabric.collectives.Reduction;
 import io.jfabric.collectives.internal.data.Shape;
-import io.jfabric.collectives.internal.engine.Combinations.Type;
+import io.jfabric.collectives.internal.engine.Combinations.Element;
 import io.jfabric.collectives.internal.join.RankTable;
 import io.jfabric.internal.support.HostId;
 import io.jfabric.internal.text.Units;
@@ -275,7 +275,7 @@ final class GroupImpl implements Group {
   @Override
   public void allreduce(int[] values, Reduction reduction) {
     combinations
-        .reduce(Type.INT, values.length, reduction, out -> out.asIntBuffer().put(values))
+        .reduce(Element.INT, values.length, reduction, out -> out.asIntBuffer().put(values))
         .asIntBuffer()
         .get(values);
   }
@@ -283,7 +283,7 @@ final class GroupImpl implements Group {
   @Override
   public void allreduce(long[] values, Reduction reduction) {
     combinations
-        .reduce(Type.LONG, values.length, reduction, out -> out.asLongBuffer().put(values))
+        .reduce(Element.LONG, values.length, reduction, out -> out.asLongBuffer().put(values))
         .asLongBuffer()
         .get(values);
   }
@@ -291,7 +291,7 @@ final class GroupImpl implements Group {
   @Override
   public void allreduce(float[] values, Reduction reduction) {
     combinations
-        .reduce(Type.FLOAT, values.length, reduction, out -> out.asFloatBuffer().put(values))
+        .reduce(Element.FLOAT, values.length, reduction, out -> out.asFloatBuffer().put(values))
         .asFloatBuffer()
         .get(values);
   }
@@ -299,7 +299,7 @@ final class GroupImpl implements Group {
   @Override
   public void allreduce(double[] values, Reduction reduction) {
     combinations
-        .reduce(Type.DOUBLE, values.length, reduction, out -> out.asDoubleBuffer().put(values))
+        .reduce(Element.DOUBLE, values.length, reduction, out -> out.asDoubleBuffer().put(values))
         .asDoubleBuffer()
         .get(values);
   }

@@ -98,7 +98,7 @@ final class SessionStream implements PeerStream {
         filling = null;
       }
       int count = Math.min(target.remaining(), limit - position);
-      source.getBytes(position, target.array(), target.position(), count);
+      source.getBytes(position, target.array(), target.arrayOffset() + target.position(), count);
       target.position(target.position() + count);
       position += count;
       return count == 0 ? -1 : count;
@@ -122,7 +122,7 @@ final class SessionStream implements PeerStream {
 
     @Override
     protected long available() {
-      return limit - position;
+      return (long) limit - position;
     }
 
     @Override

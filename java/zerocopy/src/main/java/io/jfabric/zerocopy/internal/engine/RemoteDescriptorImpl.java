@@ -6,7 +6,6 @@ import io.jfabric.internal.text.Units;
 import io.jfabric.zerocopy.RemoteDescriptor;
 import io.jfabric.zerocopy.internal.local.ProcessLocation;
 import java.nio.ByteBuffer;
-import java.util.Arrays;
 import java.util.List;
 
 /**
@@ -66,7 +65,13 @@ public record RemoteDescriptorImpl(
         in.getLong(),
         ProcessLocation.read(in),
         RemoteHandle.read(in),
-        Arrays.copyOfRange(in.array(), in.position(), in.limit()));
+        rest(in));
+  }
+
+  private static byte[] rest(ByteBuffer in) {
+    byte[] bytes = new byte[in.remaining()];
+    in.get(bytes);
+    return bytes;
   }
 
   private void write(ByteBuffer out) {
