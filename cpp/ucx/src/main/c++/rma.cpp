@@ -81,10 +81,13 @@ ucs_status_t unpack(Key* key, const Peer* peer) {
 }
 
 // kDone if an operation with this key can start, and otherwise its status.
-int32_t admit(const Peer* peer, int64_t handle) {
+int32_t admit(const Peer* peer, int64_t handle, int64_t remote, int64_t length) {
   if (!peer->is_ready()) return refusal(peer);
   Key* key = pointer<Key>(handle);
-  return key->handle != nullptr ? kDone : translate(unpack(key, peer));
+  if (key->handle == nullptr) return translate(unpack(key, peer));
+  // UCX would touch whatever this process has beside the segment.
+  bool outside = key->segment != nullptr && length > 0 && key->local(remote, length) == nullptr;
+  return outside ? error_status(ErrorKind::access_denied, -UCS_ERR_INVALID_ADDR) : kDone;
 }
 
 Slot* begin(Port& port, int64_t token, Peer* peer, int64_t key, ucp_request_param_t& param) {
@@ -100,7 +103,7 @@ int32_t transfer(int64_t handle, int64_t token, int64_t to, int64_t address, int
                  int64_t memory, int64_t remote, int64_t key) {
   Port& port = *pointer<Port>(handle);
   Peer* peer = pointer<Peer>(to);
-  if (int32_t status = admit(peer, key); status != jfabric::kDone) return status;
+  if (int32_t status = admit(peer, key, remote, length); status != jfabric::kDone) return status;
   ucp_request_param_t param;
   Slot* slot = begin(port, token, peer, key, param);
   describe_memory(param, memory, length);
@@ -173,7 +176,7 @@ int32_t jf_ucx_atomic(int64_t handle, int64_t token, int64_t to, int32_t kind, i
                       int64_t scratch, int64_t remote, int64_t key) {
   Port& port = *pointer<Port>(handle);
   Peer* peer = pointer<Peer>(to);
-  if (int32_t status = admit(peer, key); status != jfabric::kDone) return status;
+  if (int32_t status = admit(peer, key, remote, width); status != jfabric::kDone) return status;
   ucp_request_param_t param;
   Slot* slot = begin(port, token, peer, key, param);
   param.op_attr_mask |= UCP_OP_ATTR_FIELD_DATATYPE | UCP_OP_ATTR_FIELD_MEMORY_TYPE;

@@ -2,6 +2,8 @@ package io.jfabric.ucx;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.jfabric.spi.AtomicKind;
+import io.jfabric.spi.Port;
 import io.jfabric.spi.Status;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
@@ -26,6 +28,27 @@ class MappedKeyTest {
       assertThat(holder.port.localAddress(key, target.at, 4L * BYTES)).isZero();
       assertThat(holder.port.localAddress(key, target.at + 8, Long.MAX_VALUE)).isZero();
       assertThat(holder.port.localAddress(key, target.at + 8, -1)).isZero();
+    }
+  }
+
+  @Test
+  void operationOutsideTheSegmentIsDenied() {
+    try (RawPort target = new RawPort("shm", Map.of(), true);
+        RawPort holder = new RawPort("shm", Map.of(), false)) {
+      long peer = connect(holder, target);
+      long key = importKey(holder, peer, target);
+      long beyond = target.at + 4L * BYTES;
+      Port port = holder.port;
+
+      int[] statuses = {
+        port.put(1, peer, holder.at, 8, holder.memory, beyond, key),
+        port.get(2, peer, holder.at, 8, holder.memory, target.at - 4, key),
+        port.atomic(3, peer, AtomicKind.ADD, 8, true, holder.at, holder.memory, beyond, key)
+      };
+
+      for (int status : statuses) {
+        assertThat(Status.kind(status)).isEqualTo(Status.ACCESS_DENIED);
+      }
     }
   }
 
