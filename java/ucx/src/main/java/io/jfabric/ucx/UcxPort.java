@@ -36,14 +36,12 @@ final class UcxPort implements Port {
       "this worker hears no peer, because a process has stopped in the middle of a write to its queue"
           + " in shared memory. Resume or kill that process; if that does not help, use a new worker";
 
-  private final Host host;
   private final long port;
   private final byte[] address;
   private final CompletionReader records;
   private final List<UcxListener> listeners = new ArrayList<>();
 
   UcxPort(Host host, long port) {
-    this.host = host;
     this.port = port;
     address =
         Library.bytes(
