@@ -222,7 +222,7 @@ final class Duel implements Row {
         return failed;
       }
       double ratio = means.over(other.means).median();
-      return workload.isRate() || workload.isBandwidth() ? ratio > 1 : ratio < 1;
+      return (workload.isRate() || workload.isBandwidth()) ? ratio > 1 : ratio < 1;
     }
 
     /** Whether jfabric misses a target beside this rival. */
