@@ -13,6 +13,13 @@
 
 namespace jfabric::ofi {
 
+struct CompletionBatch {
+  static constexpr size_t kSize = 64;
+
+  fi_cq_tagged_entry entries[kSize];
+  size_t count = 0;
+};
+
 // Confined as its port is.
 class Endpoint {
  public:

@@ -20,7 +20,7 @@ constexpr int kOffsetBits = 32;
 
 // If a later fragment is refused, the message is sent again from its start.
 int32_t Port::send_fragments(const Peer& peer, const Part& part) {
-  ShmPort::Transmitting call(shm(), peer, ShmPort::Kind::send, kEagerBytes);
+  ShmPort::Injecting call(shm(), peer);
   if (call.refusal != kDone) return call.refusal;
   if (!call.has_room((part.length + inject_limit_ - 1) / inject_limit_)) return kAgain;
   for (int64_t offset = 0; offset < part.length; offset += inject_limit_) {

@@ -19,18 +19,9 @@ fi_msg_tagged tagged_message(Vector& vector, fi_addr_t peer, uint64_t tag, uint6
 
 }  // namespace
 
-void Port::gather(const Part* list, size_t count, Vector& vector) {
-  for (const Part* part = list; part < list + count; part++) {
-    vector.pieces[vector.count] = {from_handle<void>(part->address),
-                                   static_cast<size_t>(part->length)};
-    vector.descriptors[vector.count++] = descriptor(*part);
-    vector.bytes += part->length;
-  }
-}
-
 // The list that the library gets may be longer than `bytes`, and is never empty: rxm starts no read
 // for a large message that meets an empty receive, and waits for that read for ever.
-void Port::scatter(const Part* list, size_t count, Vector& vector) {
+inline void Port::scatter(const Part* list, size_t count, Vector& vector) {
   if (list->length > 0) gather(list, count, vector);
   if (spare_memory_ == nullptr) {
     vector.pieces[vector.count] = Overflow::area();
@@ -44,7 +35,7 @@ void Port::scatter(const Part* list, size_t count, Vector& vector) {
 int32_t Port::send(int64_t token, const Peer& peer, const Part& part, uint64_t tag) {
   if (!injects(part)) return send(token, peer, &part, 1, tag);
   if (must_wait(peer)) return kAgain;
-  ShmPort::Transmitting call(shm(), peer, ShmPort::Kind::send, part.length);
+  ShmPort::Injecting call(shm(), peer);
   if (call.refusal != kDone) return call.refusal;
   ssize_t result =
       fi_tinject(endpoint_->ep, from_handle<void>(part.address), part.length, peer.address, tag);
@@ -78,13 +69,15 @@ int32_t Port::send_untagged(int64_t token, const Peer& peer, const Part& part) {
     return send_fragments(peer, part);
   }
   if (must_wait(peer)) return kAgain;
-  ShmPort::Transmitting call(shm(), peer, ShmPort::Kind::send, part.length);
-  if (call.refusal != kDone) return call.refusal;
   if (injects(part)) {
+    ShmPort::Injecting call(shm(), peer);
+    if (call.refusal != kDone) return call.refusal;
     ssize_t result =
         fi_inject(endpoint_->ep, from_handle<void>(part.address), part.length, peer.address);
     return result == 0 ? kDone : refusal(result);
   }
+  ShmPort::Transmitting call(shm(), peer, ShmPort::Kind::send, part.length);
+  if (call.refusal != kDone) return call.refusal;
   Vector vector;
   gather(&part, 1, vector);
   call.stamp(vector.pieces, vector.descriptors, vector.count);
@@ -198,7 +191,7 @@ int32_t Port::claim(int64_t token, Probe& message, Vector& vector) {
 }
 
 // Comes before a receive or probe looks at the library's queue, in which all messages are younger.
-std::list<Probe*>::iterator Port::first_claimed(uint64_t tag, uint64_t mask) {
+inline std::list<Probe*>::iterator Port::first_claimed(uint64_t tag, uint64_t mask) {
   if (rxm_ != nullptr && rxm_->has_orphans()) drop_orphans();
   return std::find_if(claimed_.begin(), claimed_.end(),
                       [&](const Probe* message) { return ((message->tag ^ tag) & mask) == 0; });

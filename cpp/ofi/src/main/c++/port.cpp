@@ -4,13 +4,14 @@
 #include <cerrno>
 #include <chrono>
 #include <cstdlib>
+#include <utility>
 
 #include "overflow.h"
 
 namespace jfabric::ofi {
 namespace {
 
-constexpr ssize_t kBatch = 64;
+constexpr ssize_t kBatch = CompletionBatch::kSize;
 constexpr int kBatchesPerPoll = 16;
 constexpr int kClosingPolls = 64;
 constexpr std::chrono::seconds kClosingTime{2};
@@ -116,6 +117,15 @@ int32_t Port::arm() {
 
 // Tells whether anything has completed.
 bool Port::drain() {
+  if (shm_ != nullptr) {
+    shm_->progress();
+    CompletionBatch& batch = shm_->completed();
+    size_t count = std::exchange(batch.count, 0);
+    take(batch.entries, count);
+    if (count == 0) return read_queue();
+    if (count == CompletionBatch::kSize) read_queue();
+    return true;
+  }
   bool found = read_queue();
   if (rxm_ == nullptr || rxm_->completed_sends.empty()) return found;
   for (auto [context, error] : rxm_->completed_sends) {
@@ -126,7 +136,7 @@ bool Port::drain() {
 }
 
 bool Port::read_queue() {
-  ShmPort::Draining draining(shm());
+  ShmPort::Reading reading(shm());
   fi_cq_tagged_entry entries[kBatch];
   for (int batch = 0; batch < kBatchesPerPoll; batch++) {
     ssize_t count = fi_cq_read(endpoint_->queue, entries, kBatch);
@@ -134,21 +144,24 @@ bool Port::read_queue() {
       take_error();
       continue;
     }
-    for (ssize_t index = 0; index < count; index++) {
-      const fi_cq_tagged_entry& entry = entries[index];
-      Operation* operation = operation_at(entry.op_context);
-      if (operation == nullptr) continue;
-      if (operation->state == State::receiving_untagged && shm_ != nullptr &&
-          (entry.flags & FI_REMOTE_CQ_DATA) != 0) {
-        take_fragment(*operation, entry.len, entry.data);
-      } else {
-        finish(*operation, kDone, entry.len, entry.tag, entry.data);
-      }
-    }
+    if (count > 0) take(entries, count);
     // Another read would cost a system call before the caller sees these.
     if (count < kBatch) return batch > 0 || count > 0;
   }
   return true;
+}
+
+void Port::take(const fi_cq_tagged_entry* entries, size_t count) {
+  for (const fi_cq_tagged_entry* entry = entries; entry < entries + count; entry++) {
+    Operation* operation = operation_at(entry->op_context);
+    if (operation == nullptr) continue;
+    if (operation->state == State::receiving_untagged && shm_ != nullptr &&
+        (entry->flags & FI_REMOTE_CQ_DATA) != 0) {
+      take_fragment(*operation, entry->len, entry->data);
+    } else {
+      finish(*operation, kDone, entry->len, entry->tag, entry->data);
+    }
+  }
 }
 
 void Port::take_error() {

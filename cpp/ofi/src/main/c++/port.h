@@ -127,7 +127,14 @@ class Port {
     return part.length <= inject_limit_ && !from_handle<Memory>(part.memory)->on_device();
   }
 
-  void gather(const Part* parts, size_t count, Vector& vector);
+  void gather(const Part* list, size_t count, Vector& vector) {
+    for (const Part* part = list; part < list + count; part++) {
+      vector.pieces[vector.count] = {from_handle<void>(part->address),
+                                     static_cast<size_t>(part->length)};
+      vector.descriptors[vector.count++] = descriptor(*part);
+      vector.bytes += part->length;
+    }
+  }
   void scatter(const Part* parts, size_t count, Vector& vector);
   void announce(const Operation& operation) {
     if (rxm_ != nullptr) rxm_->sending = &operation;
@@ -144,6 +151,7 @@ class Port {
   int32_t failure(int error, int provider_error) const;
   bool drain();
   bool read_queue();
+  void take(const fi_cq_tagged_entry* entries, size_t count);
   void take_error();
   Operation* operation_at(void* context);
   void finish(Operation& operation, int32_t status, size_t length, uint64_t tag,

@@ -53,7 +53,7 @@ int ShmPort::open(Endpoint& endpoint, Completions& completions,
   std::unique_ptr<ShmQueues> queues;
   if (fi_version() == FI_VERSION(1, 17)) queues = ShmQueues::of_1_17(endpoint, completer);
   if (fi_version() == FI_VERSION(2, 6)) queues = ShmQueues::of_2_6(endpoint, completer);
-  if (queues == nullptr || !redirect_spin_locks() || !redirect_copies()) {
+  if (queues == nullptr || !redirect_spin_locks(queues->lock()) || !redirect_copies()) {
     return check("fi_enable", -EPROTO);
   }
   opened.reset(new ShmPort(endpoint, completions, std::move(queues)));
@@ -166,6 +166,8 @@ void ShmPort::cut(ShmLink& link, uint32_t epoch) {
 
 // Calls that transmit.
 
+int32_t ShmPort::refusal_by(ShmLink& link) { return has_died_lately(link) ? kLost : kAgain; }
+
 int32_t ShmPort::Transmitting::begin(ShmPort& port, const ShmPeer& peer, Kind kind, size_t bytes) {
   ShmLink& link = *peer.link;
   ShmQueues& queues = *port.queues_;
@@ -183,7 +185,7 @@ int32_t ShmPort::Transmitting::begin(ShmPort& port, const ShmPeer& peer, Kind ki
   if (!locked || !queues.begin(link, answered, copies)) {
     if (locked) link.unlock();
     if (has_own_lock_) port.unlock();
-    return is_stale || has_died_lately(link) ? kLost : kAgain;
+    return is_stale ? kLost : refusal_by(link);
   }
   port_ = &port;
   link_ = &link;

@@ -27,6 +27,8 @@ class ShmPort {
   void disconnect(Peer& peer);
   int32_t sever(int64_t token, Peer& peer);
 
+  CompletionBatch& completed() { return queues_->completed; }
+
   enum class Kind { send, put, get, atomic };
 
   // Each of these stands around a call to the provider, and does nothing if `port` is null.
@@ -49,8 +51,6 @@ class ShmPort {
       descriptors[count++] = nullptr;
     }
 
-    bool has_room(size_t messages) const { return port_->queues_->has_room(*link_, messages); }
-
     // An error if a get's copy has failed, which the provider reports without the operation.
     int32_t failure() const {
       return port_ == nullptr || kind_ != Kind::get ? kDone : copy_failure();
@@ -70,6 +70,36 @@ class ShmPort {
     bool answered_;
     bool has_own_lock_;
     GuardedGet get_;
+  };
+
+  // The same for calls that inject, which wait for nothing and leave nothing to check.
+  class Injecting {
+   public:
+    Injecting(ShmPort* port, const Peer& peer) {
+      if (port == nullptr) return;
+      ShmLink& link = *static_cast<const ShmPeer&>(peer).link;
+      if (!port->lock_peer(link)) {
+        refusal = refusal_by(link);
+        return;
+      }
+      queues_ = port->queues_.get();
+      link_ = &link;
+      queues_->begin(link, false, false);
+    }
+    Injecting(const Injecting&) = delete;
+    ~Injecting() {
+      if (link_ == nullptr) return;
+      queues_->end(*link_, false);
+      link_->unlock();
+    }
+
+    bool has_room(size_t messages) const { return queues_->has_room(*link_, messages); }
+
+    int32_t refusal = kDone;
+
+   private:
+    ShmQueues* queues_ = nullptr;
+    ShmLink* link_ = nullptr;
   };
 
   // A call that posts a receive. It must not be made if `must_wait`.
@@ -95,16 +125,17 @@ class ShmPort {
     const uint64_t tag_;
   };
 
-  // The calls that read the completion queue. This makes progress, and they do not.
-  class Draining {
+  // Fills `completed`.
+  void progress();
+
+  // Any other call that reads the completion queue. It makes no progress.
+  class Reading {
    public:
-    explicit Draining(ShmPort* port) : port_(port) {
-      if (port == nullptr) return;
-      port->progress();
-      port->queues_->hide(true);
+    explicit Reading(ShmPort* port) : port_(port) {
+      if (port != nullptr) port->queues_->hide(true);
     }
-    Draining(const Draining&) = delete;
-    ~Draining() {
+    Reading(const Reading&) = delete;
+    ~Reading() {
       if (port_ != nullptr) port_->queues_->hide(false);
     }
 
@@ -115,7 +146,15 @@ class ShmPort {
  private:
   ShmPort(Endpoint& endpoint, Completions& completions, std::unique_ptr<ShmQueues> queues);
 
-  void progress();
+  bool lock_peer(ShmLink& link) {
+    if (!link.is_admitted()) {
+      if (annex_.news) settle_if_unlocked();
+      if (!link.is_admitted()) return false;
+    }
+    return !link.must_reclaim && link.try_lock();
+  }
+  static int32_t refusal_by(ShmLink& link);
+
   bool lock();
   void unlock();
   bool take_lock_from_dead();

@@ -30,6 +30,9 @@ class ShmQueues {
 
   virtual ~ShmQueues() = default;
 
+  // What was read from the completion queue while the provider made progress, for the port to take.
+  CompletionBatch completed;
+
   const SegmentLock& lock() const { return lock_; }
   // False if the user has turned cross-memory attach off, or the system denies it.
   bool may_copy() const { return may_copy_; }
@@ -144,7 +147,11 @@ class ShmQueues {
     int count = fi_av_insert(endpoint_.addresses, name.c_str(), 1, &link.address, 0, nullptr);
     return check("fi_av_insert", count == 0 ? -FI_EADDRNOTAVAIL : count);
   }
-  void run_provider() { fi_cq_read(endpoint_.queue, nullptr, 0); }
+  void run_provider() {
+    ssize_t count = fi_cq_read(endpoint_.queue, completed.entries + completed.count,
+                               CompletionBatch::kSize - completed.count);
+    if (count > 0) completed.count += count;
+  }
   bool is_jfabric(size_t index) const {
     return links_[index] != nullptr && !links_[index]->is_foreign();
   }

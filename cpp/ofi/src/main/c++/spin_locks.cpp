@@ -14,10 +14,20 @@ Call* next_lock = pthread_spin_lock;
 Call* next_trylock = pthread_spin_trylock;
 Call* next_unlock = pthread_spin_unlock;
 
-template <Call*& next>
-int unless_held(pthread_spinlock_t* lock) {
+// Segments start at a page, so all their locks have this offset in one.
+constexpr uintptr_t kSmallestPage = 4096;
+uintptr_t segment_lock_offset;
+
+[[gnu::noinline]] int unless_held(pthread_spinlock_t* lock, Call* next) {
   const HeldLocks& held = held_locks;
   return lock == held.own || lock == held.peer ? 0 : next(lock);
+}
+
+// Most calls are for the provider's private locks, and need not look up a thread-local variable.
+template <Call*& next>
+int intercept(pthread_spinlock_t* lock) {
+  bool is_private = reinterpret_cast<uintptr_t>(lock) % kSmallestPage != segment_lock_offset;
+  return is_private ? next(lock) : unless_held(lock, next);
 }
 
 // The value differs between architectures.
@@ -33,24 +43,20 @@ thread_local HeldLocks held_locks;
 
 const int SegmentLock::kFree = free_word();
 
-bool redirect_spin_locks() {
-  static const bool redirected = [] {
+bool redirect_spin_locks(const SegmentLock& sample) {
+  static const bool redirected = [&] {
+    segment_lock_offset = reinterpret_cast<uintptr_t>(sample.word()) % kSmallestPage;
     // 2.6 has no such call.
-    redirect(fi_version, "pthread_spin_trylock", unless_held<next_trylock>, &next_trylock);
-    return redirect(fi_version, "pthread_spin_unlock", unless_held<next_unlock>, &next_unlock) &&
-           redirect(fi_version, "pthread_spin_lock", unless_held<next_lock>, &next_lock);
+    redirect(fi_version, "pthread_spin_trylock", intercept<next_trylock>, &next_trylock);
+    return redirect(fi_version, "pthread_spin_unlock", intercept<next_unlock>, &next_unlock) &&
+           redirect(fi_version, "pthread_spin_lock", intercept<next_lock>, &next_lock);
   }();
   return redirected;
 }
 
-bool SegmentLock::try_lock(int name) const {
+bool SegmentLock::spin(int name) const {
   for (int look = 0; look < kLooks; look++) {
-    int expected = kFree;
-    if ((look == 0 || __atomic_load_n(word_, __ATOMIC_RELAXED) == kFree) &&
-        __atomic_compare_exchange_n(word_, &expected, word_of(name), false, __ATOMIC_SEQ_CST,
-                                    __ATOMIC_RELAXED)) {
-      return true;
-    }
+    if (__atomic_load_n(word_, __ATOMIC_RELAXED) == kFree && take(name)) return true;
   }
   return false;
 }

@@ -11,9 +11,6 @@
 
 namespace jfabric::ofi {
 
-// Redirects libfabric's calls, for the whole process. False if that is impossible.
-bool redirect_spin_locks();
-
 // The locks that this thread holds on the provider's behalf.
 struct HeldLocks {
   const pthread_spinlock_t* own;
@@ -36,7 +33,7 @@ class SegmentLock {
   int holder() const { return holder_of(__atomic_load_n(word_, __ATOMIC_SEQ_CST)); }
 
   // Gives up after about a microsecond.
-  bool try_lock(int name) const;
+  bool try_lock(int name) const { return take(name) || spin(name); }
   // Makes the owner the holder, if it is still `dead`.
   bool take_from(int dead) const;
   void unlock() const { __atomic_store_n(word_, kFree, __ATOMIC_RELEASE); }
@@ -49,7 +46,17 @@ class SegmentLock {
   static int word_of(int name) { return -(name + 1) * kStep - 1; }
   static int holder_of(int word) { return -word / kStep - 1; }
 
+  bool take(int name) const {
+    int expected = kFree;
+    return __atomic_compare_exchange_n(word_, &expected, word_of(name), false, __ATOMIC_SEQ_CST,
+                                       __ATOMIC_RELAXED);
+  }
+  bool spin(int name) const;
+
   pthread_spinlock_t* word_;
 };
+
+// Redirects libfabric's calls, for the whole process. False if that is impossible.
+bool redirect_spin_locks(const SegmentLock& sample);
 
 }  // namespace jfabric::ofi
