@@ -171,6 +171,7 @@ int32_t ShmPort::refusal_by(ShmLink& link) { return has_died_lately(link) ? kLos
 int32_t ShmPort::Transmitting::begin(ShmPort& port, const ShmPeer& peer, Kind kind, size_t bytes) {
   ShmLink& link = *peer.link;
   ShmQueues& queues = *port.queues_;
+  port.coalescer_.transmitted();
   bool answered = kind != Kind::send || bytes > kEagerBytes;
   if (!link.is_admitted() && port.annex_.news) port.settle_if_unlocked();
   has_own_lock_ = kind == Kind::atomic && queues.atomics_need_own_lock();
@@ -220,20 +221,22 @@ int32_t ShmPort::Transmitting::copy_failure() const {
 // Our own lock.
 
 void ShmPort::progress() {
+  coalescer_.before_poll();
   if (must_report_) report_gone();
   if (next_review_ != 0 && now() >= next_review_) annex_.news = true;
   // A sender that died with the lock may have left no other trace.
   if (!queues_->has_work() && !annex_.news.load(std::memory_order_relaxed) &&
       queues_->lock().is_free()) {
     deaf_for_ = 0;
-    return;
+  } else {
+    bool hears = lock();
+    if (hears) {
+      hears = queues_->progress();
+      unlock();
+    }
+    count_deafness(hears);
   }
-  bool hears = lock();
-  if (hears) {
-    hears = queues_->progress();
-    unlock();
-  }
-  count_deafness(hears);
+  coalescer_.after_poll(queues_->completed, [this] { return !queues_->has_unexpected(); });
 }
 
 // A peer that was connected by its address has no heartbeat to tell of its end.

@@ -6,6 +6,7 @@
 #include <memory>
 #include <string>
 
+#include "coalescer.h"
 #include "jfabric/completions.h"
 #include "shm_link.h"
 #include "shm_queues.h"
@@ -106,21 +107,25 @@ class ShmPort {
   class Receiving {
    public:
     Receiving(ShmPort* port, bool tagged, uint64_t tag) : tagged_(tagged), tag_(tag) {
-      if (port == nullptr || !port->queues_->may_be_waiting(tagged, tag)) return;
-      must_wait = !port->lock();
+      if (port == nullptr) return;
+      ShmQueues::Unexpected found = port->queues_->unexpected(tagged, tag);
+      if (found == ShmQueues::Unexpected::nothing) return;
+      locks_ = found == ShmQueues::Unexpected::in_segment;
+      must_wait = locks_ && !port->lock();
       if (!must_wait) port_ = port;
     }
     Receiving(const Receiving&) = delete;
     ~Receiving() {
       if (port_ == nullptr) return;
       port_->queues_->posted(tagged_, tag_);
-      port_->unlock();
+      if (locks_) port_->unlock();
     }
 
     bool must_wait = false;
 
    private:
     ShmPort* port_ = nullptr;
+    bool locks_ = false;
     const bool tagged_;
     const uint64_t tag_;
   };
@@ -147,6 +152,7 @@ class ShmPort {
   ShmPort(Endpoint& endpoint, Completions& completions, std::unique_ptr<ShmQueues> queues);
 
   bool lock_peer(ShmLink& link) {
+    coalescer_.transmitted();
     if (!link.is_admitted()) {
       if (annex_.news) settle_if_unlocked();
       if (!link.is_admitted()) return false;
@@ -179,6 +185,7 @@ class ShmPort {
   Annex& annex_;
   Completions& completions_;
   const std::unique_ptr<ShmQueues> queues_;
+  Coalescer coalescer_;
   std::list<ShmLink> links_;
   // Our seats that belong to a link.
   std::bitset<Annex::kSeats> bound_;

@@ -51,10 +51,13 @@ class ShmQueues {
   virtual bool has_room(const ShmLink& link, size_t messages) const = 0;
   virtual bool atomics_need_own_lock() const = 0;
 
-  // A receive that may meet a waiting message is posted with our lock, and followed by `posted`.
-  virtual bool may_be_waiting(bool tagged, uint64_t tag) const = 0;
+  // What a receive may meet. `posted` follows unless that is nothing, and a message that still has
+  // a part in the segment takes our lock around both.
+  enum class Unexpected { nothing, in_private_memory, in_segment };
+  virtual Unexpected unexpected(bool tagged, uint64_t tag) const = 0;
   virtual void posted(bool tagged, uint64_t tag) = 0;
 
+  virtual bool has_unexpected() const = 0;
   virtual bool has_work() const = 0;
   // While it is hidden, reading the completion queue makes no progress, and so takes no lock.
   virtual void hide(bool hidden) = 0;

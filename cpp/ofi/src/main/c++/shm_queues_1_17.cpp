@@ -204,6 +204,8 @@ class Queues final : public ShmQueues {
     // Where the provider writes its link when it is done with the arrival.
     void* link;
     Arrival arrival;
+
+    bool is_private() const { return arrival.command.is_whole_message() && !keeps_place; }
   };
   struct FreeSaved {
     void operator()(Saved* saved) const { operator delete(saved); }
@@ -222,6 +224,8 @@ class Queues final : public ShmQueues {
         internals_(internals),
         region_(*internals.region) {
     lock_ = SegmentLock(&region_.lock);
+    pthread_spin_init(&idle_region_.lock, PTHREAD_PROCESS_PRIVATE);
+    idle_region_.table = region_.table;
     uint64_t word;
     may_copy_ = region_.copies_with_peers != kCopiesOff &&
                 read_word(getpid(), reinterpret_cast<uintptr_t>(&word), word);
@@ -319,8 +323,13 @@ class Queues final : public ShmQueues {
 
   bool atomics_need_own_lock() const override { return false; }
 
-  bool may_be_waiting(bool tagged, uint64_t tag) const override {
-    return tagged ? saved_.find(tag) != saved_.end() : !matcher().untagged.head.is_empty();
+  Unexpected unexpected(bool tagged, uint64_t tag) const override {
+    if (!tagged) {
+      return matcher().untagged.head.is_empty() ? Unexpected::nothing : Unexpected::in_segment;
+    }
+    auto first = saved_.lower_bound(tag);
+    if (first == saved_.end() || first->first != tag) return Unexpected::nothing;
+    return first->second->is_private() ? Unexpected::in_private_memory : Unexpected::in_segment;
   }
 
   void posted(bool tagged, uint64_t tag) override {
@@ -334,11 +343,16 @@ class Queues final : public ShmQueues {
     Saved& saved = *first->second;
     receive->arrival = &saved.arrival;
     void** spares = internals_.arrivals->top;
+    // The provider takes the region's lock and gives back a place, which this message has not kept.
+    hide(saved.is_private());
     matcher().provider->start_tagged(receive);
+    hide(false);
     internals_.arrivals->top = spares;
-    // The provider has given back a whole message's place.
-    if (saved.arrival.command.is_whole_message() && !saved.keeps_place) region_.free_places--;
     forget(first);
+  }
+
+  bool has_unexpected() const override {
+    return !saved_.empty() || !matcher().untagged.head.is_empty();
   }
 
   bool has_work() const override {

@@ -268,8 +268,12 @@ class Queues final : public ShmQueues {
   // Their small buffer comes from our own pool.
   bool atomics_need_own_lock() const override { return true; }
 
-  bool may_be_waiting(bool, uint64_t) const override { return !arrivals().is_empty(); }
+  Unexpected unexpected(bool, uint64_t) const override {
+    return arrivals().is_empty() ? Unexpected::nothing : Unexpected::in_segment;
+  }
   void posted(bool, uint64_t) override {}
+
+  bool has_unexpected() const override { return !arrivals().is_empty(); }
 
   bool has_work() const override {
     return !commands().is_empty() || !returns().is_empty() ||

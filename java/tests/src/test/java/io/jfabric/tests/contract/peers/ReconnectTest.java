@@ -23,7 +23,7 @@ import java.util.List;
 
 /** On libfabric, all endpoints between two workers share one connection, which a loss cuts. */
 class ReconnectTest {
-  private static final int LARGE = 64 << 10;
+  private static final int LARGE = 128 << 10;
   private static final long UNWANTED = 1;
   private static final long WANTED = 2;
 
