@@ -33,7 +33,7 @@ class Connections {
   virtual void detach(const Peer& peer) = 0;
 
   // Whether the other side has closed the peer's connection, which the provider may not know yet.
-  virtual bool has_ended(Peer& peer) = 0;
+  virtual bool is_closed(Peer& peer) = 0;
   // Whether an operation may start. Comes before each one while the route is not `used`.
   virtual bool is_ready(Peer& peer) = 0;
 
@@ -42,12 +42,12 @@ class Connections {
   // Starts to end those that have nothing left to send.
   virtual void release(const Peer& peer) = 0;
   // Whether one to that address is ending, and the provider still has it.
-  virtual bool is_ending(const std::string& name) = 0;
+  virtual bool is_closing(const std::string& name) = 0;
   // Frees what ended connections have left in the provider.
   virtual void tidy() {}
 
   // The peers whose connection has ended, until Peers takes them.
-  std::vector<Peer*> ended;
+  std::vector<Peer*> disconnected;
 };
 
 // The IP address and port of a socket address, without what differs between two copies of it.

@@ -22,7 +22,7 @@ uint64_t first_key() {
 
 }  // namespace
 
-int Access::open(fi_info* info, bool hooks_rxm) {
+int FabricDomain::open(fi_info* info, bool hooks_rxm) {
   int result = check("fi_fabric", fi_fabric(info->fabric_attr, &fabric, &core_));
   if (result < 0) {
     fabric = nullptr;
@@ -34,7 +34,7 @@ int Access::open(fi_info* info, bool hooks_rxm) {
   return result;
 }
 
-Access::~Access() {
+FabricDomain::~FabricDomain() {
   // A domain that is still busy refers to its fabric.
   if (domain == nullptr || fi_close(&domain->fid) == 0) close_fid(fabric);
 }
@@ -45,25 +45,25 @@ Memory::~Memory() {
 }
 
 int Memory::share(fid_domain* owner) {
-  int result = register_at(Site{owner, nullptr}, shared_);
+  int result = register_at(MrScope{owner, nullptr}, shared_);
   if (result == 0) shared_descriptor_ = fi_mr_desc(shared_);
   return result;
 }
 
-int Memory::bind(const Site& site) {
+int Memory::bind(const MrScope& scope) {
   fid_mr* region = nullptr;
-  int result = register_at(site, region);
+  int result = register_at(scope, region);
   if (result < 0) return result;
   std::lock_guard lock(mutex_);
-  bindings_.emplace_back(&site, region);
+  bindings_.emplace_back(&scope, region);
   bound_descriptors_ = domain.needs(FI_MR_LOCAL) || on_device();
   return 0;
 }
 
-void Memory::unbind(const Site& site) {
+void Memory::unbind(const MrScope& scope) {
   std::lock_guard lock(mutex_);
   for (auto binding = bindings_.begin(); binding != bindings_.end(); ++binding) {
-    if (binding->first == &site) {
+    if (binding->first == &scope) {
       close_fid(binding->second);
       bindings_.erase(binding);
       return;
@@ -71,7 +71,7 @@ void Memory::unbind(const Site& site) {
   }
 }
 
-int Memory::register_at(const Site& site, fid_mr*& region) {
+int Memory::register_at(const MrScope& scope, fid_mr*& region) {
   fi_mr_attr attributes{};
   attributes.mr_iov = &range_;
   attributes.iov_count = 1;
@@ -82,11 +82,11 @@ int Memory::register_at(const Site& site, fid_mr*& region) {
   int result = -FI_ENOKEY;
   for (int attempt = 0; result == -FI_ENOKEY && attempt < kKeyAttempts; attempt++) {
     attributes.requested_key = domain.needs(FI_MR_PROV_KEY) ? 0 : domain.next_key();
-    result = check("fi_mr_regattr", fi_mr_regattr(site.domain, &attributes, 0, &made));
+    result = check("fi_mr_regattr", fi_mr_regattr(scope.domain, &attributes, 0, &made));
   }
   if (result < 0) return result;
   if (domain.needs(FI_MR_ENDPOINT)) {
-    result = check("fi_mr_bind", fi_mr_bind(made, &site.endpoint->fid, 0));
+    result = check("fi_mr_bind", fi_mr_bind(made, &scope.endpoint->fid, 0));
     if (result == 0) result = check("fi_mr_enable", fi_mr_enable(made));
     if (result < 0) close_fid(made);
   }
@@ -94,10 +94,10 @@ int Memory::register_at(const Site& site, fid_mr*& region) {
   return result;
 }
 
-fid_mr* Memory::at(const Site& site) {
+fid_mr* Memory::at(const MrScope& scope) {
   if (shared_ != nullptr) return shared_;
   std::lock_guard lock(mutex_);
-  auto is_here = [&](const auto& binding) { return binding.first == &site; };
+  auto is_here = [&](const auto& binding) { return binding.first == &scope; };
   return std::find_if(bindings_.begin(), bindings_.end(), is_here)->second;
 }
 
@@ -110,8 +110,8 @@ int Domain::open() {
     if (overflow_bytes_ == 0) return check("mmap", -FI_ENOMEM);
   }
   if (has(JF_OFI_DOMAIN_PER_PORT)) return 0;
-  access_ = std::make_shared<Access>();
-  return access_->open(info_.get(), has(JF_OFI_HOOK_RXM));
+  fabric_domain_ = std::make_shared<FabricDomain>();
+  return fabric_domain_->open(info_.get(), has(JF_OFI_HOOK_RXM));
 }
 
 uint64_t Domain::tag_bits() const {
@@ -127,12 +127,12 @@ uint64_t Domain::next_key() {
 }
 
 int Domain::add(Memory& memory) {
-  if (!registers_per_port()) return memory.share(access_->domain);
+  if (!registers_per_port()) return memory.share(fabric_domain_->domain);
   std::lock_guard lock(mutex_);
-  for (const Site* site : sites_) {
-    int result = memory.bind(*site);
+  for (const MrScope* scope : scopes_) {
+    int result = memory.bind(*scope);
     if (result < 0) {
-      for (const Site* bound : sites_) memory.unbind(*bound);
+      for (const MrScope* bound : scopes_) memory.unbind(*bound);
       return result;
     }
   }
@@ -144,24 +144,24 @@ void Domain::remove(Memory& memory) {
   if (!registers_per_port()) return;
   std::lock_guard lock(mutex_);
   memories_.erase(&memory);
-  for (const Site* site : sites_) memory.unbind(*site);
+  for (const MrScope* scope : scopes_) memory.unbind(*scope);
 }
 
-int Domain::add(const Site& site) {
+int Domain::add(const MrScope& scope) {
   if (!registers_per_port()) return 0;
   std::lock_guard lock(mutex_);
-  sites_.insert(&site);
+  scopes_.insert(&scope);
   for (Memory* memory : memories_) {
-    int result = memory->bind(site);
+    int result = memory->bind(scope);
     if (result < 0) return result;
   }
   return 0;
 }
 
-void Domain::remove(const Site& site) {
+void Domain::remove(const MrScope& scope) {
   std::lock_guard lock(mutex_);
-  if (sites_.erase(&site) == 0) return;
-  for (Memory* memory : memories_) memory->unbind(site);
+  if (scopes_.erase(&scope) == 0) return;
+  for (Memory* memory : memories_) memory->unbind(scope);
 }
 
 }  // namespace jfabric::ofi

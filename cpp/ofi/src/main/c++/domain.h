@@ -17,12 +17,12 @@
 namespace jfabric::ofi {
 
 // A fabric with one domain. Shared by the endpoints on it, since those may outlive their Domain.
-class Access {
+class FabricDomain {
  public:
-  Access() = default;
-  Access(const Access&) = delete;
-  Access& operator=(const Access&) = delete;
-  ~Access();
+  FabricDomain() = default;
+  FabricDomain(const FabricDomain&) = delete;
+  FabricDomain& operator=(const FabricDomain&) = delete;
+  ~FabricDomain();
 
   int open(fi_info* info, bool hooks_rxm);
 
@@ -34,7 +34,7 @@ class Access {
 };
 
 // Where memory must be registered for a port that needs registrations of its own.
-struct Site {
+struct MrScope {
   fid_domain* domain = nullptr;
   fid_ep* endpoint = nullptr;
 };
@@ -52,20 +52,20 @@ class Memory {
   // Registers once for all ports.
   int share(fid_domain* owner);
   // Registers for one port, or undoes that.
-  int bind(const Site& site);
-  void unbind(const Site& site);
+  int bind(const MrScope& scope);
+  void unbind(const MrScope& scope);
 
-  void* descriptor(const Site& site) {
-    return bound_descriptors_ ? fi_mr_desc(at(site)) : shared_descriptor_;
+  void* descriptor(const MrScope& scope) {
+    return bound_descriptors_ ? fi_mr_desc(at(scope)) : shared_descriptor_;
   }
-  uint64_t key(const Site& site) { return fi_mr_key(at(site)); }
+  uint64_t key(const MrScope& scope) { return fi_mr_key(at(scope)); }
   bool on_device() const { return kind_ != FI_HMEM_SYSTEM; }
 
   Domain& domain;
 
  private:
-  int register_at(const Site& site, fid_mr*& region);
-  fid_mr* at(const Site& site);
+  int register_at(const MrScope& scope, fid_mr*& region);
+  fid_mr* at(const MrScope& scope);
 
   const iovec range_;
   const bool writable_;
@@ -74,7 +74,7 @@ class Memory {
   void* shared_descriptor_ = nullptr;
   std::atomic<bool> bound_descriptors_{false};
   std::mutex mutex_;
-  std::vector<std::pair<const Site*, fid_mr*>> bindings_;
+  std::vector<std::pair<const MrScope*, fid_mr*>> bindings_;
 };
 
 class Domain {
@@ -90,27 +90,27 @@ class Domain {
   // The size of the area behind every receive; 0 if there is none.
   size_t overflow_bytes() const { return overflow_bytes_; }
   // Null if every port opens its own.
-  const std::shared_ptr<Access>& access() const { return access_; }
+  const std::shared_ptr<FabricDomain>& fabric_domain() const { return fabric_domain_; }
   uint64_t tag_bits() const;
   uint64_t next_key();
 
   int add(Memory& memory);
   void remove(Memory& memory);
   // Makes present and future memory known at a port, if the domain's registration does not.
-  int add(const Site& site);
-  void remove(const Site& site);
+  int add(const MrScope& scope);
+  void remove(const MrScope& scope);
 
  private:
-  bool registers_per_port() const { return access_ == nullptr || needs(FI_MR_ENDPOINT); }
+  bool registers_per_port() const { return fabric_domain_ == nullptr || needs(FI_MR_ENDPOINT); }
 
   const Info info_;
   const int32_t quirks_;
   size_t overflow_bytes_ = 0;
-  std::shared_ptr<Access> access_;
+  std::shared_ptr<FabricDomain> fabric_domain_;
   std::atomic<uint64_t> keys_;
   std::mutex mutex_;
   std::unordered_set<Memory*> memories_;
-  std::unordered_set<const Site*> sites_;
+  std::unordered_set<const MrScope*> scopes_;
 };
 
 }  // namespace jfabric::ofi

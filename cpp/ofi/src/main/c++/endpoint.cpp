@@ -48,18 +48,20 @@ int Endpoint::create(const Domain& domain, size_t slots) {
     info->src_addr = strdup(address.c_str());
     info->src_addrlen = address.size() + 1;
   }
-  access = domain.access();
-  if (access == nullptr) {
-    access = std::make_shared<Access>();
-    if ((result = access->open(info.get(), domain.has(JF_OFI_HOOK_RXM))) < 0) return result;
+  fabric_domain = domain.fabric_domain();
+  if (fabric_domain == nullptr) {
+    fabric_domain = std::make_shared<FabricDomain>();
+    if ((result = fabric_domain->open(info.get(), domain.has(JF_OFI_HOOK_RXM))) < 0) return result;
   }
   if ((result = open_queue(slots, !domain.has(JF_OFI_NO_DESCRIPTOR))) < 0) return result;
   fi_av_attr attributes{};
   attributes.type = info->domain_attr->av_type;
   if (segment != nullptr) attributes.count = JF_OFI_MAX_SEGMENT_PEERS;
-  result = fi_av_open(access->domain, &attributes, &addresses, nullptr);
+  result = fi_av_open(fabric_domain->domain, &attributes, &addresses, nullptr);
   if (opened("fi_av_open", result, addresses) < 0) return result;
-  auto open_endpoint = [&] { result = fi_endpoint(access->domain, info.get(), &ep, nullptr); };
+  auto open_endpoint = [&] {
+    result = fi_endpoint(fabric_domain->domain, info.get(), &ep, nullptr);
+  };
   if (segment != nullptr) {
     without_signal_handlers(open_endpoint);
   } else {
@@ -79,13 +81,14 @@ int Endpoint::open_queue(size_t slots, bool with_descriptor) {
   attributes.size = slots + kSpareEntries;
   if (with_descriptor) {
     attributes.wait_obj = FI_WAIT_FD;
-    if (fi_cq_open(access->domain, &attributes, &queue, nullptr) == 0) {
+    if (fi_cq_open(fabric_domain->domain, &attributes, &queue, nullptr) == 0) {
       if (fi_control(&queue->fid, FI_GETWAIT, &descriptor) != 0) descriptor = -1;
       return 0;
     }
   }
   attributes.wait_obj = FI_WAIT_NONE;
-  return opened("fi_cq_open", fi_cq_open(access->domain, &attributes, &queue, nullptr), queue);
+  return opened("fi_cq_open", fi_cq_open(fabric_domain->domain, &attributes, &queue, nullptr),
+                queue);
 }
 
 int Endpoint::enable() {

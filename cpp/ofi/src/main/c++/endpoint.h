@@ -31,7 +31,7 @@ class Endpoint {
   int create(const Domain& domain, size_t slots);
   int enable();
 
-  std::shared_ptr<Access> access;
+  std::shared_ptr<FabricDomain> fabric_domain;
   Info info;
   fid_cq* queue = nullptr;
   fid_av* addresses = nullptr;

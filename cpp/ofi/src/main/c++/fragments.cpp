@@ -37,7 +37,7 @@ void Port::take_fragment(Operation& receive, size_t length, uint64_t data) {
   size_t offset = static_cast<uint32_t>(data);
   if (offset == 0) {
     // The last message's sender was refused, or died.
-    if (assembling_ != nullptr) finish(*assembling_, kDone, 0, 0);
+    if (assembling_ != nullptr) complete(*assembling_, kDone, 0, 0);
     assembling_ = &receive;
     assembled_ = length;
     return;
@@ -47,9 +47,9 @@ void Port::take_fragment(Operation& receive, size_t length, uint64_t data) {
       memcpy(assembling_->buffer + offset, receive.buffer, length);
     }
     assembled_ += length;
-    if (assembled_ == total) finish(*std::exchange(assembling_, nullptr), kDone, total, 0);
+    if (assembled_ == total) complete(*std::exchange(assembling_, nullptr), kDone, total, 0);
   }
-  finish(receive, kDone, 0, 0);
+  complete(receive, kDone, 0, 0);
 }
 
 }  // namespace jfabric::ofi

@@ -1,8 +1,8 @@
 // Makes the shm provider's copies out of another process fail if that memory was given up.
 //
-// The provider calls process_vm_readv with a process id and addresses, however old they are. Here
-// the same call reads one more word after the data. If that word is still right, it came from the
-// right process, which had not given up the data either.
+// The provider (1.17 and 2.6) calls process_vm_readv with a process id and addresses, however old
+// they are. Here the same call reads one more word after the data. If that word is still right, it
+// came from the right process, which had not given up the data either.
 #pragma once
 
 #include <sys/types.h>

@@ -28,7 +28,7 @@ inline void Port::scatter(const Part* list, size_t count, Vector& vector) {
     vector.descriptors[vector.count++] = nullptr;
   } else if (vector.count == 0) {
     vector.pieces[0] = {&spare_byte_, 1};
-    vector.descriptors[vector.count++] = spare_memory_->descriptor(site_);
+    vector.descriptors[vector.count++] = spare_memory_->descriptor(scope_);
   }
 }
 
@@ -48,7 +48,7 @@ int32_t Port::send(int64_t token, const Peer& peer, const Part* list, size_t cou
   if (must_wait(peer)) return kAgain;
   ShmPort::Transmitting call(shm(), peer, ShmPort::Kind::send, vector.bytes);
   if (call.refusal != kDone) return call.refusal;
-  call.stamp(vector.pieces, vector.descriptors, vector.count);
+  call.append_ticket(vector.pieces, vector.descriptors, vector.count);
   Operation& operation = prepare(token);
   if (rxm_ != nullptr) {
     if (fid_ep* route = rxm_->long_eager_route(peer, vector.count, vector.bytes)) {
@@ -80,7 +80,7 @@ int32_t Port::send_untagged(int64_t token, const Peer& peer, const Part& part) {
   if (call.refusal != kDone) return call.refusal;
   Vector vector;
   gather(&part, 1, vector);
-  call.stamp(vector.pieces, vector.descriptors, vector.count);
+  call.append_ticket(vector.pieces, vector.descriptors, vector.count);
   Operation& operation = prepare(token);
   announce(operation);
   fi_msg message{vector.pieces, vector.descriptors, vector.count, peer.address, &operation, 0};
@@ -201,13 +201,13 @@ inline std::list<Probe*>::iterator Port::first_claimed(uint64_t tag, uint64_t ma
 // so those before it are claimed too. One that the application has probed fails its receive.
 void Port::drop_orphans() {
   while (rxm_->has_orphans()) {
-    uint64_t stamp = rxm_->take_orphan();
-    auto is_it = [stamp](const Probe* other) {
-      return other->state == State::found && other->stamp == stamp;
+    uint64_t serial = rxm_->take_orphan();
+    auto is_it = [serial](const Probe* other) {
+      return other->state == State::found && other->serial == serial;
     };
     bool found = std::any_of(probes_.begin(), probes_.end(),
                              [&](const auto& entry) { return is_it(entry.second.get()); });
-    while (!found && rxm_->is_lost(stamp)) {
+    while (!found && rxm_->is_lost(serial)) {
       Probe* next = peek(0, 0);
       if (next == nullptr) break;
       claimed_.push_back(next);
@@ -217,7 +217,7 @@ void Port::drop_orphans() {
     if (orphan == claimed_.rend()) continue;
     Probe& message = **orphan;
     claimed_.erase(std::next(orphan).base());
-    rxm_->take_loss(stamp);
+    rxm_->take_loss(serial);
     Vector nothing;
     fi_msg_tagged request = tagged_message(nothing, FI_ADDR_UNSPEC, message.tag, 0, message);
     message.state = State::discarding;

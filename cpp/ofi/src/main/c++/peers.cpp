@@ -25,9 +25,9 @@ int64_t Peers::connect(std::string name) {
   if (endpoint_->info->addr_format == FI_ADDR_STR) name = std::string(name.c_str()) + '\0';
   if (!well_formed(name)) return check("fi_av_insert", -FI_EINVAL);
   if (connections_ != nullptr) {
-    retire_ended();
+    retire_closed();
     auto old = known_.find(name);
-    if (old != known_.end() && connections_->has_ended(old->second)) retire(old->second);
+    if (old != known_.end() && connections_->is_closed(old->second)) retire(old->second);
     if (known_.count(name) == 0 && !connections_->has_room_for_a_peer()) {
       return check("fi_av_insert", -FI_ENOSPC);
     }
@@ -83,7 +83,7 @@ void Peers::disconnect(Peer& peer) {
   }
   unused_.push_back(&peer);
   if (unused_.size() <= kMaxUnused) return;
-  if (connections_ != nullptr) retire_ended();
+  if (connections_ != nullptr) retire_closed();
   if (unused_.size() <= kMaxUnused) return;
   Peer& oldest = *unused_.front();
   if (connections_ != nullptr) connections_->release(oldest);
@@ -91,7 +91,7 @@ void Peers::disconnect(Peer& peer) {
 }
 
 void Peers::sever(Peer& peer) {
-  retire_ended();
+  retire_closed();
   connections_->cut(peer);
   if (!peer.route.lost) retire(peer);
   disconnect(peer);
@@ -110,12 +110,12 @@ void Peers::retire(Peer& peer) {
   lost_changed_ = true;
 }
 
-void Peers::retire_ended() {
-  for (Peer* peer : std::exchange(connections_->ended, {})) retire(*peer);
+void Peers::retire_closed() {
+  for (Peer* peer : std::exchange(connections_->disconnected, {})) retire(*peer);
 }
 
 void Peers::report_lost(Completions& completions) {
-  retire_ended();
+  retire_closed();
   // A record that waits may name a handle, which must not be given out again meanwhile.
   lost_changed_ = completions.has_news();
   if (!lost_changed_) lost_.remove_if([](const auto& node) { return node.mapped().users == 0; });

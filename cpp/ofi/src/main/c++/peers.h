@@ -43,14 +43,14 @@ class Peers {
   // Reports each peer in use whose connection has ended, once.
   void report_lost(Completions& completions);
   bool has_news() const {
-    return connections_ != nullptr && (!connections_->ended.empty() || lost_changed_);
+    return connections_ != nullptr && (!connections_->disconnected.empty() || lost_changed_);
   }
 
  private:
   bool well_formed(const std::string& name) const;
   int insert(Peer& peer, const std::string& name);
   void retire(Peer& peer);
-  void retire_ended();
+  void retire_closed();
 
   const std::shared_ptr<Endpoint>& endpoint_;
   std::unordered_map<std::string, Peer> known_;

@@ -43,18 +43,18 @@ int Port::enable() {
   if (domain_.has(JF_OFI_SHARED_RECEIVE_SLOTS) && info.rx_attr->size > kReservedReceives) {
     free_tagged_receives_ = info.rx_attr->size - kReservedReceives;
   }
-  site_ = Site{endpoint_->access->domain, endpoint_->ep};
-  if ((result = domain_.add(site_)) < 0) return result;
+  scope_ = MrScope{endpoint_->fabric_domain->domain, endpoint_->ep};
+  if ((result = domain_.add(scope_)) < 0) return result;
   if (domain_.overflow_bytes() == 0) {
     spare_memory_ = std::make_unique<Memory>(domain_, &spare_byte_, 1, true, FI_HMEM_SYSTEM);
     if ((result = domain_.add(*spare_memory_)) < 0) return result;
   }
   peers_ = std::make_unique<Peers>(endpoint_);
   if (endpoint_->segment != nullptr) {
-    auto complete = [this](void* context, int32_t status) {
-      if (Operation* operation = operation_at(context)) finish(*operation, status, 0, 0);
+    auto completer = [this](void* context, int32_t status) {
+      if (Operation* operation = operation_at(context)) complete(*operation, status, 0, 0);
     };
-    return ShmPort::open(*endpoint_, completions_, complete, shm_);
+    return ShmPort::open(*endpoint_, completions_, completer, shm_);
   }
   rxm_ = endpoint_->rxm.get();
   return 0;
@@ -66,10 +66,10 @@ Port::~Port() {
   peers_.reset();
   // An endpoint refuses to close under memory that is bound to it. Any other registration must
   // outlast the operations that use it, and end before its domain does.
-  std::shared_ptr<Access> access = endpoint_->access;
-  if (domain_.needs(FI_MR_ENDPOINT)) domain_.remove(site_);
+  std::shared_ptr<FabricDomain> fabric_domain = endpoint_->fabric_domain;
+  if (domain_.needs(FI_MR_ENDPOINT)) domain_.remove(scope_);
   endpoint_.reset();
-  domain_.remove(site_);
+  domain_.remove(scope_);
   if (spare_memory_ != nullptr) domain_.remove(*spare_memory_);
   spare_memory_.reset();
 }
@@ -98,17 +98,17 @@ int32_t Port::poll() {
   if (rxm_ != nullptr) rxm_->signal.mute();
   drain();
   if (rxm_ != nullptr && rxm_->has_orphans()) drop_orphans();
-  if (!cuts_.empty()) finish_cuts();
+  if (!severs_.empty()) complete_severs();
   return completions_.show();
 }
 
 int32_t Port::arm() {
   if (completions_.has_news()) return kBusy;
-  if (peers_->has_news() || !cuts_.empty() || (rxm_ != nullptr && rxm_->is_busy())) return kBusy;
+  if (peers_->has_news() || !severs_.empty() || (rxm_ != nullptr && rxm_->is_busy())) return kBusy;
   if (endpoint_->descriptor < 0) return kNoDescriptor;
   fid* queue = &endpoint_->queue->fid;
   if (rxm_ != nullptr) rxm_->signal.unmute();
-  int result = fi_trywait(endpoint_->access->fabric, &queue, 1);
+  int result = fi_trywait(endpoint_->fabric_domain->fabric, &queue, 1);
   // That call makes progress.
   if (rxm_ != nullptr && rxm_->is_busy()) return kBusy;
   if (result == 0) return endpoint_->descriptor;
@@ -129,7 +129,7 @@ bool Port::drain() {
   bool found = read_queue();
   if (rxm_ == nullptr || rxm_->completed_sends.empty()) return found;
   for (auto [context, error] : rxm_->completed_sends) {
-    finish(*static_cast<Operation*>(context), error == 0 ? kDone : failure(error, 0), 0, 0);
+    complete(*static_cast<Operation*>(context), error == 0 ? kDone : failure(error, 0), 0, 0);
   }
   rxm_->completed_sends.clear();
   return true;
@@ -159,7 +159,7 @@ void Port::take(const fi_cq_tagged_entry* entries, size_t count) {
         (entry->flags & FI_REMOTE_CQ_DATA) != 0) {
       take_fragment(*operation, entry->len, entry->data);
     } else {
-      finish(*operation, kDone, entry->len, entry->tag, entry->data);
+      complete(*operation, kDone, entry->len, entry->tag, entry->data);
     }
   }
 }
@@ -177,15 +177,15 @@ void Port::take_error() {
   // Some providers get the sign wrong.
   int code = std::abs(entry.err);
   if (code == FI_ECANCELED && operation->state == State::cancelling) {
-    finish(*operation, error_status(ErrorKind::cancelled, code), 0, 0);
+    complete(*operation, error_status(ErrorKind::cancelled, code), 0, 0);
   } else if (code == FI_ETRUNC && is_receive(operation->state)) {
     // Providers disagree on `len`, but `olen` is always what did not fit.
     size_t posted = domain_.overflow_bytes() > 0 ? operation->capacity + domain_.overflow_bytes()
                                                  : std::max<size_t>(operation->capacity, 1);
-    finish(*operation, error_status(ErrorKind::truncated, code),
-           entry.olen > 0 ? posted + entry.olen : 0, entry.tag, entry.data);
+    complete(*operation, error_status(ErrorKind::truncated, code),
+             entry.olen > 0 ? posted + entry.olen : 0, entry.tag, entry.data);
   } else {
-    finish(*operation, failure(code, entry.prov_errno), 0, 0);
+    complete(*operation, failure(code, entry.prov_errno), 0, 0);
   }
 }
 
@@ -203,15 +203,15 @@ Operation* Port::operation_at(void* context) {
   return state == State::idle || state == State::found ? nullptr : probe->second.get();
 }
 
-void Port::finish(Operation& operation, int32_t status, size_t length, uint64_t tag,
-                  uint64_t stamp) {
+void Port::complete(Operation& operation, int32_t status, size_t length, uint64_t tag,
+                    uint64_t serial) {
   State state = operation.state;
   operation.state = State::idle;
   if (state == State::peeking) {
     auto& probe = static_cast<Probe&>(operation);
     probe.tag = tag;
     probe.length = length;
-    probe.stamp = stamp;
+    probe.serial = serial;
     if (status == kDone) probe.state = State::found;
     return;
   }
@@ -219,7 +219,7 @@ void Port::finish(Operation& operation, int32_t status, size_t length, uint64_t 
     probes_.erase(&operation);
     return;
   }
-  if (rxm_ != nullptr && rxm_->take_loss(is_receive(state) ? stamp : to_handle(&operation))) {
+  if (rxm_ != nullptr && rxm_->take_loss(is_receive(state) ? serial : to_handle(&operation))) {
     status = error_status(ErrorKind::peer_lost, FI_ECONNABORTED);
     length = 0;
   }
@@ -317,7 +317,7 @@ int32_t jf_ofi_arm(int64_t port) { return from_handle<Port>(port)->arm(); }
 void jf_ofi_port_close(int64_t port) { delete from_handle<Port>(port); }
 
 int64_t jf_ofi_memory_key(int64_t port, int64_t memory) {
-  return static_cast<int64_t>(from_handle<Memory>(memory)->key(from_handle<Port>(port)->site()));
+  return static_cast<int64_t>(from_handle<Memory>(memory)->key(from_handle<Port>(port)->scope()));
 }
 
 int64_t jf_ofi_connect(int64_t port, const int8_t* address, int32_t length) {

@@ -46,7 +46,7 @@ struct Probe : Operation {
   uint64_t tag;
   size_t length;
   // What Rxm knows a large message by.
-  uint64_t stamp;
+  uint64_t serial;
 };
 
 // One piece of a message, as Java writes it.
@@ -75,7 +75,7 @@ class Port {
   int enable();
 
   const std::string& name() const { return endpoint_->name; }
-  const Site& site() const { return site_; }
+  const MrScope& scope() const { return scope_; }
   Peers& peers() { return *peers_; }
   // Null unless the provider is shm. It then knows the peers.
   ShmPort* shm() { return shm_.get(); }
@@ -122,7 +122,9 @@ class Port {
   // Comes before each call that transmits, and tells whether that must wait.
   bool must_wait(const Peer& peer) { return peers_->must_wait(peer); }
 
-  void* descriptor(const Part& part) { return from_handle<Memory>(part.memory)->descriptor(site_); }
+  void* descriptor(const Part& part) {
+    return from_handle<Memory>(part.memory)->descriptor(scope_);
+  }
   bool injects(const Part& part) const {
     return part.length <= inject_limit_ && !from_handle<Memory>(part.memory)->on_device();
   }
@@ -154,10 +156,10 @@ class Port {
   void take(const fi_cq_tagged_entry* entries, size_t count);
   void take_error();
   Operation* operation_at(void* context);
-  void finish(Operation& operation, int32_t status, size_t length, uint64_t tag,
-              uint64_t stamp = 0);
+  void complete(Operation& operation, int32_t status, size_t length, uint64_t tag,
+                uint64_t serial = 0);
   int32_t sever_connection(int64_t token, Peer& peer);
-  void finish_cuts();
+  void complete_severs();
   void quiesce();
 
   Domain& domain_;
@@ -177,12 +179,12 @@ class Port {
   Operation* assembling_ = nullptr;
   size_t assembled_ = 0;
   // The token of each sever that waits for a connection to end, and the peer's name.
-  std::vector<std::pair<int64_t, std::string>> cuts_;
+  std::vector<std::pair<int64_t, std::string>> severs_;
   Completions completions_;
   // Stands in for the buffer of an empty receive where there is no overflow area.
   char spare_byte_ = 0;
   std::unique_ptr<Memory> spare_memory_;
-  Site site_;
+  MrScope scope_;
   std::shared_ptr<Endpoint> endpoint_ = std::make_shared<Endpoint>();
   Rxm* rxm_ = nullptr;
   std::unique_ptr<Peers> peers_;

@@ -21,7 +21,7 @@ int32_t Port::transfer(bool write, int64_t token, const Peer& peer, const Part& 
   if (call.refusal != kDone) return call.refusal;
   Vector local;
   gather(&part, 1, local);
-  call.stamp(local.pieces, local.descriptors, local.count);
+  call.append_ticket(local.pieces, local.descriptors, local.count);
   fi_rma_iov target{remote, local.bytes, key};
   Operation& operation = prepare(token);
   fi_msg_rma message{

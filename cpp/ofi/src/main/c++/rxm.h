@@ -69,11 +69,11 @@ class Rxm final : public Connections {
 
   void attach(Peer& peer) override;
   void detach(const Peer& peer) override;
-  bool has_ended(Peer& peer) override;
+  bool is_closed(Peer& peer) override;
   bool is_ready(Peer& peer) override;
   void cut(const Peer& peer) override;
   void release(const Peer& peer) override;
-  bool is_ending(const std::string& name) override;
+  bool is_closing(const std::string& name) override;
 
   // Starts to end every connection, and refuses new ones. Tells whether one is left.
   bool release_all();
@@ -89,11 +89,11 @@ class Rxm final : public Connections {
                                  uint64_t tag, fi_context2& context);
 
   // Whether an operation that rxm reports as done has failed. A send goes by its context, and a
-  // receive by the stamp in its completion's data.
+  // receive by the serial in its completion's data.
   bool take_loss(uint64_t name) { return !losses_.empty() && losses_.erase(name) > 0; }
-  bool is_lost(uint64_t stamp) const { return losses_.count(stamp) > 0; }
+  bool is_lost(uint64_t serial) const { return losses_.count(serial) > 0; }
 
-  // The stamps of unreceived tagged messages that can no longer be read.
+  // The serials of unreceived tagged messages that can no longer be read.
   bool has_orphans() const { return !orphans_.empty(); }
   uint64_t take_orphan();
 
@@ -117,7 +117,7 @@ class Rxm final : public Connections {
     int socket = -1;
     bool established = false;
     bool takes_long_eager = false;
-    bool ending = false;
+    bool closing = false;
     // The core provider has seen its end.
     bool failed = false;
     // Keys of requests_ and incoming_.
@@ -147,7 +147,7 @@ class Rxm final : public Connections {
   struct Incoming {
     enum Stage { announced, reading, read, acknowledging };
     Connection* connection;
-    uint64_t stamp;
+    uint64_t serial;
     Stage stage;
   };
 
@@ -215,10 +215,10 @@ class Rxm final : public Connections {
   bool recover(fi_cq_data_entry& entry);
   bool drop_packet(void* context);
   void orphan_messages(Connection& connection);
-  void make_empty(rxm::Packet& packet, uint64_t stamp);
-  bool wind_up(Connection& connection, fi_cq_data_entry& entry);
+  void make_empty(rxm::Packet& packet, uint64_t serial);
+  bool flush_next(Connection& connection, fi_cq_data_entry& entry);
   void forget_incoming(void* context);
-  uint64_t new_stamp();
+  uint64_t new_serial();
 
   static inline thread_local Rxm* opening_ = nullptr;
 
@@ -235,14 +235,14 @@ class Rxm final : public Connections {
   fid_cq* queue_ = nullptr;
   fid_ep* shared_receives_ = nullptr;
   // Takes the calls that rxm still makes on a connection that it has closed.
-  fid_ep stand_in_{};
-  fi_ops_msg stand_in_messages_{};
+  fid_ep stub_{};
+  fi_ops_msg stub_messages_{};
 
   std::unordered_map<std::string, Peer*> peers_;
   // Two for the port's own address, and at most one that is open for any other.
   std::unordered_multimap<std::string, Connection*> by_address_;
   std::unordered_map<uint64_t, Connection*> by_number_;
-  // Those that rxm must be told to close, and the closed ones whose transfers are being wound up.
+  // Those that rxm must be told to close, and the closed ones whose transfers are being flushed.
   std::list<Connection*> to_close_;
   std::deque<std::unique_ptr<Connection>> closed_;
   // The connection request that rxm is handling, and who sent it.
@@ -261,7 +261,7 @@ class Rxm final : public Connections {
   std::unordered_map<void*, Incoming> incoming_;
   std::unordered_set<uint64_t> losses_;
   std::deque<uint64_t> orphans_;
-  uint64_t stamps_ = 0;
+  uint64_t serials_ = 0;
   // One receive buffer is kept back for made-up replies.
   Buffer* spare_ = nullptr;
   // As rxm posted that one.

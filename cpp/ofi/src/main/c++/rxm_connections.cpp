@@ -266,7 +266,7 @@ void Rxm::attach(Peer& peer) {
   banned_.erase(address);
   // The other side may have come first.
   Connection* open = find(address, [](const Connection& connection) {
-    return !connection.ending && (connection.socket < 0 || !has_hung_up(connection.socket));
+    return !connection.closing && (connection.socket < 0 || !has_hung_up(connection.socket));
   });
   peer.route.generation = open != nullptr ? open->generation : generations_();
   if (open != nullptr) peer.route.counterpart = open->counterpart;
@@ -277,15 +277,15 @@ void Rxm::detach(const Peer& peer) {
   if (peer_at(address) == &peer) peers_.erase(address);
 }
 
-bool Rxm::has_ended(Peer& peer) {
+bool Rxm::is_closed(Peer& peer) {
   return peer.route.lost || find(host_and_port(peer.name.data()), [&](const Connection& own) {
            return own.generation == peer.route.generation && own.established &&
-                  (own.ending || (own.socket >= 0 && has_hung_up(own.socket)));
+                  (own.closing || (own.socket >= 0 && has_hung_up(own.socket)));
          });
 }
 
 bool Rxm::is_ready(Peer& peer) {
-  if (is_ending(peer.name)) return false;
+  if (is_closing(peer.name)) return false;
   Connection* open = find(host_and_port(peer.name.data()),
                           [](const Connection& connection) { return connection.established; });
   // The operation will only start to connect.
@@ -295,9 +295,9 @@ bool Rxm::is_ready(Peer& peer) {
   return peer.route.used = true;
 }
 
-bool Rxm::is_ending(const std::string& name) {
+bool Rxm::is_closing(const std::string& name) {
   return find(host_and_port(name.data()), [](const Connection& connection) {
-    return connection.ending || (connection.socket >= 0 && has_hung_up(connection.socket));
+    return connection.closing || (connection.socket >= 0 && has_hung_up(connection.socket));
   });
 }
 
@@ -313,7 +313,7 @@ void Rxm::cut(const Peer& peer) {
   }
   // The counterpart's successor may have connected since the peer was lost.
   while (Connection* open = find(address, [&](const Connection& connection) {
-           return !connection.ending &&
+           return !connection.closing &&
                   (!peer.route.lost || connection.counterpart == peer.route.counterpart);
          })) {
     end(*open, true);
@@ -322,7 +322,7 @@ void Rxm::cut(const Peer& peer) {
 
 void Rxm::release(const Peer& peer) {
   while (Connection* idle = find(host_and_port(peer.name.data()), [](const Connection& open) {
-           return !open.ending && (open.socket < 0 || !has_unsent_bytes(open.socket));
+           return !open.closing && (open.socket < 0 || !has_unsent_bytes(open.socket));
          })) {
     end(*idle, false);
   }
@@ -336,8 +336,8 @@ bool Rxm::release_all() {
 
 // tcp reads what has arrived on a socket that was shut down, and then reports its end.
 void Rxm::end(Connection& connection, bool at_once) {
-  if (connection.ending) return;
-  connection.ending = true;
+  if (connection.closing) return;
+  connection.closing = true;
   orphan_messages(connection);
   if (connection.socket < 0) {
     to_close_.push_back(&connection);
@@ -358,7 +358,7 @@ void Rxm::make_socket_fail(int socket) {
   }
 }
 
-// rxm empties the completion queue next, in which the connection's transfers are wound up.
+// rxm empties the completion queue next, in which the connection's transfers are flushed.
 int Rxm::close(Connection& connection) {
   std::unique_ptr<Connection> owned(&connection);
   fid_ep* endpoint = connection.endpoint;
@@ -370,8 +370,8 @@ int Rxm::close(Connection& connection) {
   connection.messages.remove(endpoint->msg);
   connection.rma.remove(endpoint->rma);
   if (!connection.address.empty()) {
-    *reference_to(endpoint) = &stand_in_;
-    connection.ending = true;
+    *reference_to(endpoint) = &stub_;
+    connection.closing = true;
     connection.socket = -1;
     orphan_messages(connection);
     to_close_.remove(&connection);
@@ -382,7 +382,7 @@ int Rxm::close(Connection& connection) {
       peer->route.used = false;
       peer->route.lost = true;
       peers_.erase(connection.address);
-      ended.push_back(peer);
+      disconnected.push_back(peer);
     }
     closed_.push_back(std::move(owned));
   }

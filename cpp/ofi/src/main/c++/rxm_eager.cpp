@@ -23,7 +23,7 @@ fid_ep* Rxm::long_eager_route(const Peer& peer, size_t count, size_t bytes) cons
   auto [only, end] = by_address_.equal_range(host_and_port(peer.name.data()));
   if (only == end || std::next(only) != end) return nullptr;
   const Connection& connection = *only->second;
-  bool takes_it = connection.takes_long_eager && connection.established && !connection.ending;
+  bool takes_it = connection.takes_long_eager && connection.established && !connection.closing;
   return takes_it ? connection.endpoint : nullptr;
 }
 

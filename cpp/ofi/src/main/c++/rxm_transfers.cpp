@@ -1,4 +1,4 @@
-// How rxm's transfers are followed, and wound up when their connection ends.
+// How rxm's transfers are followed, and flushed when their connection ends.
 #include <arpa/inet.h>
 #include <rdma/fi_errno.h>
 
@@ -37,10 +37,10 @@ void Rxm::hook(fid_cq* queue) {
     memcpy(entry, &*error, kErrorBytes);
     return 1;
   };
-  stand_in_.fid.context = this;
-  stand_in_.msg = &stand_in_messages_;
+  stub_.fid.context = this;
+  stub_.msg = &stub_messages_;
   // Its one call acknowledges a read.
-  stand_in_messages_.send = [](fid_ep* self, const void*, size_t, void*, fi_addr_t, void* context) {
+  stub_messages_.send = [](fid_ep* self, const void*, size_t, void*, fi_addr_t, void* context) {
     static_cast<Rxm*>(self->fid.context)->incoming_.at(context).stage = Incoming::acknowledging;
     return ssize_t{0};
   };
@@ -71,12 +71,12 @@ void Rxm::hook_transfers(Connection& connection) {
 }
 
 // Odd, and so unlike the address of an operation.
-uint64_t Rxm::new_stamp() { return ++stamps_ << 1 | 1; }
+uint64_t Rxm::new_serial() { return ++serials_ << 1 | 1; }
 
 uint64_t Rxm::take_orphan() {
-  uint64_t stamp = orphans_.front();
+  uint64_t serial = orphans_.front();
   orphans_.pop_front();
-  return stamp;
+  return serial;
 }
 
 ssize_t Rxm::sent(Connection& connection, const void* bytes, void* context, ssize_t result) {
@@ -117,7 +117,7 @@ ssize_t Rxm::read_queue(fi_cq_data_entry* entries, size_t count) {
     } else {
       // One at a time, and only after all that the core provider has to say of that connection.
       for (; result == -FI_EAGAIN && !closed_.empty(); closed_.pop_front()) {
-        if (wind_up(*closed_.front(), *entries)) return 1;
+        if (flush_next(*closed_.front(), *entries)) return 1;
         forget(*closed_.front());
       }
       return result;
@@ -157,10 +157,10 @@ bool Rxm::accepts_packet(void* context) {
       return true;
   }
   auto numbered = by_number_.find(packet.connection);
-  if (numbered == by_number_.end() || numbered->second->ending) return drop_packet(context);
+  if (numbered == by_number_.end() || numbered->second->closing) return drop_packet(context);
   if (packet.type == Type::rendezvous) {
     packet.flags |= FI_REMOTE_CQ_DATA;
-    packet.data = new_stamp();
+    packet.data = new_serial();
     incoming_.insert_or_assign(context,
                                Incoming{numbered->second, packet.data, Incoming::announced});
     numbered->second->incoming.insert(context);
@@ -184,7 +184,7 @@ bool Rxm::accepts_reply(const Packet& packet) {
 bool Rxm::drop_packet(void* context) {
   Buffer& buffer = *static_cast<Buffer*>(context);
   if (places_directly() && buffer.matched_receive != nullptr) {
-    make_empty(packet_at(context), new_stamp());
+    make_empty(packet_at(context), new_serial());
     return true;
   }
   free_payload(&buffer);
@@ -192,12 +192,12 @@ bool Rxm::drop_packet(void* context) {
   return false;
 }
 
-void Rxm::make_empty(Packet& packet, uint64_t stamp) {
+void Rxm::make_empty(Packet& packet, uint64_t serial) {
   packet.type = Type::eager;
   packet.size = 0;
   packet.flags |= FI_REMOTE_CQ_DATA;
-  packet.data = stamp;
-  losses_.insert(stamp);
+  packet.data = serial;
+  losses_.insert(serial);
 }
 
 // Reads an error. Gives a success in its place, or drops it, or keeps it for rxm.
@@ -233,8 +233,8 @@ void Rxm::orphan_messages(Connection& connection) {
     const Incoming& incoming = incoming_.at(context);
     if (incoming.stage != Incoming::announced) continue;
     Packet& packet = packet_at(context);
-    make_empty(packet, incoming.stamp);
-    if (packet.operation == rxm::kTagged) orphans_.push_back(incoming.stamp);
+    make_empty(packet, incoming.serial);
+    if (packet.operation == rxm::kTagged) orphans_.push_back(incoming.serial);
     forget_incoming(context);
   }
 }
@@ -246,11 +246,11 @@ void Rxm::forget_incoming(void* context) {
 }
 
 // Makes up the next completion that a transfer of a closed connection waits for, if there is one.
-bool Rxm::wind_up(Connection& connection, fi_cq_data_entry& entry) {
+bool Rxm::flush_next(Connection& connection, fi_cq_data_entry& entry) {
   if (!connection.incoming.empty()) {
     void* context = *connection.incoming.begin();
     const Incoming& incoming = incoming_.at(context);
-    if (incoming.stage == Incoming::reading) losses_.insert(incoming.stamp);
+    if (incoming.stage == Incoming::reading) losses_.insert(incoming.serial);
     entry = completion(context, incoming.stage == Incoming::acknowledging ? FI_SEND : FI_READ);
     return accepts(entry);
   }

@@ -33,7 +33,7 @@ constexpr uint64_t kSegmentBytes = 16 << 20;
 constexpr uint64_t kPlentyBytes = 1 << 30;
 // The provider uses the first 13 MiB.
 constexpr uint64_t kAnnexBytes = 512 << 10;
-static_assert(sizeof(Annex) <= kAnnexBytes);
+static_assert(sizeof(ControlBlock) <= kAnnexBytes);
 
 // The names to remove if the process exits with open ports. Never destroyed: threads go on running.
 struct Owned {
@@ -95,17 +95,17 @@ void sweep() {
   closedir(folder);
 }
 
-struct flock byte_at(uint32_t seat, short type) {
+struct flock byte_at(uint32_t slot, short type) {
   struct flock range = {};
   range.l_type = type;
   range.l_whence = SEEK_SET;
-  range.l_start = seat;
+  range.l_start = slot;
   range.l_len = 1;
   return range;
 }
 
-bool set_lock(int file, uint32_t seat, short type) {
-  struct flock range = byte_at(seat, type);
+bool set_lock(int file, uint32_t slot, short type) {
+  struct flock range = byte_at(slot, type);
   return fcntl(file, F_OFD_SETLK, &range) == 0;
 }
 
@@ -129,7 +129,7 @@ int Segment::make_room() {
 Segment::~Segment() {
   withdraw();
   if (file_ >= 0) close(file_);
-  if (annex_ != nullptr) munmap(annex_, kAnnexBytes);
+  if (control_ != nullptr) munmap(control_, kAnnexBytes);
 }
 
 int Segment::own(const std::string& address) {
@@ -149,12 +149,12 @@ int Segment::own(const std::string& address) {
     if (error != 0) return check("posix_fallocate", -error);
   }
   int result = read_header(file_);
-  if (result < 0 || (result = map_annex(file_)) < 0) return result;
-  if (getrandom(&annex_->identity, sizeof annex_->identity, 0) < 0) {
+  if (result < 0 || (result = map_control_block(file_)) < 0) return result;
+  if (getrandom(&control_->identity, sizeof control_->identity, 0) < 0) {
     return check("getrandom", -errno);
   }
-  annex_->identity_address = reinterpret_cast<uintptr_t>(&annex_->identity);
-  annex_->version = Annex::kVersion;
+  control_->identity_address = reinterpret_cast<uintptr_t>(&control_->identity);
+  control_->version = ControlBlock::kVersion;
   return 0;
 }
 
@@ -167,35 +167,36 @@ int Segment::visit(const std::string& address, const Segment& ours) {
   int result = read_header(file);
   // The first byte is the version of the layout, which the provider does not compare.
   if (result == 0 && header_[0] != ours.header_[0]) result = check("open", -EPROTO);
-  if (result == 0 && is_ours(path_)) result = map_annex(file);
-  if (annex_ == nullptr) {
+  if (result == 0 && is_ours(path_)) result = map_control_block(file);
+  if (control_ == nullptr) {
     close(file);
     return result;
   }
   file_ = file;
-  return annex_->version == Annex::kVersion ? 0 : check("open", -EPROTO);
+  return control_->version == ControlBlock::kVersion ? 0 : check("open", -EPROTO);
 }
 
-int Segment::take_seat(const std::string& our_address) {
-  uint32_t in_use = annex_->seats_in_use;
+int Segment::take_slot(const std::string& our_address) {
+  uint32_t in_use = control_->slots_in_use;
   int taken = 0;
   for (uint32_t number = 0; number < in_use; number++) {
-    taken += annex_->seats[number].state != Seat::free;
+    taken += control_->slots[number].state != PeerSlot::free;
   }
-  for (uint32_t number = 0; number < Annex::kSeats && taken < JF_OFI_MAX_SEGMENT_PEERS; number++) {
-    Seat& seat = annex_->seats[number];
-    if (seat.state != Seat::free || !set_lock(file_, number, F_WRLCK)) continue;
+  for (uint32_t number = 0; number < ControlBlock::kSlots && taken < JF_OFI_MAX_SEGMENT_PEERS;
+       number++) {
+    PeerSlot& slot = control_->slots[number];
+    if (slot.state != PeerSlot::free || !set_lock(file_, number, F_WRLCK)) continue;
     // Another may have taken it and died since the first look.
-    if (seat.state != Seat::free) {
+    if (slot.state != PeerSlot::free) {
       set_lock(file_, number, F_UNLCK);
       continue;
     }
-    new (&seat) Seat{};
-    strncpy(seat.name, our_address.c_str(), sizeof seat.name - 1);
-    while (in_use <= number && !annex_->seats_in_use.compare_exchange_weak(in_use, number + 1)) {
+    new (&slot) PeerSlot{};
+    strncpy(slot.name, our_address.c_str(), sizeof slot.name - 1);
+    while (in_use <= number && !control_->slots_in_use.compare_exchange_weak(in_use, number + 1)) {
     }
-    seat.state = Seat::wanted;
-    annex_->news = true;
+    slot.state = PeerSlot::wanted;
+    control_->news = true;
     // The mapping keeps the file's description open, and with it the lock.
     close(file_);
     file_ = -1;
@@ -214,10 +215,12 @@ void Segment::withdraw() {
 
 bool Segment::abandoned() const { return is_ours(path_) && remove_if_unheld(path_); }
 
-bool Segment::is_unlinked() const { return access(path_.c_str(), F_OK) != 0 && errno == ENOENT; }
+bool Segment::is_unlinked() const {
+  return access(path_.c_str(), F_OK) != 0 && errno == ENOENT;
+}
 
-bool Segment::has_left(uint32_t seat) const {
-  struct flock range = byte_at(seat, F_WRLCK);
+bool Segment::has_left(uint32_t slot) const {
+  struct flock range = byte_at(slot, F_WRLCK);
   return fcntl(file_, F_OFD_GETLK, &range) == 0 && range.l_type == F_UNLCK;
 }
 
@@ -225,14 +228,14 @@ int Segment::read_header(int file) {
   return pread(file, header_, sizeof header_, 0) == sizeof header_ ? 0 : check("open", -FI_EINVAL);
 }
 
-int Segment::map_annex(int file) {
+int Segment::map_control_block(int file) {
   struct stat status;
   if (fstat(file, &status) != 0) return check("fstat", -errno);
   if (status.st_size != kSegmentBytes) return check("open", -EPROTO);
   void* start = mmap(nullptr, kAnnexBytes, PROT_READ | PROT_WRITE, MAP_SHARED, file,
                      kSegmentBytes - kAnnexBytes);
   if (start == MAP_FAILED) return check("mmap", -errno);
-  annex_ = static_cast<Annex*>(start);
+  control_ = static_cast<ControlBlock*>(start);
   return 0;
 }
 

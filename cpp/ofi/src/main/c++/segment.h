@@ -1,8 +1,8 @@
 // The files in /dev/shm through which the shm provider's endpoints talk.
 //
-//   | the provider's queues and buffers | unused | Annex: flags, and a Seat for each peer |
+//   | the provider's queues and buffers | unused | ControlBlock: flags, and the PeerSlots |
 //
-// The owner holds a shared flock on its file, and a visitor locks the byte with its seat's number.
+// The owner holds a shared flock on its file, and a visitor locks the byte with its slot's number.
 // The kernel drops both at death, so they tell who is alive, across PID namespaces too.
 #pragma once
 
@@ -28,8 +28,8 @@ struct alignas(64) Loans {
   std::bitset<kQueueEntries> repaid;
 };
 
-struct Seat {
-  // The visitor takes a seat, and moves it between wanted and idle. Only the owner frees it.
+struct PeerSlot {
+  // The visitor takes a slot, and moves it between wanted and idle. Only the owner frees it.
   enum State : uint32_t { free, wanted, idle };
 
   std::atomic<State> state;
@@ -44,20 +44,20 @@ struct Seat {
   Loans loans;
 };
 
-struct Annex {
+struct ControlBlock {
   static constexpr uint64_t kVersion = 0x6a66'6f66'6900'0001;
-  // More than the peers of a port, since one that was let go holds its seat's byte until it polls.
-  static constexpr uint32_t kSeats = 1024;
+  // More than the peers of a port, since one that was let go holds its slot's byte until it polls.
+  static constexpr uint32_t kSlots = 1024;
 
   uint64_t version;
   // A random number, and where the owner's process has it.
   uint64_t identity;
   uint64_t identity_address;
   std::atomic<bool> closed;
-  // Asks the owner to look at its seats.
+  // Asks the owner to look at its slots.
   std::atomic<bool> news;
-  std::atomic<uint32_t> seats_in_use;
-  Seat seats[kSeats];
+  std::atomic<uint32_t> slots_in_use;
+  PeerSlot slots[kSlots];
 };
 
 // A segment, ours or a peer's. Confined as its port is.
@@ -79,8 +79,8 @@ class Segment {
   int own(const std::string& address);
   // Looks at a peer's segment, which must have the layout of ours.
   int visit(const std::string& address, const Segment& ours);
-  // Takes a seat in the annex that was visited, until this is destroyed. Gives its number.
-  int take_seat(const std::string& our_address);
+  // Takes a slot in the control block that was visited, until this is destroyed. Gives its number.
+  int take_slot(const std::string& our_address);
   // Removes our segment's name.
   void withdraw();
 
@@ -88,8 +88,8 @@ class Segment {
   bool abandoned() const;
   // Whether the file has lost its name, as when another program's endpoint closes.
   bool is_unlinked() const;
-  // Whether the visitor who took one of our seats has closed or died.
-  bool has_left(uint32_t seat) const;
+  // Whether the visitor who took one of our slots has closed or died.
+  bool has_left(uint32_t slot) const;
 
   // A field of the provider's header, as it was when the segment was opened.
   template <typename T>
@@ -100,17 +100,17 @@ class Segment {
   }
 
   // Null if the owner is not jfabric.
-  Annex* annex() const { return annex_; }
+  ControlBlock* control() const { return control_; }
 
  private:
   int read_header(int file);
-  int map_annex(int file);
+  int map_control_block(int file);
 
   std::string path_;
   int file_ = -1;
   bool owned_ = false;
   unsigned char header_[64] = {};
-  Annex* annex_ = nullptr;
+  ControlBlock* control_ = nullptr;
 };
 
 }  // namespace jfabric::ofi

@@ -17,21 +17,21 @@ int32_t Port::sever_connection(int64_t token, Peer& peer) {
   }
   // sockets learns who has connected only from that peer's first bytes.
   if (endpoint_->sockets != nullptr) drain();
-  cuts_.emplace_back(token, peer.name);
+  severs_.emplace_back(token, peer.name);
   peers_->sever(peer);
   return kPending;
 }
 
-void Port::finish_cuts() {
+void Port::complete_severs() {
   Connections& connections = *endpoint_->connections();
-  auto finished = std::partition(cuts_.begin(), cuts_.end(), [&](const auto& cut) {
-    return connections.is_ending(cut.second);
+  auto finished = std::partition(severs_.begin(), severs_.end(), [&](const auto& cut) {
+    return connections.is_closing(cut.second);
   });
-  if (finished == cuts_.end()) return;
-  for (auto cut = finished; cut != cuts_.end(); ++cut) {
+  if (finished == severs_.end()) return;
+  for (auto cut = finished; cut != severs_.end(); ++cut) {
     completions_.push(Record{RecordKind::completed, kDone, cut->first, 0, 0, 0, 0});
   }
-  cuts_.erase(finished, cuts_.end());
+  severs_.erase(finished, severs_.end());
   connections.tidy();
 }
 

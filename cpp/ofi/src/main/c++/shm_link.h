@@ -1,6 +1,6 @@
 // What an shm port knows of one other worker. Confined as the port is.
 //
-// Two jfabric workers each take a seat in the other's segment. Their connection has an epoch, and
+// Two jfabric workers each take a slot in the other's segment. Their connection has an epoch, and
 // either side cuts it by raising that. Each side then fails what it has pending, drops what it has
 // from the other, except for messages that are there whole, and admits the other to the new epoch.
 #pragma once
@@ -27,14 +27,15 @@ struct ShmPeer : Peer {
 };
 
 struct ShmLink {
-  // Whether the peer is not jfabric. It then has no seats, and the provider's own greeting is used.
-  bool is_foreign() const { return segment.annex() == nullptr; }
+  // Whether the peer is not jfabric. It then has no slots, and the provider's own connection
+  // request is used.
+  bool is_foreign() const { return segment.control() == nullptr; }
   // Whether the peer will never use this link again.
   bool is_over() const { return gone || evicted; }
-  bool is_cut() const { return their_seat != nullptr && their_seat->epoch > epoch; }
+  bool is_cut() const { return their_slot != nullptr && their_slot->epoch > epoch; }
   // Whether the peer has dropped all that we sent in earlier epochs.
   bool is_admitted() const {
-    return is_foreign() || (their_seat != nullptr && our_seat->admitted == epoch + 1);
+    return is_foreign() || (their_slot != nullptr && our_slot->admitted == epoch + 1);
   }
   // Whether the peer will see our last cut before it acts again. It looks when it takes its lock.
   bool has_stopped() const {
@@ -43,7 +44,7 @@ struct ShmLink {
 
   // Takes the lock of the peer's segment, unless that is held or the peer has cut the connection.
   bool try_lock() const {
-    if (!(is_self && held_locks.own != nullptr) && !lock.try_lock(our_seat_number)) return false;
+    if (!(is_self && held_locks.own != nullptr) && !lock.try_lock(our_slot_number)) return false;
     held_locks.peer = lock.word();
     if (!is_cut()) return true;
     unlock();
@@ -69,10 +70,10 @@ struct ShmLink {
   SegmentLock lock;
 
   // Ours is in its segment, and theirs in ours. Theirs is null until it has come.
-  Seat* our_seat = nullptr;
-  Seat* their_seat = nullptr;
-  int our_seat_number = SegmentLock::kUnknown;
-  uint32_t their_seat_number = 0;
+  PeerSlot* our_slot = nullptr;
+  PeerSlot* their_slot = nullptr;
+  int our_slot_number = SegmentLock::kUnknown;
+  uint32_t their_slot_number = 0;
 
   uint32_t epoch = 0;
   Ticket ticket;
@@ -81,7 +82,7 @@ struct ShmLink {
   bool reported = false;
   // When a refused call may next ask whether it has died.
   int64_t next_probe = 0;
-  // Neither side had a use for the link, and one of them freed the other's seat.
+  // Neither side had a use for the link, and one of them freed the other's slot.
   bool evicted = false;
   // What it sent is still to be dropped; what we sent is still to be taken back.
   bool must_purge = false;

@@ -20,7 +20,7 @@ constexpr size_t kCrowded = 64;
 // In milliseconds: between two looks for a peer's death, and until a stuck queue is an error.
 constexpr int64_t kProbeTime = 100;
 constexpr int64_t kProbeTimeInUse = 1000;
-constexpr int64_t kDeafTime = 10'000;
+constexpr int64_t kBlockedTime = 10'000;
 
 constexpr int32_t kLost = error_status(ErrorKind::peer_lost, ECONNRESET);
 
@@ -31,14 +31,14 @@ int64_t now() {
 }
 
 void notify(const ShmLink& link) {
-  if (!link.is_foreign()) link.segment.annex()->news = true;
+  if (!link.is_foreign()) link.segment.control()->news = true;
 }
 
 // A dead peer may have left its lock held or its queue full. Asks the kernel only now and then.
 bool has_died_lately(ShmLink& link) {
   int64_t time = now();
   if (link.is_foreign() || time < link.next_probe) return false;
-  bool died = link.segment.abandoned() && !link.segment.annex()->closed;
+  bool died = link.segment.abandoned() && !link.segment.control()->closed;
   if (!died) link.next_probe = time + kProbeTime;
   return died;
 }
@@ -62,12 +62,12 @@ int ShmPort::open(Endpoint& endpoint, Completions& completions,
 
 ShmPort::ShmPort(Endpoint& endpoint, Completions& completions, std::unique_ptr<ShmQueues> queues)
     : endpoint_(endpoint),
-      annex_(*endpoint.segment->annex()),
+      control_(*endpoint.segment->control()),
       completions_(completions),
       queues_(std::move(queues)) {}
 
 ShmPort::~ShmPort() {
-  annex_.closed = true;
+  control_.closed = true;
   endpoint_.segment->withdraw();
   for (ShmLink& link : links_) {
     notify(link);
@@ -81,31 +81,32 @@ int64_t ShmPort::connect(std::string name) {
   // C programs often pass on a whole buffer, with the string at its start.
   name = name.c_str();
   if (name.empty() || name.size() > kLongestName) return check("fi_av_insert", -FI_EINVAL);
-  if (deaf_for_ >= kDeafTime) return check("fi_av_insert", -EDEADLK);
+  if (blocked_for_ >= kBlockedTime) return check("fi_av_insert", -EDEADLK);
   ShmLink* link = find(name);
   if (link != nullptr && link->segment.abandoned()) return check("open", -FI_ENOENT);
-  Seat::State state = Seat::idle;
-  if (link != nullptr && link->our_seat != nullptr &&
-      !link->our_seat->state.compare_exchange_strong(state, Seat::wanted) && state == Seat::free) {
+  PeerSlot::State state = PeerSlot::idle;
+  if (link != nullptr && link->our_slot != nullptr &&
+      !link->our_slot->state.compare_exchange_strong(state, PeerSlot::wanted) &&
+      state == PeerSlot::free) {
     // The peer has let go first. The next review sees that too.
     link = nullptr;
   }
   if (link == nullptr) {
     if (links_.size() >= JF_OFI_MAX_SEGMENT_PEERS) {
       must_probe_ = true;
-      settle_if_unlocked();
+      review_links_if_unlocked();
       link = find(name);
     }
     int result = link == nullptr ? add_link(name, link) : 0;
     if (result < 0) return result;
   }
-  for (uint32_t seat = 0; link->their_seat == nullptr && seat < annex_.seats_in_use; seat++) {
-    if (!bound_[seat] && annex_.seats[seat].state != Seat::free &&
-        name == annex_.seats[seat].name) {
-      bind(*link, seat);
+  for (uint32_t slot = 0; link->their_slot == nullptr && slot < control_.slots_in_use; slot++) {
+    if (!bound_[slot] && control_.slots[slot].state != PeerSlot::free &&
+        name == control_.slots[slot].name) {
+      bind(*link, slot);
     }
   }
-  if (link->is_cut()) cut(*link, link->their_seat->epoch);
+  if (link->is_cut()) cut(*link, link->their_slot->epoch);
   if (link->handles.empty() || link->handles.back().epoch != link->epoch) {
     ShmPeer& peer = link->handles.emplace_back();
     peer.address = link->address;
@@ -127,7 +128,7 @@ int32_t ShmPort::sever(int64_t token, Peer& handle) {
   ShmLink& link = *peer.link;
   // A foreign peer checks no ticket, so its operations must stay until it answers or goes.
   if (!link.is_foreign() && peer.epoch == link.epoch) {
-    cut(link, link.is_cut() ? link.their_seat->epoch.load() : link.epoch + 1);
+    cut(link, link.is_cut() ? link.their_slot->epoch.load() : link.epoch + 1);
   }
   link.severs.push_back(token);
   release(peer);
@@ -141,27 +142,27 @@ void ShmPort::release(ShmPeer& peer) {
   link.segment.abandoned();
   rest(link);
   must_probe_ = true;
-  annex_.news = true;
+  control_.news = true;
 }
 
-// Tells the peer that it may free our seat, if nothing is left to do.
+// Tells the peer that it may free our slot, if nothing is left to do.
 void ShmPort::rest(ShmLink& link) {
-  Seat::State wanted = Seat::wanted;
-  if (link.our_seat != nullptr && link.our_seat->state == wanted && link.handles.empty() &&
+  PeerSlot::State wanted = PeerSlot::wanted;
+  if (link.our_slot != nullptr && link.our_slot->state == wanted && link.handles.empty() &&
       link.severs.empty() && !link.must_purge && !link.must_reclaim && link.is_admitted() &&
       !queues_->has_transfers(link)) {
-    link.our_seat->state.compare_exchange_strong(wanted, Seat::idle);
+    link.our_slot->state.compare_exchange_strong(wanted, PeerSlot::idle);
   }
 }
 
 void ShmPort::cut(ShmLink& link, uint32_t epoch) {
   link.ticket.renew();
   link.epoch = epoch;
-  link.our_seat->epoch = epoch;
+  link.our_slot->epoch = epoch;
   notify(link);
   queues_->abandon(link);
   link.must_purge = link.must_reclaim = true;
-  annex_.news = true;
+  control_.news = true;
 }
 
 // Calls that transmit.
@@ -173,16 +174,16 @@ int32_t ShmPort::Transmitting::begin(ShmPort& port, const ShmPeer& peer, Kind ki
   ShmQueues& queues = *port.queues_;
   port.coalescer_.transmitted();
   bool answered = kind != Kind::send || bytes > kEagerBytes;
-  if (!link.is_admitted() && port.annex_.news) port.settle_if_unlocked();
+  if (!link.is_admitted() && port.control_.news) port.review_links_if_unlocked();
   has_own_lock_ = kind == Kind::atomic && queues.atomics_need_own_lock();
   if (has_own_lock_ && !port.lock()) return kAgain;
   // The keys of an earlier epoch are void, but a whole message can do no harm.
   bool is_stale = answered && (peer.epoch != link.epoch || link.is_cut());
-  if (kind == Kind::get && !link.is_foreign() && link.segment.annex()->closed) is_stale = true;
+  if (kind == Kind::get && !link.is_foreign() && link.segment.control()->closed) is_stale = true;
   bool locked = !is_stale && !link.must_reclaim && link.is_admitted() && link.try_lock();
   bool peer_reads = kind != Kind::get && !link.is_foreign();
   bool copies = locked && answered && queues.may_copy() &&
-                (peer_reads ? link.our_seat->readable : link.readable);
+                (peer_reads ? link.our_slot->readable : link.readable);
   if (!locked || !queues.begin(link, answered, copies)) {
     if (locked) link.unlock();
     if (has_own_lock_) port.unlock();
@@ -195,9 +196,9 @@ int32_t ShmPort::Transmitting::begin(ShmPort& port, const ShmPeer& peer, Kind ki
   needs_ticket_ = copies && peer_reads && bytes > kEagerBytes;
   if (kind == Kind::get) {
     get_ = {};
-    if (Annex* annex = link.segment.annex()) {
-      get_ = {annex->identity_address, annex->identity, &annex->closed,
-              &link.their_seat->epoch, link.epoch,      0};
+    if (ControlBlock* control = link.segment.control()) {
+      get_ = {control->identity_address, control->identity, &control->closed,
+              &link.their_slot->epoch,   link.epoch,        0};
     }
     current_get = &get_;
   }
@@ -223,18 +224,18 @@ int32_t ShmPort::Transmitting::copy_failure() const {
 void ShmPort::progress() {
   coalescer_.before_poll();
   if (must_report_) report_gone();
-  if (next_review_ != 0 && now() >= next_review_) annex_.news = true;
+  if (next_review_ != 0 && now() >= next_review_) control_.news = true;
   // A sender that died with the lock may have left no other trace.
-  if (!queues_->has_work() && !annex_.news.load(std::memory_order_relaxed) &&
+  if (!queues_->has_work() && !control_.news.load(std::memory_order_relaxed) &&
       queues_->lock().is_free()) {
-    deaf_for_ = 0;
+    blocked_for_ = 0;
   } else {
     bool hears = lock();
     if (hears) {
       hears = queues_->progress();
       unlock();
     }
-    count_deafness(hears);
+    time_blockage(hears);
   }
   coalescer_.after_poll(queues_->completed, [this] { return !queues_->has_unexpected(); });
 }
@@ -254,7 +255,7 @@ void ShmPort::report_gone() {
 bool ShmPort::lock() {
   if (!queues_->lock().try_lock(SegmentLock::kOwner) && !take_lock_from_dead()) return false;
   held_locks.own = queues_->lock().word();
-  if (annex_.news) settle();
+  if (control_.news) review_links();
   return true;
 }
 
@@ -266,29 +267,29 @@ void ShmPort::unlock() {
 bool ShmPort::take_lock_from_dead() {
   int holder = queues_->lock().holder();
   // A living holder is the rule, and the question costs a system call.
-  if (deaf_for_ == 0 || holder < 0 || holder >= static_cast<int>(Annex::kSeats) ||
+  if (blocked_for_ == 0 || holder < 0 || holder >= static_cast<int>(ControlBlock::kSlots) ||
       !endpoint_.segment->has_left(holder) || !queues_->lock().take_from(holder)) {
     return false;
   }
-  queues_->roll_back(annex_.seats[holder]);
+  queues_->roll_back(control_.slots[holder]);
   for (ShmLink& link : links_) {
-    if (link.their_seat == &annex_.seats[holder]) link.gone = link.must_purge = true;
+    if (link.their_slot == &control_.slots[holder]) link.gone = link.must_purge = true;
   }
-  annex_.news = true;
+  control_.news = true;
   return true;
 }
 
-void ShmPort::count_deafness(bool hears) {
+void ShmPort::time_blockage(bool hears) {
   if (hears) {
-    deaf_for_ = 0;
+    blocked_for_ = 0;
     return;
   }
   int64_t time = now();
-  int64_t before = deaf_for_;
+  int64_t before = blocked_for_;
   // What happened between two polls that are far apart is not known.
-  deaf_for_ += before == 0 ? 1 : std::min(time - last_deaf_, 2 * kProbeTime);
-  last_deaf_ = time;
-  if (before >= kDeafTime || deaf_for_ < kDeafTime) return;
+  blocked_for_ += before == 0 ? 1 : std::min(time - last_blocked_, 2 * kProbeTime);
+  last_blocked_ = time;
+  if (before >= kBlockedTime || blocked_for_ < kBlockedTime) return;
   for (ShmLink& link : links_) {
     for (Peer& peer : link.handles) {
       completions_.push(Record{RecordKind::peer_failed, error_status(ErrorKind::peer_lost, EDEADLK),
@@ -299,14 +300,14 @@ void ShmPort::count_deafness(bool hears) {
 
 // Links.
 
-void ShmPort::settle_if_unlocked() {
-  annex_.news = true;
+void ShmPort::review_links_if_unlocked() {
+  control_.news = true;
   if (lock()) unlock();
 }
 
 // Does what is due for every link. Needs our lock.
-void ShmPort::settle() {
-  annex_.news = false;
+void ShmPort::review_links() {
+  control_.news = false;
   int64_t time = now();
   bool probes = must_probe_ || time >= next_probe_;
   if (probes) next_probe_ = time + kProbeTime;
@@ -316,7 +317,7 @@ void ShmPort::settle() {
     auto current = link++;
     if (review(*current, probes)) remove_link(current);
   }
-  greet_arrivals(probes);
+  accept_new_peers(probes);
   for (const ShmLink& link : links_) {
     if (link.must_purge || link.must_reclaim) {
       next_review_ = time + 1;
@@ -328,14 +329,14 @@ void ShmPort::settle() {
 }
 
 bool ShmPort::has_gone(const ShmLink& link, bool probes) const {
-  if (!link.is_foreign() && link.segment.annex()->closed) return true;
+  if (!link.is_foreign() && link.segment.control()->closed) return true;
   if (!probes) return false;
   if (link.is_foreign()) {
     bool in_use = !link.handles.empty() && link.severs.empty();
     return !in_use && (link.segment.is_unlinked() || has_died(link.process));
   }
-  // A peer that has freed our seat has left its own too.
-  return link.their_seat != nullptr ? endpoint_.segment->has_left(link.their_seat_number)
+  // A peer that has freed our slot has left its own too.
+  return link.their_slot != nullptr ? endpoint_.segment->has_left(link.their_slot_number)
                                     : link.segment.abandoned();
 }
 
@@ -343,23 +344,23 @@ bool ShmPort::has_gone(const ShmLink& link, bool probes) const {
 bool ShmPort::review(ShmLink& link, bool probes) {
   if (!link.gone && has_gone(link, probes)) link.gone = link.must_purge = true;
   if (link.gone && !link.reported) must_report_ = true;
-  if (link.is_cut()) cut(link, link.their_seat->epoch);
+  if (link.is_cut()) cut(link, link.their_slot->epoch);
   rest(link);
-  if (!link.is_over() && link.our_seat != nullptr) {
-    Seat::State idle = Seat::idle;
-    if (link.our_seat->state == Seat::free) {
+  if (!link.is_over() && link.our_slot != nullptr) {
+    PeerSlot::State idle = PeerSlot::idle;
+    if (link.our_slot->state == PeerSlot::free) {
       link.evicted = link.must_purge = true;
-    } else if (links_.size() >= kCrowded && link.our_seat->state == idle &&
-               link.their_seat->state.compare_exchange_strong(idle, Seat::free)) {
-      bound_[link.their_seat_number] = false;
-      link.their_seat = nullptr;
+    } else if (links_.size() >= kCrowded && link.our_slot->state == idle &&
+               link.their_slot->state.compare_exchange_strong(idle, PeerSlot::free)) {
+      bound_[link.their_slot_number] = false;
+      link.their_slot = nullptr;
       link.evicted = link.must_purge = true;
       notify(link);
     }
   }
   if (link.must_purge && queues_->purge(link)) {
     link.must_purge = false;
-    if (link.their_seat != nullptr) link.their_seat->admitted = link.epoch + 1;
+    if (link.their_slot != nullptr) link.their_slot->admitted = link.epoch + 1;
     notify(link);
   }
   bool is_needed = !link.is_over() || !link.handles.empty();
@@ -380,7 +381,8 @@ bool ShmPort::review(ShmLink& link, bool probes) {
 
 ShmLink* ShmPort::find(const std::string& name) {
   for (ShmLink& link : links_) {
-    bool evicted = link.evicted || (link.our_seat != nullptr && link.our_seat->state == Seat::free);
+    bool evicted =
+        link.evicted || (link.our_slot != nullptr && link.our_slot->state == PeerSlot::free);
     if (link.name == name && !evicted) return &link;
   }
   return nullptr;
@@ -401,16 +403,17 @@ int ShmPort::add_link(const std::string& name, ShmLink*& added) {
   }
   result = queues_->insert(link, link.is_foreign() ? name : Segment::alias_of(name, ++link.alias));
   if (result < 0) return result;
-  if (Annex* annex = link.segment.annex()) {
-    if ((result = link.segment.take_seat(endpoint_.name.c_str())) < 0) {
+  if (ControlBlock* control = link.segment.control()) {
+    if ((result = link.segment.take_slot(endpoint_.name.c_str())) < 0) {
       queues_->remove(link);
       return result;
     }
-    link.our_seat_number = result;
-    link.our_seat = &annex->seats[result];
+    link.our_slot_number = result;
+    link.our_slot = &control->slots[result];
     uint64_t word;
-    link.readable = queues_->may_copy() && read_word(link.process, annex->identity_address, word) &&
-                    word == annex->identity;
+    link.readable = queues_->may_copy() &&
+                    read_word(link.process, control->identity_address, word) &&
+                    word == control->identity;
   }
   added = &link;
   links_.splice(links_.end(), made);
@@ -420,25 +423,25 @@ int ShmPort::add_link(const std::string& name, ShmLink*& added) {
 void ShmPort::remove_link(std::list<ShmLink>::iterator link) {
   queues_->remove(*link);
   if (link->gone) link->segment.abandoned();
-  if (link->their_seat != nullptr) {
-    link->their_seat->state = Seat::free;
-    bound_[link->their_seat_number] = false;
+  if (link->their_slot != nullptr) {
+    link->their_slot->state = PeerSlot::free;
+    bound_[link->their_slot_number] = false;
   }
   links_.erase(link);
 }
 
 // A peer may come that the engine never connects to, since one side alone can make an endpoint.
-void ShmPort::greet_arrivals(bool probes) {
-  for (uint32_t number = 0; number < annex_.seats_in_use; number++) {
-    Seat& seat = annex_.seats[number];
-    if (bound_[number] || seat.state == Seat::free) continue;
-    std::string name(seat.name, strnlen(seat.name, sizeof seat.name));
+void ShmPort::accept_new_peers(bool probes) {
+  for (uint32_t number = 0; number < control_.slots_in_use; number++) {
+    PeerSlot& slot = control_.slots[number];
+    if (bound_[number] || slot.state == PeerSlot::free) continue;
+    std::string name(slot.name, strnlen(slot.name, sizeof slot.name));
     ShmLink* link = find(name);
     int result = link == nullptr ? add_link(name, link) : 0;
-    if (result == 0 && link->their_seat == nullptr) {
+    if (result == 0 && link->their_slot == nullptr) {
       bind(*link, number);
     } else if ((probes || result == -FI_ENOENT) && endpoint_.segment->has_left(number)) {
-      seat.state = Seat::free;
+      slot.state = PeerSlot::free;
     } else {
       next_review_ = next_probe_;
     }
@@ -446,14 +449,14 @@ void ShmPort::greet_arrivals(bool probes) {
 }
 
 void ShmPort::bind(ShmLink& link, uint32_t number) {
-  Seat& seat = annex_.seats[number];
+  PeerSlot& slot = control_.slots[number];
   bound_[number] = true;
-  link.their_seat = &seat;
-  link.their_seat_number = number;
-  seat.index = link.index;
-  seat.readable = link.readable;
-  if (link.is_cut()) cut(link, seat.epoch);
-  if (!link.must_purge) seat.admitted = link.epoch + 1;
+  link.their_slot = &slot;
+  link.their_slot_number = number;
+  slot.index = link.index;
+  slot.readable = link.readable;
+  if (link.is_cut()) cut(link, slot.epoch);
+  if (!link.must_purge) slot.admitted = link.epoch + 1;
 }
 
 }  // namespace jfabric::ofi

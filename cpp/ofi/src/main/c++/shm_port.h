@@ -46,7 +46,7 @@ class ShmPort {
     }
 
     // Adds the ticket to the list of a send or a put, if the peer will read that memory itself.
-    void stamp(iovec* pieces, void** descriptors, size_t& count) const {
+    void append_ticket(iovec* pieces, void** descriptors, size_t& count) const {
       if (!needs_ticket_) return;
       pieces[count] = link_->ticket.piece(kind_ == Kind::put);
       descriptors[count++] = nullptr;
@@ -154,7 +154,7 @@ class ShmPort {
   bool lock_peer(ShmLink& link) {
     coalescer_.transmitted();
     if (!link.is_admitted()) {
-      if (annex_.news) settle_if_unlocked();
+      if (control_.news) review_links_if_unlocked();
       if (!link.is_admitted()) return false;
     }
     return !link.must_reclaim && link.try_lock();
@@ -164,11 +164,11 @@ class ShmPort {
   bool lock();
   void unlock();
   bool take_lock_from_dead();
-  void count_deafness(bool hears);
+  void time_blockage(bool hears);
   void report_gone();
 
-  void settle();
-  void settle_if_unlocked();
+  void review_links();
+  void review_links_if_unlocked();
   bool review(ShmLink& link, bool probes);
   bool has_gone(const ShmLink& link, bool probes) const;
   void cut(ShmLink& link, uint32_t epoch);
@@ -178,25 +178,25 @@ class ShmPort {
   ShmLink* find(const std::string& name);
   int add_link(const std::string& name, ShmLink*& added);
   void remove_link(std::list<ShmLink>::iterator link);
-  void greet_arrivals(bool probes);
-  void bind(ShmLink& link, uint32_t seat);
+  void accept_new_peers(bool probes);
+  void bind(ShmLink& link, uint32_t slot);
 
   Endpoint& endpoint_;
-  Annex& annex_;
+  ControlBlock& control_;
   Completions& completions_;
   const std::unique_ptr<ShmQueues> queues_;
   Coalescer coalescer_;
   std::list<ShmLink> links_;
-  // Our seats that belong to a link.
-  std::bitset<Annex::kSeats> bound_;
+  // Our slots that belong to a link.
+  std::bitset<ControlBlock::kSlots> bound_;
 
   // Times are in milliseconds. That of the next look at the links is 0 if none is needed.
   int64_t next_review_ = 0;
   int64_t next_probe_ = 0;
   bool must_report_ = false;
   bool must_probe_ = false;
-  int64_t last_deaf_ = 0;
-  int64_t deaf_for_ = 0;
+  int64_t last_blocked_ = 0;
+  int64_t blocked_for_ = 0;
 };
 
 }  // namespace jfabric::ofi

@@ -70,7 +70,7 @@ class ShmQueues {
   // False if a queue is stuck behind a sender that is not known to be dead.
   virtual bool progress() = 0;
   // Undoes what a peer had begun when it died with our lock.
-  virtual void roll_back(Seat& seat) = 0;
+  virtual void roll_back(PeerSlot& slot) = 0;
   // Drops what a peer has sent, except for whole messages, and takes back what it had borrowed.
   virtual bool purge(ShmLink& link) = 0;
   // Frees the provider's entries of the operations that were abandoned.

@@ -52,7 +52,7 @@ class Queues final : public ShmQueues {
     char name[256];
     int64_t our_index;
     uint32_t in_large_transfer;
-    uint32_t greeted;
+    uint32_t request_sent;
   };
 
   struct alignas(16) Command {
@@ -82,7 +82,7 @@ class Queues final : public ShmQueues {
       return (is_message() || entries() == 2) && protocol > kInject;
     }
     bool has_small_buffer() const {
-      return op == kGreeting || ((is_message() || entries() == 2) && protocol == kInject);
+      return op == kConnectionRequest || ((is_message() || entries() == 2) && protocol == kInject);
     }
   };
   static_assert(sizeof(Command) == 256);
@@ -186,7 +186,7 @@ class Queues final : public ShmQueues {
 
   static constexpr uint8_t kLayout = 4;
   static constexpr size_t kBaseOffset = 16;
-  static constexpr uint32_t kGreeting = 256;
+  static constexpr uint32_t kConnectionRequest = 256;
   static constexpr uint16_t kInTurns = 4;
   static constexpr uint64_t kBufferEmpty = 1025;
   static constexpr uint64_t kBufferFilled = 1026;
@@ -295,8 +295,8 @@ class Queues final : public ShmQueues {
     }
     if (link.is_foreign()) return true;
     PeerState& state = state_of(link);
-    if (state.our_index < 0) state.our_index = link.our_seat->index;
-    link.our_seat->loans.rollback.store(commands_of(region_of(link)).written + 1,
+    if (state.our_index < 0) state.our_index = link.our_slot->index;
+    link.our_slot->loans.rollback.store(commands_of(region_of(link)).written + 1,
                                         std::memory_order_relaxed);
     std::atomic_signal_fence(std::memory_order_seq_cst);
     return true;
@@ -310,11 +310,11 @@ class Queues final : public ShmQueues {
       transfer_counts_[link.index]++;
       show(0, 0);
       if (!link.is_foreign()) {
-        link.our_seat->loans.places++;
+        link.our_slot->loans.places++;
         mark_buffers(link, replies()[place].transfer->command, true);
       }
     }
-    if (!link.is_foreign()) link.our_seat->loans.rollback.store(0, std::memory_order_release);
+    if (!link.is_foreign()) link.our_slot->loans.rollback.store(0, std::memory_order_release);
   }
 
   bool has_room(const ShmLink& link, size_t messages) const override {
@@ -391,8 +391,8 @@ class Queues final : public ShmQueues {
     return true;
   }
 
-  void roll_back(Seat& seat) override {
-    uint64_t rollback = seat.loans.rollback.exchange(0);
+  void roll_back(PeerSlot& slot) override {
+    uint64_t rollback = slot.loans.rollback.exchange(0);
     if (rollback != 0) commands_of(region_).written = rollback - 1;
     // Until the recount: it may have taken a small buffer and no place.
     if (region_.free_places > 0) region_.free_places--;
@@ -402,12 +402,14 @@ class Queues final : public ShmQueues {
 
   bool purge(ShmLink& link) override {
     if (link.is_foreign()) {
-      // Its small puts were reported done, and its greeting cannot be told from another's.
+      // Its small puts were reported done, and its connection request cannot be told from
+      // another's.
       progress();
       if (commands_of(region_).read != commands_of(region_).written) return false;
     }
     auto is_stale = [&](const Command& command) {
-      return command.sender == link.index && command.op != kGreeting && !command.is_whole_message();
+      return command.sender == link.index && command.op != kConnectionRequest &&
+             !command.is_whole_message();
     };
     purge_ring(is_stale);
     Node& untagged = matcher().untagged.head;
@@ -423,7 +425,7 @@ class Queues final : public ShmQueues {
       auto* assembly = reinterpret_cast<Assembly*>(std::exchange(node, node->next));
       if (assembly->command.sender == link.index) abort(assembly);
     }
-    if (link.their_seat != nullptr) new (&link.their_seat->loans) Loans{};
+    if (link.their_slot != nullptr) new (&link.their_slot->loans) Loans{};
     recount();
     return true;
   }
@@ -478,7 +480,7 @@ class Queues final : public ShmQueues {
   }
 
   void mark_buffers(ShmLink& link, const Command& command, bool borrowed) {
-    Loans& loans = link.our_seat->loans;
+    Loans& loans = link.our_slot->loans;
     if (command.protocol == kInject) {
       loans.small_buffers[small_buffer_of(region_of(link), command)] = borrowed;
     }
@@ -523,7 +525,7 @@ class Queues final : public ShmQueues {
     bool complete = replies().read == replies().written;
     show(0, 0);
     if (!complete || link.is_foreign()) return complete;
-    Loans& loans = link.our_seat->loans;
+    Loans& loans = link.our_slot->loans;
     mark_buffers(link, command, false);
     if (loans.repaid[place]) {
       loans.repaid[place] = false;
@@ -566,10 +568,10 @@ class Queues final : public ShmQueues {
     }
     saved_large_[command.sender]++;
     ShmLink* link = links_[command.sender];
-    if (link == nullptr || link->their_seat == nullptr) return;
+    if (link == nullptr || link->their_slot == nullptr) return;
     size_t replies_start = region_of(*link).replies + sizeof(Ring<Reply>);
-    link->their_seat->loans.repaid[(command.offset - replies_start) / sizeof(Reply)] = true;
-    link->their_seat->loans.places--;
+    link->their_slot->loans.repaid[(command.offset - replies_start) / sizeof(Reply)] = true;
+    link->their_slot->loans.places--;
     region_.free_places++;
   }
 
@@ -641,10 +643,10 @@ class Queues final : public ShmQueues {
     for (Node* node = untagged.next; node != &untagged; node = node->next) {
       count(reinterpret_cast<Match*>(node)->arrival->command);
     }
-    const Annex& annex = *endpoint_.segment->annex();
-    for (uint32_t number = 0; number < annex.seats_in_use; number++) {
-      if (annex.seats[number].state == Seat::free) continue;
-      const Loans& loans = annex.seats[number].loans;
+    const ControlBlock& control = *endpoint_.segment->control();
+    for (uint32_t number = 0; number < control.slots_in_use; number++) {
+      if (control.slots[number].state == PeerSlot::free) continue;
+      const Loans& loans = control.slots[number].loans;
       places += loans.places;
       small |= loans.small_buffers;
       large |= loans.large_buffers;

@@ -52,7 +52,7 @@ class Queues final : public ShmQueues {
   struct alignas(64) PeerState {
     int64_t our_index;
     uint32_t in_large_transfer;
-    uint16_t greeted;
+    uint16_t request_sent;
   };
 
   struct Command;
@@ -217,9 +217,9 @@ class Queues final : public ShmQueues {
     for (link.index = 0; entry(link.index).address != link.address;) link.index++;
     if (entry(link.index).region == nullptr) {
       // The provider maps a peer at the first send, and refuses that send.
-      state_of(link).greeted = true;
+      state_of(link).request_sent = true;
       fi_inject(endpoint_.ep, nullptr, 0, link.address);
-      state_of(link).greeted = false;
+      state_of(link).request_sent = false;
     }
     Region* region = entry(link.index).region;
     if (region == nullptr) {
@@ -256,7 +256,7 @@ class Queues final : public ShmQueues {
       if (region_.copies_with_peers != wanted) region_.copies_with_peers = wanted;
     }
     PeerState& state = state_of(link);
-    if (state.our_index < 0 && !link.is_foreign()) state.our_index = link.our_seat->index;
+    if (state.our_index < 0 && !link.is_foreign()) state.our_index = link.our_slot->index;
     return true;
   }
 
@@ -302,14 +302,14 @@ class Queues final : public ShmQueues {
 
   bool progress() override {
     run_provider();
-    bool moves = mend(commands());
-    if (!mend(returns())) moves = false;
+    bool moves = close_gap(commands());
+    if (!close_gap(returns())) moves = false;
     if (may_have_leaked_) recount();
     return moves;
   }
 
-  // The slot that it had claimed is found by `mend`.
-  void roll_back(Seat&) override { may_have_leaked_ = true; }
+  // The slot that it had claimed is found by `close_gap`.
+  void roll_back(PeerSlot&) override { may_have_leaked_ = true; }
 
   bool purge(ShmLink& link) override {
     if (!link.has_stopped() || !drain(commands())) return false;
@@ -397,7 +397,7 @@ class Queues final : public ShmQueues {
 
   // Makes a dead sender's slot void. False if the ring waits for a sender that may be alive.
   template <typename Value>
-  bool mend(Ring<Value>& ring) {
+  bool close_gap(Ring<Value>& ring) {
     int64_t first = ring.read;
     if (ring.written == first || ring.is_filled(first)) return true;
     if (!nobody_writes()) return ring.is_filled(first);
@@ -411,7 +411,7 @@ class Queues final : public ShmQueues {
   template <typename Value>
   bool drain(Ring<Value>& ring) {
     for (int64_t end = ring.written; ring.read < end; run_provider()) {
-      if (!mend(ring)) return false;
+      if (!close_gap(ring)) return false;
     }
     return true;
   }

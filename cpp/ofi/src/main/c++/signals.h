@@ -1,4 +1,5 @@
-// Keeps the shm provider from taking SIGSEGV, even for the moment until a handler is put back.
+// Keeps the shm provider (1.17 and 2.6) from taking SIGSEGV, even for the moment until a handler is
+// put back.
 #pragma once
 
 #include <linux/filter.h>

@@ -89,7 +89,7 @@ void Sockets::find_sockets(Known& known) {
   });
 }
 
-bool Sockets::has_ended(Peer& peer) {
+bool Sockets::is_closed(Peer& peer) {
   Known& known = known_.at(peer.name);
   if (known.sockets.empty()) find_sockets(known);
   return peer.route.lost || std::any_of(known.sockets.begin(), known.sockets.end(), [&](auto own) {
@@ -100,9 +100,9 @@ bool Sockets::has_ended(Peer& peer) {
 
 // The route never counts as used: the provider would connect again without a word.
 bool Sockets::is_ready(Peer& peer) {
-  if (!has_ended(peer)) return !known_.at(peer.name).sockets.empty() || !is_ending(peer.name);
+  if (!is_closed(peer)) return !known_.at(peer.name).sockets.empty() || !is_closing(peer.name);
   peer.route.lost = true;
-  ended.push_back(&peer);
+  disconnected.push_back(&peer);
   return false;
 }
 
@@ -122,13 +122,13 @@ void Sockets::release(const Peer& peer) {
   });
 }
 
-bool Sockets::is_ending(const std::string& name) {
-  bool ending = false;
+bool Sockets::is_closing(const std::string& name) {
+  bool closing = false;
   each(name, [&](const Connection& connection, int) {
-    ending |=
+    closing |=
         connection.socket >= 0 ? has_hung_up(connection.socket) : connection.reading != nullptr;
   });
-  return ending;
+  return closing;
 }
 
 // The provider keeps half a message for ever, and the receive that it was filling.

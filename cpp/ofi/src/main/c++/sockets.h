@@ -20,11 +20,11 @@ class Sockets final : public Connections {
   bool has_room_for_a_peer() const override;
   void attach(Peer& peer) override;
   void detach(const Peer& peer) override;
-  bool has_ended(Peer& peer) override;
+  bool is_closed(Peer& peer) override;
   bool is_ready(Peer& peer) override;
   void cut(const Peer& peer) override;
   void release(const Peer& peer) override;
-  bool is_ending(const std::string& name) override;
+  bool is_closing(const std::string& name) override;
   void tidy() override;
 
  private:

@@ -1,4 +1,5 @@
-// The lock of an shm segment, on which the provider would spin whether its holder lives or not.
+// The lock of an shm segment, on which the provider (1.17) would spin whether its holder lives or
+// not.
 //
 // A port takes the lock before it calls the provider, and gives up if it is held. It writes its
 // name into the lock's word, so that a holder's death can be certain. The provider's own calls to
@@ -18,11 +19,11 @@ struct HeldLocks {
 };
 extern thread_local HeldLocks held_locks;
 
-// A view of a lock in shared memory. A visitor's name is the number of its seat.
+// A view of a lock in shared memory. A visitor's name is the number of its slot.
 class SegmentLock {
  public:
   static constexpr int kOwner = 0x3ffe;
-  // A visitor without a seat, or a program that is not jfabric.
+  // A visitor without a slot, or a program that is not jfabric.
   static constexpr int kUnknown = -1;
 
   explicit SegmentLock(pthread_spinlock_t* word = nullptr) : word_(word) {}

@@ -8,7 +8,7 @@
 
 #include <stdint.h>
 
-// The cures that a domain applies. io.jfabric.ofi.Quirk says where, and why.
+// The workarounds that a domain applies. io.jfabric.ofi.Quirk says where, and why.
 #define JF_OFI_OVERFLOW_AREA 0x001
 #define JF_OFI_DOMAIN_PER_PORT 0x002
 #define JF_OFI_NO_INJECT 0x004

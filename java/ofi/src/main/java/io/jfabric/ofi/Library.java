@@ -18,7 +18,7 @@ final class Library {
 
   private Library() {}
 
-  /** Why libfabric cannot be used, and the cure; empty if it can. The first call loads it. */
+  /** Why libfabric cannot be used, and what to do; empty if it can. The first call loads it. */
   static String unavailable() {
     return Loading.PROBLEM;
   }
@@ -52,7 +52,7 @@ final class Library {
     while (true) {
       int length = filler.fill(out, out.length);
       if (length < 0) {
-        throw Refusal.of(length).unavailable("libfabric refused a query", "");
+        throw NativeError.of(length).unavailable("libfabric refused a query", "");
       }
       if (length <= out.length) {
         return Arrays.copyOf(out, length);

@@ -93,16 +93,16 @@ final class OfiDomain implements Domain {
     if (memory >= 0) {
       return new OfiMemory(memory, address, length);
     }
-    Refusal refusal = Refusal.of(memory);
+    NativeError error = NativeError.of(memory);
     String what = "Cannot register " + Units.size(length) + " with " + where;
-    switch (refusal.code()) {
-      case Refusal.NO_MEMORY, Refusal.NO_SPACE ->
+    switch (error.code()) {
+      case NativeError.NO_MEMORY, NativeError.NO_SPACE ->
           throw new RegistrationLimitException(
-              refusal.explain(what, lockedMemoryCure()), refusal.call(), refusal.code());
+              error.explain(what, lockedMemoryAdvice()), error.call(), error.code());
       default ->
-          throw onDevice && refusal.code() == NOT_IMPLEMENTED
+          throw onDevice && error.code() == NOT_IMPLEMENTED
               ? unsupported(type)
-              : refusal.failure(what, writable || medium != Offer.Medium.RDMA ? "" : READ_ONLY);
+              : error.failure(what, writable || medium != Offer.Medium.RDMA ? "" : READ_ONLY);
     }
   }
 
@@ -163,23 +163,25 @@ final class OfiDomain implements Domain {
   }
 
   private FabricException unavailable(String what, long result) {
-    Refusal refusal = Refusal.of(result);
-    String cure = "";
-    if (refusal.code() == Refusal.TOO_MANY_FILES) {
-      cure = "Raise the limit on open files with `ulimit -n`.";
-    } else if (refusal.code() == Refusal.NO_SPACE && medium == Offer.Medium.SHARED_MEMORY) {
-      cure = "Each worker needs 16 MiB in /dev/shm: enlarge that, in Docker with `--shm-size=1g`.";
-    } else if (refusal.code() == NOT_IMPLEMENTED && refusal.call().endsWith("layout")) {
-      cure = "Unset FI_HOOK if it is set. Otherwise use libfabric 1.17 to 2.6, or a ucx transport.";
-    } else if (refusal.code() == Refusal.PROTOCOL && medium == Offer.Medium.SHARED_MEMORY) {
-      cure = "This build of libfabric has unknown queues. Use one without debugging, or ucx:shm.";
-    } else if (refusal.code() == Refusal.NO_MEMORY) {
-      cure = lockedMemoryCure();
+    NativeError error = NativeError.of(result);
+    String advice = "";
+    if (error.code() == NativeError.TOO_MANY_FILES) {
+      advice = "Raise the limit on open files with `ulimit -n`.";
+    } else if (error.code() == NativeError.NO_SPACE && medium == Offer.Medium.SHARED_MEMORY) {
+      advice =
+          "Each worker needs 16 MiB in /dev/shm: enlarge that, in Docker with `--shm-size=1g`.";
+    } else if (error.code() == NOT_IMPLEMENTED && error.call().endsWith("layout")) {
+      advice =
+          "Unset FI_HOOK if it is set. Otherwise use libfabric 1.17 to 2.6, or a ucx transport.";
+    } else if (error.code() == NativeError.PROTOCOL && medium == Offer.Medium.SHARED_MEMORY) {
+      advice = "This build of libfabric has unknown queues. Use one without debugging, or ucx:shm.";
+    } else if (error.code() == NativeError.NO_MEMORY) {
+      advice = lockedMemoryAdvice();
     }
-    return refusal.unavailable(what, cure.isEmpty() ? "FI_LOG_LEVEL=warn tells more." : cure);
+    return error.unavailable(what, advice.isEmpty() ? "FI_LOG_LEVEL=warn tells more." : advice);
   }
 
-  private String lockedMemoryCure() {
+  private String lockedMemoryAdvice() {
     long limit = host.lockedMemoryLimit();
     return medium != Offer.Medium.RDMA || limit == Long.MAX_VALUE
         ? ""

@@ -25,7 +25,7 @@ import org.jspecify.annotations.Nullable;
 /** An endpoint with its queue and address vector. One thread calls it at a time; it owns them. */
 final class OfiPort implements Port {
   private static final int PART_BYTES = 3 * Long.BYTES;
-  private static final String DEAF =
+  private static final String QUEUE_BLOCKED =
       "this worker hears no peer, because a process has been in the middle of a write to its queue"
           + " for 10 s; resume or kill that process, or make a new worker";
   private static final VarHandle KEY =
@@ -65,9 +65,9 @@ final class OfiPort implements Port {
   public long connect(byte[] address) {
     long peer = OfiDatapath.jf_ofi_connect(port, address, address.length);
     if (peer < 0) {
-      Refusal refusal = Refusal.of(peer);
-      throw refusal.unavailable(
-          "Cannot reach the peer through " + route, connectCure(refusal.code()));
+      NativeError error = NativeError.of(peer);
+      throw error.unavailable(
+          "Cannot reach the peer through " + route, connectAdvice(error.code()));
     }
     return peer;
   }
@@ -247,7 +247,7 @@ final class OfiPort implements Port {
 
   @Override
   public String errorText(int code) {
-    return sharedMemory && code == Refusal.DEADLOCK ? DEAF : Library.errorText(code);
+    return sharedMemory && code == NativeError.DEADLOCK ? QUEUE_BLOCKED : Library.errorText(code);
   }
 
   @Override
@@ -279,24 +279,24 @@ final class OfiPort implements Port {
     return count;
   }
 
-  private String connectCure(int code) {
-    if (sharedMemory && code == Refusal.NO_SPACE) {
+  private String connectAdvice(int code) {
+    if (sharedMemory && code == NativeError.NO_SPACE) {
       return "A worker on shared memory can have "
           + OfiDatapath.JF_OFI_MAX_SEGMENT_PEERS
           + " peers at once, and this one or the peer has as many. Close endpoints, spread them over"
           + " more workers, or use ofi:tcp.";
     }
-    if (sharedMemory && code == Refusal.DEADLOCK) {
-      return "The cause: " + DEAF + ".";
+    if (sharedMemory && code == NativeError.DEADLOCK) {
+      return "The cause: " + QUEUE_BLOCKED + ".";
     }
-    if (code == Refusal.TOO_MANY_FILES) {
+    if (code == NativeError.TOO_MANY_FILES) {
       return "Raise the limit on open files with `ulimit -n`.";
     }
-    if (sharedMemory && code != Refusal.INVALID) {
+    if (sharedMemory && code != NativeError.INVALID) {
       return "Its worker must be open, belong to this user, share this /dev/shm and run the same"
           + " versions of libfabric and jfabric. Between hosts, use ofi:tcp.";
     }
-    if (code == Refusal.NO_SPACE) {
+    if (code == NativeError.NO_SPACE) {
       return "A worker on ofi:sockets can make FI_SOCKETS_DEF_CONN_MAP_SZ connections in its life."
           + " Make a new worker, or use ofi:tcp.";
     }

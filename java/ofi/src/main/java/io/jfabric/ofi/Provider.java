@@ -13,9 +13,9 @@ import java.util.Set;
  *
  * @param kind the part of the name after the colon
  * @param query what libfabric is asked for
- * @param absence the likely reason and cure if libfabric finds nothing
+ * @param advice the likely reason, and what to do, if libfabric finds nothing
  */
-record Provider(String kind, String query, Medium medium, int rank, String absence) {
+record Provider(String kind, String query, Medium medium, int rank, String advice) {
   private static final String NO_INTERFACE =
       "Check that a network interface is up and has an IP address.";
 
@@ -72,7 +72,7 @@ record Provider(String kind, String query, Medium medium, int rank, String absen
     if (!query.matches("[a-z0-9_]{1,32}(;[a-z0-9_]{1,32})?")) {
       return List.of();
     }
-    for (int abilities : wishes()) {
+    for (int abilities : abilitySets()) {
       List<Entry> entries = Entry.list(query, abilities);
       if (!entries.isEmpty()) {
         String best = entries.get(0).provider();
@@ -96,19 +96,19 @@ record Provider(String kind, String query, Medium medium, int rank, String absen
         + Text.quote(query)
         + " with reliable, ordered, tagged messages. "
         + (filter == null ? "" : "FI_PROVIDER is " + Text.quote(filter) + ", which may hide it. ")
-        + absence;
+        + advice;
   }
 
-  private List<Integer> wishes() {
+  private List<Integer> abilitySets() {
     int rma = OfiDatapath.JF_OFI_CAN_RMA;
-    List<Integer> wishes = new ArrayList<>();
+    List<Integer> wanted = new ArrayList<>();
     for (int abilities : new int[] {rma | OfiDatapath.JF_OFI_CAN_ATOMIC, rma, 0}) {
       // For device memory, the software providers give up their fast paths.
       if (medium == Medium.RDMA) {
-        wishes.add(abilities | OfiDatapath.JF_OFI_CAN_DEVICE_MEMORY);
+        wanted.add(abilities | OfiDatapath.JF_OFI_CAN_DEVICE_MEMORY);
       }
-      wishes.add(abilities);
+      wanted.add(abilities);
     }
-    return wishes;
+    return wanted;
   }
 }

@@ -10,11 +10,15 @@ import java.util.Set;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
-/** Everything in which we depart from libfabric's defaults, or in which its providers differ. */
+/**
+ * Everything in which we depart from libfabric's defaults, or in which its providers differ. An
+ * entry without a range of versions was found in 1.17 or 2.6, and is applied to all.
+ */
 enum Quirk {
   /**
-   * Truncation breaks every software provider: shm spins for ever, tcp drops the connection, and
-   * sockets reads the rest as the next header. So each receive ends in an area that takes the rest.
+   * Truncation breaks every software provider: shm spins for ever and sockets reads the rest as the
+   * next header (1.17 and 2.6), and tcp drops the connection (1.17). So each receive ends in an
+   * area that takes the rest.
    */
   BREAKS_ON_TRUNCATION(OfiDatapath.JF_OFI_OVERFLOW_AREA, "tcp", "net", "sockets", "shm"),
 
@@ -34,8 +38,9 @@ enum Quirk {
   SIGNALS_EACH_COMPLETION(OfiDatapath.JF_OFI_MUTE_SIGNAL, before(1, 18), "tcp"),
 
   /**
-   * rxm's rendezvous starts at 16 KiB, and takes three trips where a socket takes one. So jfabric's
-   * workers send each other longer messages at once, and the receiver holds those.
+   * rxm's rendezvous starts at 16 KiB, and takes three trips where a socket takes one (1.17 to
+   * 2.6). So jfabric's workers send each other longer messages at once, and the receiver holds
+   * those.
    */
   EARLY_RENDEZVOUS(0, "tcp", "net"),
 
@@ -59,7 +64,7 @@ enum Quirk {
 
   /**
    * A transfer whose connection ends never completes, or leaks, and an unreceived large message is
-   * read from the wrong peer. So rxm's calls to the provider below it are hooked.
+   * read from the wrong peer (1.17 to 2.6). So rxm's calls to the provider below it are hooked.
    */
   STRANDS_TRANSFERS(OfiDatapath.JF_OFI_HOOK_RXM, "ofi_rxm"),
 
@@ -68,13 +73,13 @@ enum Quirk {
 
   /**
    * No call ends a connection, a broken one is made again without a word, and half a message stays
-   * for ever. So the provider's table of connections is read directly.
+   * for ever (1.17 to 2.6). So the provider's table of connections is read directly.
    */
   HIDES_CONNECTIONS(OfiDatapath.JF_OFI_WATCH_CONNECTION_TABLE, "sockets"),
 
   /**
    * Nothing is taken back when a peer goes: not its file, its address, its locks, or operations in
-   * either direction. The workaround edits the provider's own queues.
+   * either direction (1.17 and 2.6). The workaround edits the provider's own queues.
    */
   NEGLECTS_LOST_PEERS(OfiDatapath.JF_OFI_SEGMENTS, "shm"),
 
@@ -191,7 +196,8 @@ enum Quirk {
     Boot.setEnvIfUnset("FI_SOCKETS_MAX_CONN_RETRY", "1");
     // A full table of connections moves under its users, or gives a dead peer's place to the next.
     Boot.setEnvIfUnset("FI_SOCKETS_DEF_CONN_MAP_SZ", "524288");
-    // Within a host efa would use shm, whose cures do not reach it there: it takes SIGSEGV, for
+    // Within a host efa would use shm, whose workarounds do not reach it there: it takes SIGSEGV,
+    // for
     // one.
     Boot.setEnvIfUnset("FI_EFA_ENABLE_SHM_TRANSFER", "0");
     if (Sysfs.restrictsCrossMemoryCopies()) {

@@ -183,7 +183,7 @@ final class Bench implements AutoCloseable {
       return submit(t -> port.receiveTagged(t, into.address, length, into.memory, tag, mask));
     }
 
-    boolean hasEnded(long token) {
+    boolean hasCompleted(long token) {
       return results.containsKey(token);
     }
 
@@ -193,7 +193,7 @@ final class Bench implements AutoCloseable {
     }
 
     Result await(long token) {
-      until(() -> hasEnded(token));
+      until(() -> hasCompleted(token));
       return results.get(token);
     }
 

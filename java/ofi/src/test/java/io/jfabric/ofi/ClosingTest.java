@@ -111,7 +111,7 @@ class ClosingTest {
       long first = receiver.receive(into, 1);
       bench.settle();
       Side next = bench.newSide();
-      long second = receiver.hasEnded(first) ? receiver.receive(into, 1) : first;
+      long second = receiver.hasCompleted(first) ? receiver.receive(into, 1) : first;
       next.done(next.send(next.connect(receiver), from, 1));
       assertThat(receiver.done(second).length()).isEqualTo(LARGE);
       assertThat(into.bytes()).isEqualTo(from.bytes());

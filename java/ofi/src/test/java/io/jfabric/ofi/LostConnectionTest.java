@@ -187,7 +187,7 @@ class LostConnectionTest {
           for (int poll = 0; poll < 4; poll++) {
             sender.port.poll(sender);
           }
-        } while (sender.hasEnded(sends.get(sends.size() - 1)) && sends.size() < 1000);
+        } while (sender.hasCompleted(sends.get(sends.size() - 1)) && sends.size() < 1000);
         for (int index = 0; round % 2 == 0 && index <= sends.size(); index++) {
           receives.add(receiver.receive(into, 1));
         }
@@ -230,7 +230,7 @@ class LostConnectionTest {
         for (boolean left = true; left; whole++) {
           long send = sender.send(peer, from, 1);
           sender.port.poll(sender);
-          left = sender.hasEnded(send);
+          left = sender.hasCompleted(send);
         }
         sender.paused = true;
         receiver.paused = false;

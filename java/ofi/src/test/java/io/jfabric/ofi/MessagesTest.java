@@ -109,7 +109,7 @@ class MessagesTest {
           sender.done(send);
         } else {
           bench.settle();
-          assertThat(sender.hasEnded(send)).isFalse();
+          assertThat(sender.hasCompleted(send)).isFalse();
         }
       }
       Buffer list = bench.noise(60_000);
@@ -138,7 +138,7 @@ class MessagesTest {
         assertThat(side.done(received).tag()).isEqualTo(0x1234);
       } else {
         bench.settle();
-        assertThat(side.hasEnded(received)).isFalse();
+        assertThat(side.hasCompleted(received)).isFalse();
       }
     }
   }

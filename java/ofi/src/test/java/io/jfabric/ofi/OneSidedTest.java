@@ -56,7 +56,7 @@ class OneSidedTest {
       for (int round = 0; round < 1000; round++) {
         side.port.poll(side);
       }
-      assertThat(!side.hasEnded(put) || window.bytes().equals(from.bytes())).isTrue();
+      assertThat(!side.hasCompleted(put) || window.bytes().equals(from.bytes())).isTrue();
       side.done(put);
     }
   }

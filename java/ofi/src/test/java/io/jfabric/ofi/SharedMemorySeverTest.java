@@ -169,7 +169,7 @@ class SharedMemorySeverTest {
 
       depart(Departure.SEVER);
 
-      assertThat(near.hasEnded(pending)).isTrue();
+      assertThat(near.hasCompleted(pending)).isTrue();
       assertThat(near.await(pending).errorKind()).isEqualTo(Status.PEER_LOST);
       far.submit(t -> far.port.sever(t, toNear));
       toFar = near.connect(far);
@@ -188,7 +188,7 @@ class SharedMemorySeverTest {
     }
     long sever = near.submit(t -> near.port.sever(t, toFar));
     long deadline = System.nanoTime() + TimeUnit.SECONDS.toNanos(30);
-    while (!near.hasEnded(sever)) {
+    while (!near.hasCompleted(sever)) {
       assertThat(deadline - System.nanoTime()).as("time left").isPositive();
       near.port.poll(near);
     }

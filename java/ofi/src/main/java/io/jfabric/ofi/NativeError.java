@@ -5,7 +5,7 @@ import io.jfabric.UnavailableException;
 import io.jfabric.bindings.libfabric.datapath.OfiDatapath;
 
 /** A native call that failed, with the magnitude of its error. Immutable. */
-record Refusal(String call, int code) {
+record NativeError(String call, int code) {
   // These numbers are the same on every Linux architecture.
   static final int NO_MEMORY = 12;
   static final int INVALID = 22;
@@ -15,22 +15,22 @@ record Refusal(String call, int code) {
   static final int PROTOCOL = 71;
 
   /** For the negative result of the call that this thread has just made. */
-  static Refusal of(long result) {
+  static NativeError of(long result) {
     String call = Library.text((out, capacity) -> OfiDatapath.jf_ofi_failed_call(out, capacity));
-    return new Refusal(call, (int) -result);
+    return new NativeError(call, (int) -result);
   }
 
-  /** What failed, the call's own words, and the cure if there is one. */
-  String explain(String what, String cure) {
+  /** What failed, the call's own words, and the advice if there is one. */
+  String explain(String what, String advice) {
     String sentence = what + " (" + call + ": " + Library.errorText(code) + ").";
-    return cure.isEmpty() ? sentence : sentence + " " + cure;
+    return advice.isEmpty() ? sentence : sentence + " " + advice;
   }
 
-  FabricException failure(String what, String cure) {
-    return new FabricException(explain(what, cure), call, code, null);
+  FabricException failure(String what, String advice) {
+    return new FabricException(explain(what, advice), call, code, null);
   }
 
-  UnavailableException unavailable(String what, String cure) {
-    return new UnavailableException(explain(what, cure), call, code, null);
+  UnavailableException unavailable(String what, String advice) {
+    return new UnavailableException(explain(what, advice), call, code, null);
   }
 }
