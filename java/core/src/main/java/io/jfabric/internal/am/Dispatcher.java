@@ -4,9 +4,7 @@ import io.jfabric.ActiveMessage;
 import io.jfabric.Capability;
 import io.jfabric.internal.config.WorkerConfig;
 import io.jfabric.internal.connection.IncomingMessage;
-import io.jfabric.internal.connection.Link;
 import io.jfabric.internal.events.Counters;
-import io.jfabric.internal.memory.NativeMemory;
 import io.jfabric.internal.memory.WorkerMemory;
 import io.jfabric.internal.op.Operations;
 import io.jfabric.internal.poll.Callbacks;
@@ -25,7 +23,7 @@ public final class Dispatcher {
   private final Set<MessageImpl> kept = new LinkedHashSet<>();
 
   private final WorkerConfig config;
-  private final NativeMemory raw;
+
   private final ThreadGuard guard;
   private final Callbacks callbacks;
   private final Counters counters;
@@ -43,7 +41,7 @@ public final class Dispatcher {
       WorkerMemory buffers,
       ActiveMessageTransport transport) {
     this.config = config;
-    raw = buffers.raw;
+
     guard = poller.guard;
     callbacks = poller.callbacks;
     counters = poller.counters;
@@ -61,7 +59,7 @@ public final class Dispatcher {
   /** Called inside a poll. Afterwards a rendezvous is fetched, kept or declined. */
   void dispatch(IncomingMessage arrival) {
     handleDeferred();
-    if (Link.isFrame(raw, arrival)) {
+    if (arrival.isFrame()) {
       if (arrival.sender != null) {
         arrival.sender.link.receive(arrival);
       }

@@ -83,20 +83,23 @@ public final class NativeTransport extends ActiveMessageTransport {
     arrival.data = data;
     arrival.length = length;
     arrival.rendezvous = rendezvous;
-    Connection sender = connections.byHandle(peer);
-    boolean ended = sender == null && !justEnded.isEmpty() && justEnded.contains(peer);
-    if (Link.isFrame(raw, arrival)) {
-      sender =
-          ended ? connections.byLink(Link.addresseeOf(raw, arrival)) : connector.addressee(arrival);
-      ended = false;
-    } else if (sender != null && sender.peerWorkerId == config.address.workerId()) {
-      // Within one worker the library loops each endpoint back to itself, not to its other end.
-      sender = connections.byLink(sender.link.remoteId);
-      ended = sender == null;
-    }
-    if (ended) {
-      decline(arrival);
-      return;
+    Link.parse(raw, arrival);
+    boolean ended =
+        !justEnded.isEmpty() && justEnded.contains(peer) && connections.byHandle(peer) == null;
+    Connection sender;
+    if (arrival.isFrame()) {
+      sender = ended ? connections.byLink(arrival.frameLink) : connector.addressee(arrival);
+    } else {
+      sender = connections.byHandle(peer);
+      if (sender != null && sender.peerWorkerId == config.address.workerId()) {
+        // Within one worker the library loops each endpoint back to itself, not to its other end.
+        sender = connections.byLink(sender.link.remoteId);
+        ended = sender == null;
+      }
+      if (ended) {
+        decline(arrival);
+        return;
+      }
     }
     if (arrival.sender != sender) {
       arrival.sender = sender;

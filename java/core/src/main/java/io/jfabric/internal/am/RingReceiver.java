@@ -104,10 +104,7 @@ final class RingReceiver extends Driver {
     }
     int type = raw.getByte(frame + RingFrame.TYPE_AT);
     Connection peer = connections.byLink(raw.getLong(frame + RingFrame.LINK_AT));
-    if (peer == null
-        && type == RingFrame.INLINE
-        && parse(frame, length)
-        && Link.isFrame(raw, arrival)) {
+    if (peer == null && type == RingFrame.INLINE && parse(frame, length) && arrival.isFrame()) {
       peer = connector.addressee(arrival);
     }
     if (peer == null) {
@@ -173,6 +170,14 @@ final class RingReceiver extends Driver {
 
   /** Fills the arrival, unless the frame's fields do not fit in it. */
   private boolean parse(long frame, int length) {
+    if (!parseFields(frame, length)) {
+      return false;
+    }
+    Link.parse(raw, arrival);
+    return true;
+  }
+
+  private boolean parseFields(long frame, int length) {
     arrival.id = raw.getShort(frame + RingFrame.ID_AT);
     arrival.headerLength = raw.getShort(frame + RingFrame.HEADER_LENGTH_AT);
     arrival.rendezvous = raw.getByte(frame + RingFrame.TYPE_AT) == RingFrame.OFFER;

@@ -15,7 +15,6 @@ import io.jfabric.internal.control.HeldPeer;
 import io.jfabric.internal.control.Introduction;
 import io.jfabric.internal.format.Dialect;
 import io.jfabric.internal.format.WorkerAddress;
-import io.jfabric.internal.memory.NativeMemory;
 import io.jfabric.internal.memory.WorkerMemory;
 import io.jfabric.internal.op.Failures;
 import io.jfabric.internal.op.Operations;
@@ -178,18 +177,18 @@ public final class Connector {
    * The connection that a link frame is for, which an introduction makes; null if there is none.
    */
   public @Nullable Connection addressee(IncomingMessage frame) {
-    NativeMemory raw = buffers.raw;
-    long link = Link.addresseeOf(raw, frame);
+
+    long link = frame.frameLink;
     Connection connection = connections.byLink(link);
     if (connection != null
-        || Link.typeOf(raw, frame) != Link.INTRODUCE
+        || frame.frameType != Link.INTRODUCE
         || frame.rendezvous
         || poller.guard.isCloseRequested()) {
       return connection;
     }
-    int ordinal = (int) Link.valueOf(raw, frame);
+    int ordinal = (int) frame.frameValue;
     byte[] address = new byte[(int) frame.length];
-    raw.read(frame.data, address);
+    buffers.raw.read(frame.data, address);
     try {
       WorkerAddress peer = WorkerAddress.parse(address);
       boolean meant =

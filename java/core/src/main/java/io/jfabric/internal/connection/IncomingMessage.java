@@ -20,7 +20,17 @@ public final class IncomingMessage {
   /** Where the ring's fetch finds the payload. */
   public long remote;
 
+  /** What {@link Link#parse} has read; the type is {@link Link#NO_FRAME} for any other message. */
+  int frameType;
+
+  public long frameLink;
+  long frameValue;
+
   private byte[] key = new byte[0];
+
+  public boolean isFrame() {
+    return frameType != Link.NO_FRAME;
+  }
 
   public byte[] key() {
     return key;

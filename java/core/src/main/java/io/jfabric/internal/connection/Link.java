@@ -46,6 +46,8 @@ public final class Link {
   public static final int TAG_CREDIT = 16;
   public static final int TAG_CREDIT_BOUND = 17;
 
+  static final int NO_FRAME = -1;
+
   public static final int HEADER = 24;
 
   private static final int VERSION = 2;
@@ -68,7 +70,7 @@ public final class Link {
   private final TransportLimits limits;
   private final Operations operations;
   private final WorkerMemory buffers;
-  private final NativeMemory raw;
+
   private final Quarantine quarantine;
   private final Connection connection;
   private final OperationQueue untilKnown = new OperationQueue();
@@ -85,30 +87,23 @@ public final class Link {
     limits = config.limits;
     this.operations = operations;
     this.buffers = buffers;
-    raw = buffers.raw;
+
     this.quarantine = quarantine;
     this.connection = connection;
     known = connection.origin != Connection.Origin.ADDRESS;
   }
 
-  /** Whether a message is a link frame that this version reads. */
-  public static boolean isFrame(NativeMemory raw, IncomingMessage arrival) {
-    return arrival.id == ID
-        && arrival.headerLength >= HEADER
-        && raw.getByte(arrival.header) == VERSION;
-  }
-
-  /** The number by which the receiver knows a frame's connection. */
-  public static long addresseeOf(NativeMemory raw, IncomingMessage frame) {
-    return raw.getLong(frame.header + LINK_AT);
-  }
-
-  static int typeOf(NativeMemory raw, IncomingMessage frame) {
-    return raw.getByte(frame.header + 1);
-  }
-
-  static long valueOf(NativeMemory raw, IncomingMessage frame) {
-    return raw.getLong(frame.header + VALUE_AT);
+  /** Reads a message's header, if it is a link frame that this version knows. */
+  public static void parse(NativeMemory raw, IncomingMessage message) {
+    message.frameType = NO_FRAME;
+    if (message.id == ID && message.headerLength >= HEADER) {
+      long first = raw.getLong(message.header);
+      if ((first & 0xff) == VERSION) {
+        message.frameType = (int) (first >> 8) & 0xff;
+        message.frameLink = raw.getLong(message.header + LINK_AT);
+        message.frameValue = raw.getLong(message.header + VALUE_AT);
+      }
+    }
   }
 
   void name(long local, long remote, boolean peerHasItsEnd) {
@@ -174,7 +169,7 @@ public final class Link {
 
   /** Acts on a frame. Types of later versions are passed over. */
   public void receive(IncomingMessage frame) {
-    int type = typeOf(raw, frame);
+    int type = frame.frameType;
     becomeKnown();
     switch (type) {
       case INTRODUCE -> send(INTRODUCED, 0);
@@ -184,7 +179,7 @@ public final class Link {
       case CONFIRMED -> connection.confirmation.answered();
       default -> {
         if (!connection.isDown()) {
-          serve(frame, type, valueOf(raw, frame));
+          serve(frame, type, frame.frameValue);
         }
       }
     }

@@ -18,8 +18,11 @@ public final class NativeMemory {
 
   private final Host host;
   private final LongMap<ByteBuffer> windows = new LongMap<>();
+  // The last two, since a copy out of the library's memory alternates between two.
   private @Nullable ByteBuffer latest;
   private long latestStart;
+  private @Nullable ByteBuffer earlier;
+  private long earlierStart;
 
   NativeMemory(Host host) {
     this.host = host;
@@ -107,8 +110,8 @@ public final class NativeMemory {
 
   private ByteBuffer window(long address) {
     long start = address - index(address);
-    ByteBuffer window = latest;
-    return window != null && start == latestStart ? window : find(start);
+    ByteBuffer window = start == latestStart ? latest : start == earlierStart ? earlier : null;
+    return window != null ? window : find(start);
   }
 
   private ByteBuffer find(long start) {
@@ -117,6 +120,8 @@ public final class NativeMemory {
       window = host.window(start, Integer.MAX_VALUE).order(ByteOrder.LITTLE_ENDIAN);
       windows.put(start, window);
     }
+    earlier = latest;
+    earlierStart = latestStart;
     latest = window;
     latestStart = start;
     return window;

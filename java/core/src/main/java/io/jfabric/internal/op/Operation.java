@@ -145,7 +145,10 @@ public final class Operation extends Timer {
     return type.cast(Objects.requireNonNull(context));
   }
 
-  /** Its buffer, which is taken on first use and released when it completes. */
+  /**
+   * Its buffer, which is taken on first use and released when it completes. A draft keeps it for
+   * the next.
+   */
   public FixedBuffer buffer(FixedBufferPool<FixedBuffer> from) {
     if (buffer == null) {
       buffer = from.take();

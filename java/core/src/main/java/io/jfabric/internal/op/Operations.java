@@ -427,7 +427,6 @@ public final class Operations {
     }
     if (status == Status.DONE && oneCall) {
       op.driver.completedInCall(op);
-      op.releaseBuffer();
       request.completeInCall(op, hold);
       if (lease != null) {
         Retainer.release(lease, hold);
