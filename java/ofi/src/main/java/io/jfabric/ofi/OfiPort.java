@@ -31,7 +31,6 @@ final class OfiPort implements Port {
   private static final VarHandle KEY =
       MethodHandles.byteArrayViewVarHandle(long[].class, ByteOrder.LITTLE_ENDIAN);
 
-  private final Host host;
   private final long port;
   private final String route;
   private final boolean sharedMemory;
@@ -41,7 +40,6 @@ final class OfiPort implements Port {
   private final ByteBuffer list;
 
   OfiPort(Host host, long port, String route, boolean sharedMemory, boolean virtualAddresses) {
-    this.host = host;
     this.port = port;
     this.route = route;
     this.sharedMemory = sharedMemory;
