@@ -41,6 +41,13 @@ struct BufferPool {
     allocation_bytes = region_bytes + entry_bytes;
   }
 
+  void give_back(void* buffer) {
+    char* entry = static_cast<char*>(buffer) - kEntryHeader;
+    memcpy(entry, &first_free, sizeof first_free);
+    if (first_free == nullptr) last_free = entry;
+    first_free = entry;
+  }
+
   // For every pool that an object of the library points to, and that is still empty.
   static void shorten_steps_in(void* object) {
     auto is_empty = [](const BufferPool& pool) {

@@ -25,6 +25,7 @@
 #include <utility>
 #include <vector>
 
+#include "buffer_pool.h"
 #include "connections.h"
 #include "internals.h"
 #include "jfabric/ofi.h"
@@ -186,7 +187,9 @@ class Rxm final : public Connections {
   bool release_withheld(fid_ep* endpoint);
   void post_for_connections();
   void post_withheld(size_t wanted);
+  ssize_t post_if_wanted(Buffer* buffer);
   ssize_t post(Buffer* buffer);
+  ssize_t post_with_extension(Buffer* buffer);
   void take_extension(Buffer* buffer, size_t length);
   void free_payload(Buffer* buffer);
   // Before 1.20, tcp reads a header, and then asks rxm where the payload belongs.
@@ -271,7 +274,11 @@ class Rxm final : public Connections {
   void* spare_descriptor_ = nullptr;
   // Those that rxm believes posted, and that wait for more connections; the next one is last.
   std::vector<Buffer*> withheld_;
+  // How many the core provider has, and should have.
   size_t posted_ = 0;
+  size_t wanted_posted_ = 0;
+  // Where they come from; null unless its layout is the known one.
+  BufferPool* pool_ = nullptr;
   // What such a buffer held before its packet, if its pages were released.
   std::vector<char> fresh_buffer_;
   // The memory that lengthens each posted buffer. Every buffer that has had a long payload is a

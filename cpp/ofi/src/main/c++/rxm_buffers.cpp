@@ -5,7 +5,6 @@
 #include <cstdlib>
 #include <utility>
 
-#include "buffer_pool.h"
 #include "rxm.h"
 
 namespace jfabric::ofi {
@@ -42,7 +41,7 @@ void Rxm::hook(fid_ep* receives) {
     } else if (owner.over_sockets_ && !owner.started_) {
       owner.withheld_.push_back(buffer);
     } else {
-      return owner.post(buffer);
+      return owner.post_if_wanted(buffer);
     }
     return ssize_t{0};
   };
@@ -80,7 +79,7 @@ bool Rxm::start(fid_ep* endpoint) {
 // Gives the pages of all buffers that are not posted back to the kernel. They are the end of the
 // pool's first region. Tells whether the pool is built as expected.
 bool Rxm::release_withheld(fid_ep* endpoint) {
-  if (withheld_.empty() || !takes_long_eager_) return false;
+  if (!takes_long_eager_) return false;
   char* first = reinterpret_cast<char*>(spare_) - BufferPool::kEntryHeader;
   BufferPool** found = find_field<BufferPool>(endpoint, [&](const BufferPool& pool) {
     return pool.has_library_step() && pool.entries == pool.step &&
@@ -89,16 +88,18 @@ bool Rxm::release_withheld(fid_ep* endpoint) {
   if (found == nullptr) return false;
   BufferPool& pool = **found;
   fresh_buffer_.assign(first, reinterpret_cast<char*>(&packet_at(spare_)));
-  release_pages(reinterpret_cast<char*>(withheld_.back()), first + pool.region_bytes);
+  release_pages(withheld_.empty() ? pool.first_free : reinterpret_cast<char*>(withheld_.back()),
+                first + pool.region_bytes);
   pool.first_free = pool.last_free = nullptr;
   pool.shorten_step();
+  pool_ = &pool;
   return true;
 }
 
 void Rxm::post_for_connections() { post_withheld(kPostedWhenIdle + by_address_.size()); }
 
 void Rxm::post_withheld(size_t wanted) {
-  for (; posted_ < wanted && !withheld_.empty(); posted_++, withheld_.pop_back()) {
+  for (; wanted_posted_ < wanted && !withheld_.empty(); wanted_posted_++, withheld_.pop_back()) {
     Buffer* buffer = withheld_.back();
     if (!fresh_buffer_.empty()) {
       char* entry = reinterpret_cast<char*>(buffer) - BufferPool::kEntryHeader;
@@ -109,7 +110,21 @@ void Rxm::post_withheld(size_t wanted) {
   }
 }
 
+// rxm (1.17 to 2.6) replaces the buffer of a large message twice if that came before its receive.
+// tcp in 2.6 takes any number, so each such message would leak one.
+ssize_t Rxm::post_if_wanted(Buffer* buffer) {
+  if (pool_ == nullptr || posted_ < wanted_posted_) return post(buffer);
+  pool_->give_back(buffer);
+  return 0;
+}
+
 ssize_t Rxm::post(Buffer* buffer) {
+  ssize_t result = post_with_extension(buffer);
+  if (result == 0) posted_++;
+  return result;
+}
+
+ssize_t Rxm::post_with_extension(Buffer* buffer) {
   Packet* packet = &packet_at(buffer);
   size_t room = posted_length_ - sizeof(Packet);
   if (!takes_long_eager_ || places_directly() || room >= kLongEagerBytes) {

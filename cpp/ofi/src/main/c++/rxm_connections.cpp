@@ -2,7 +2,6 @@
 #include <rdma/fi_errno.h>
 #include <sys/socket.h>
 
-#include "buffer_pool.h"
 #include "peers.h"
 #include "rxm.h"
 

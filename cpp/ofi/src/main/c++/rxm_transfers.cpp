@@ -130,6 +130,7 @@ ssize_t Rxm::read_queue(fi_cq_data_entry* entries, size_t count) {
 bool Rxm::accepts(const fi_cq_data_entry& entry) {
   if (entry.flags & FI_REMOTE_WRITE) return true;
   if (entry.flags & FI_RECV) {
+    posted_--;
     if (takes_long_eager_) take_extension(static_cast<Buffer*>(entry.op_context), entry.len);
     return accepts_packet(entry.op_context);
   }
@@ -188,7 +189,7 @@ bool Rxm::drop_packet(void* context) {
     return true;
   }
   free_payload(&buffer);
-  post(&buffer);
+  post_if_wanted(&buffer);
   return false;
 }
 
@@ -220,6 +221,7 @@ bool Rxm::recover(fi_cq_data_entry& entry) {
   }
   // verbs gives no reliable flags with an error.
   if (context != nullptr && static_cast<Buffer*>(context)->state == posted_state_) {
+    posted_--;
     entry = completion(context, FI_RECV);
     return drop_packet(context);
   }

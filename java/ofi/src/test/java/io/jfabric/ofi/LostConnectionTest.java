@@ -245,6 +245,30 @@ class LostConnectionTest {
   }
 
   @Test
+  void largeMessagesThatComeBeforeTheirReceivesLeaveNoBuffersBehind() throws IOException {
+    try (Bench bench = new Bench("tcp")) {
+      Side sender = bench.newSide();
+      Side receiver = bench.newSide();
+      long peer = greet(bench, sender, receiver);
+      Buffer large = bench.noise(LARGE);
+      Buffer into = bench.zeros(LARGE);
+      Buffer small = bench.zeros(8);
+      long before = residentBytes();
+
+      // A buffer for each would be 50 MiB.
+      for (int count = 0; count < 3000; count++) {
+        long send = sender.send(peer, large, 1);
+        sender.send(peer, small, 2);
+        receiver.done(receiver.receive(small, 2));
+        receiver.done(receiver.receive(into, 1));
+        sender.done(send);
+      }
+
+      assertThat(residentBytes() - before).isLessThan(32 << 20);
+    }
+  }
+
+  @Test
   void aPortOverTcpThatHasSentAMessageHoldsLessThan4MiB() throws IOException {
     try (Bench bench = new Bench("tcp")) {
       Side server = bench.newSide();
