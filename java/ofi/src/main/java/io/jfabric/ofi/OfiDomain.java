@@ -143,7 +143,7 @@ final class OfiDomain implements Domain {
     }
     // One of rxm's buffers, which holds the payload too if that has at most 16 KiB.
     int held = quirks.contains(Quirk.EARLY_RENDEZVOUS) ? OfiDatapath.JF_OFI_LONG_EAGER_BYTES : 0;
-    return new Buffering(17 << 10, held, Long.MAX_VALUE);
+    return new Buffering(17 << 10, 16 << 10, held, Long.MAX_VALUE);
   }
 
   private long openNativePort(int slots) {

@@ -197,8 +197,7 @@ enum Quirk {
     // A full table of connections moves under its users, or gives a dead peer's place to the next.
     Boot.setEnvIfUnset("FI_SOCKETS_DEF_CONN_MAP_SZ", "524288");
     // Within a host efa would use shm, whose workarounds do not reach it there: it takes SIGSEGV,
-    // for
-    // one.
+    // for one.
     Boot.setEnvIfUnset("FI_EFA_ENABLE_SHM_TRANSFER", "0");
     if (Sysfs.restrictsCrossMemoryCopies()) {
       // shm tries one copy with its first peer, and believes the answer for all, in both

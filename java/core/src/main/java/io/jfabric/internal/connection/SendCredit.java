@@ -65,9 +65,17 @@ public final class SendCredit {
     open += cost;
   }
 
-  /** The library has taken a message without finishing it, or with a negative cost, is done. */
+  /** The library has taken a message without finishing it. */
   public void countUnfinished(long cost) {
     unfinished += cost;
+  }
+
+  /** Such a message has completed. If the peer was told that it might never come, it hears more. */
+  public void finished(long cost, boolean sent) {
+    unfinished -= cost;
+    if (sent && unfinished == 0 && unfinishedReported > 0) {
+      report();
+    }
   }
 
   /** Whether a message may go now. If not, the endpoint's queue is resumed when that may change. */

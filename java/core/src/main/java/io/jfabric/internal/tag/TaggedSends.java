@@ -13,6 +13,7 @@ import io.jfabric.internal.op.Kind;
 import io.jfabric.internal.op.Operation;
 import io.jfabric.internal.op.Operations;
 import io.jfabric.internal.op.RequestImpl;
+import io.jfabric.spi.Buffering;
 import io.jfabric.spi.Buffers;
 import io.jfabric.spi.Call;
 import io.jfabric.spi.Port;
@@ -25,8 +26,7 @@ public final class TaggedSends extends Driver {
   private final TransportLimits limits;
   private final Port port;
   private final WorkerMemory buffers;
-  private final long overhead;
-  private final long largestEager;
+  private final Buffering buffering;
   private final long unusedTagBits;
 
   public TaggedSends(
@@ -35,19 +35,16 @@ public final class TaggedSends extends Driver {
     this.limits = limits;
     this.port = port;
     this.buffers = buffers;
-    overhead = limits.buffering.overhead();
-    largestEager = Math.min(limits.buffering.eagerLimit(), limits.maxMessageBytes);
+    buffering = limits.buffering;
     unusedTagBits = ~limits.traits.tagBits();
   }
 
-  /**
-   * Sends a small message that is like its request's last one; false leaves it to {@link #send}.
-   */
+  /** Sends a message that is like its request's last one; false leaves it to {@link #send}. */
   public boolean repeat(
       Connection to, RequestImpl request, MemorySlice memory, long offset, long length, long tag) {
     long token = operations.tokenToRepeat(to.queue);
     if (token < 0
-        || length > largestEager
+        || length > limits.maxMessageBytes
         || (tag & unusedTagBits) != 0
         || !operations.hasSpare(Kind.SEND)) {
       return false;
@@ -56,7 +53,7 @@ public final class TaggedSends extends Driver {
     if (hold == null) {
       return false;
     }
-    if (!to.credit.tryTake(overhead + length)) {
+    if (!to.credit.tryTake(buffering.cost(length))) {
       hold.release();
       return false;
     }
@@ -136,7 +133,7 @@ public final class TaggedSends extends Driver {
     } else {
       status = port.sendMatched(token, to.handle, op.address, op.length, op.registration, op.tag);
     }
-    long cost = limits.buffering.cost(op.length);
+    long cost = buffering.cost(op.length);
     if (status == Status.PENDING) {
       op.piece = cost;
       to.credit.countUnfinished(cost);
@@ -149,7 +146,7 @@ public final class TaggedSends extends Driver {
 
   @Override
   public void completing(Operation op, @Nullable FabricException failure) {
-    Connection.of(op).credit.countUnfinished(-op.piece);
+    Connection.of(op).credit.finished(op.piece, failure == null);
   }
 
   private void adopt(
@@ -163,10 +160,10 @@ public final class TaggedSends extends Driver {
     Operation op = operations.draft(Kind.SEND, this, to, Call.SEND_TAGGED);
     op.tag = tag;
     if (status == Status.PENDING) {
-      op.piece = overhead + length;
+      op.piece = buffering.cost(length);
       to.credit.countUnfinished(op.piece);
     } else if (status == Status.AGAIN) {
-      to.credit.giveBack(overhead + length);
+      to.credit.giveBack(buffering.cost(length));
     }
     operations.adopt(op, to.queue, request, hold, address, length, status);
   }

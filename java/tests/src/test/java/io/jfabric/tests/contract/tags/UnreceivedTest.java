@@ -23,6 +23,7 @@ import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Tag;
 
 /** Tagged messages that no receive has matched are bounded by credits. */
@@ -146,6 +147,29 @@ class UnreceivedTest {
       assertThat(server.receive(new byte[4000], Match.tag(1)).await().length()).isEqualTo(4000);
     }
     rig.pair(client, server).assertWorks();
+  }
+
+  @OnTransports(only = "ofi:tcp")
+  void burstThatHasArrivedStillCountsWhenItsSenderAborts(Rig rig) {
+    long bound = 4 << 20;
+    Worker server = rig.set(Option.WORKER_MAX_UNRECEIVED, bound).worker();
+    Worker client = rig.newFabric().newWorker();
+    Region message = client.fabric().allocate(64 << 10);
+    InetSocketAddress address = server.listen(Rig.ANY_PORT).onAccept(peer -> {}).address();
+    for (long held = 0; ; held += 3 * message.length()) {
+      assertThat(held).as("bytes that were let in").isLessThan(2 * bound);
+      Endpoint endpoint = client.startConnect(address);
+      Polling.until(endpoint.connected()::isFinished, client, server);
+      if (endpoint.connected().failure() != null) {
+        assertThat(endpoint.connected().failure()).hasMessageContaining("full");
+        return;
+      }
+      List<Request> burst = Stream.generate(() -> endpoint.send(message, 1)).limit(3).toList();
+      Polling.until(() -> burst.stream().allMatch(Request::isFinished), client, server);
+      Polling.during(Duration.ofMillis(10), client, server);
+      endpoint.abort();
+      Polling.until(() -> server.stats().endpoints() == 0, client, server);
+    }
   }
 
   @OnTransports(once = true)
