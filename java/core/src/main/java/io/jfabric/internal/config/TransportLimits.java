@@ -74,7 +74,9 @@ public final class TransportLimits {
 
   /** Whether a receive needs neither {@link #checkMatch} nor a shorter length. */
   public boolean allows(Match match, long length) {
-    return masks && length <= maxTaggedBytes && (match.tag() & ~tagBits) == 0;
+    return (masks || mask(match) == -1)
+        && length <= maxTaggedBytes
+        && (match.tag() & ~tagBits) == 0;
   }
 
   public void checkMatch(Match match) {
