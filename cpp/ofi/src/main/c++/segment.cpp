@@ -215,9 +215,7 @@ void Segment::withdraw() {
 
 bool Segment::abandoned() const { return is_ours(path_) && remove_if_unheld(path_); }
 
-bool Segment::is_unlinked() const {
-  return access(path_.c_str(), F_OK) != 0 && errno == ENOENT;
-}
+bool Segment::is_unlinked() const { return access(path_.c_str(), F_OK) != 0 && errno == ENOENT; }
 
 bool Segment::has_left(uint32_t slot) const {
   struct flock range = byte_at(slot, F_WRLCK);
