@@ -230,6 +230,14 @@ public final class Option<T> {
           "4G",
           "How many bytes the cached registrations may cover.");
 
+  /** Whether a transport may install its {@link Workaround}s. */
+  public static final Option<Boolean> WORKAROUNDS =
+      define(
+          "workarounds",
+          OptionType.flag(),
+          "true",
+          "Whether jfabric may redirect calls inside libfabric and UCX, to work around their bugs.");
+
   /** Accepted, and without effect: UCX always handles failed peers. */
   public static final Option<Boolean> UCX_PEER_ERRORS =
       define(

@@ -36,6 +36,11 @@ public interface Transport {
   /** What it can do in the installed version. */
   Set<Capability> capabilities();
 
+  /** The workarounds that it needs on the installed library, those that are off too. */
+  default List<Workaround> workarounds() {
+    return List.of();
+  }
+
   /** The device's IP addresses, if it has any. */
   List<InetAddress> addresses();
 

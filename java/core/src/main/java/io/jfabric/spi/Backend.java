@@ -1,5 +1,6 @@
 package io.jfabric.spi;
 
+import io.jfabric.Workaround;
 import java.util.List;
 
 /**
@@ -17,6 +18,14 @@ public interface Backend {
    * @param kind the part of the name after the colon, or empty for every well-known one
    */
   List<Offer> discover(String kind, Settings settings);
+
+  /**
+   * Lists the workarounds that an available offer needs, as {@link #open} would leave them. It
+   * installs none. The offer already lacks the capabilities of those that are off.
+   */
+  default List<Workaround> workarounds(Offer offer, Settings settings) {
+    return List.of();
+  }
 
   /**
    * Opens an available offer.

@@ -5,15 +5,19 @@ import com.google.gson.JsonObject;
 import io.jfabric.Fabric;
 import io.jfabric.Transport;
 import io.jfabric.UnavailableException;
+import io.jfabric.Workaround;
 import io.jfabric.cli.shell.Errors;
 import io.jfabric.cli.shell.Flags;
 import io.jfabric.cli.shell.Table;
 import java.io.PrintWriter;
 import java.nio.file.Path;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
@@ -54,6 +58,7 @@ public final class InfoCommand implements Runnable {
         chosen
             .map(best -> "auto chooses " + Errors.harmless(best, " ") + ".")
             .orElse("auto finds nothing to choose."));
+    printWorkarounds(transports, out);
     printUnavailable(transports, out);
     List<String> advice =
         new Advice(Path.of("/")).on(transports, choice.map(Choice::cacheDisabledReason).orElse(""));
@@ -109,6 +114,25 @@ public final class InfoCommand implements Runnable {
     table.print(out);
   }
 
+  /** One line for each transport and state, since a transport's devices share its workarounds. */
+  private static void printWorkarounds(List<Transport> transports, PrintWriter out) {
+    Map<List<String>, Set<String>> names = new LinkedHashMap<>();
+    for (Transport each : transports) {
+      for (Workaround workaround : each.workarounds()) {
+        String state = workaround.isActive() ? "active" : "off: " + workaround.offReason();
+        names
+            .computeIfAbsent(List.of(each.name(), state), first -> new LinkedHashSet<>())
+            .add(workaround.name());
+      }
+    }
+    if (!names.isEmpty()) {
+      Table table = new Table("TRANSPORT", "WORKAROUNDS", "STATE");
+      names.forEach((key, group) -> table.add(key.get(0), String.join(" ", group), key.get(1)));
+      out.println();
+      table.print(out);
+    }
+  }
+
   private static void printUnavailable(List<Transport> transports, PrintWriter out) {
     if (transports.stream().allMatch(Transport::isAvailable)) {
       return;
@@ -132,6 +156,17 @@ public final class InfoCommand implements Runnable {
     JsonArray capabilities = new JsonArray();
     capabilities(transport).forEach(capabilities::add);
     line.add("capabilities", capabilities);
+    JsonArray active = new JsonArray();
+    JsonObject off = new JsonObject();
+    for (Workaround workaround : transport.workarounds()) {
+      if (workaround.isActive()) {
+        active.add(workaround.name());
+      } else {
+        off.addProperty(workaround.name(), workaround.offReason());
+      }
+    }
+    line.add("workarounds", active);
+    line.add("workarounds_off", off);
     line.addProperty("link_mbit_per_s", transport.linkMbitPerSecond());
     line.addProperty("rdma", transport.isRdma());
     line.addProperty("auto", chosen);

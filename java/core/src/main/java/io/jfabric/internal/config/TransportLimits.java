@@ -3,9 +3,11 @@ package io.jfabric.internal.config;
 import io.jfabric.Capability;
 import io.jfabric.Match;
 import io.jfabric.Transport;
+import io.jfabric.Workaround;
 import io.jfabric.spi.Buffering;
 import io.jfabric.spi.Traits;
 import java.util.EnumSet;
+import java.util.List;
 
 /** Refuses what a transport cannot do. Immutable. */
 public final class TransportLimits {
@@ -15,6 +17,7 @@ public final class TransportLimits {
 
   private final String transport;
   private final EnumSet<Capability> capabilities = EnumSet.noneOf(Capability.class);
+  private final List<Workaround> workarounds;
   private final long tagBits;
 
   /** Negative if there are no tagged messages. */
@@ -29,6 +32,7 @@ public final class TransportLimits {
     maxMessageBytes = traits.maxMessageBytes();
     tagBits = traits.tagBits();
     capabilities.addAll(transport.capabilities());
+    workarounds = transport.workarounds();
     maxTaggedBytes = has(Capability.TAG) ? maxMessageBytes : -1;
     masks = has(Capability.TAG_MASK);
   }
@@ -39,6 +43,13 @@ public final class TransportLimits {
 
   public void require(Capability capability) {
     if (!has(capability)) {
+      for (Workaround workaround : workarounds) {
+        if (!workaround.isActive() && workaround.enables().contains(capability)) {
+          throw new UnsupportedOperationException(
+              "The transport %s lacks the capability %s without the workaround %s. %s"
+                  .formatted(transport, capability, workaround.name(), workaround.offReason()));
+        }
+      }
       String able = transport.equals("ucx:tcp") ? "ofi:tcp" : "ucx:tcp";
       throw new UnsupportedOperationException(
           "The transport %s lacks the capability %s in the installed version. Use one that has it, such as %s."

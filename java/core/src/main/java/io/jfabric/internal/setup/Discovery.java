@@ -75,7 +75,9 @@ final class Discovery {
       }
     }
     all.sort(bestFirst());
-    return all.stream().<Transport>map(one -> new TransportInfo(one.offer)).toList();
+    return all.stream()
+        .<Transport>map(one -> new TransportInfo(one.backend, one.offer, settings))
+        .toList();
   }
 
   Opened open() {
@@ -96,7 +98,7 @@ final class Discovery {
             .add(candidate.offer.device());
         continue;
       }
-      Transport transport = new TransportInfo(offer);
+      Transport transport = new TransportInfo(candidate.backend, offer, settings);
       try {
         Opened opened = new Opened(transport, openAndTry(candidate.backend, offer));
         logChoice(transport, obstacles);
