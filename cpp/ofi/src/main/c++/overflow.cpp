@@ -53,9 +53,20 @@ void* copy_or_skip(void* into, const void* from, size_t length) {
   return is_inside(into) ? into : next_memcpy(into, from, length);
 }
 
+// The sockets provider reads nothing until it can peek at a whole header. The kernel charges the
+// unread part with all the packet that it came in, which can keep the TCP window shut for ever.
+// A high mark enlarges the buffer for good, and unlike SO_RCVBUF is not capped by rmem_max.
+void make_room_for_the_rest(int socket) {
+  for (int mark : {2 << 20, 1}) setsockopt(socket, SOL_SOCKET, SO_RCVLOWAT, &mark, sizeof mark);
+}
+
 ssize_t narrow_recv(int socket, void* into, size_t length, int flags) {
   iovec piece = is_inside(into) ? window(length) : iovec{into, length};
-  return next_recv(socket, piece.iov_base, piece.iov_len, flags);
+  ssize_t count = next_recv(socket, piece.iov_base, piece.iov_len, flags);
+  if ((flags & MSG_PEEK) != 0 && count > 0 && static_cast<size_t>(count) < length) {
+    make_room_for_the_rest(socket);
+  }
+  return count;
 }
 
 ssize_t narrow_recvmsg(int socket, msghdr* message, int flags) {

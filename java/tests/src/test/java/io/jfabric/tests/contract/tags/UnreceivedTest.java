@@ -82,6 +82,20 @@ class UnreceivedTest {
     floods.forEach(Flood::receiveAll);
   }
 
+  /** Some of these sizes split a header between two packets just as the TCP window closes. */
+  @OnTransports(only = "ofi:sockets")
+  void burstThatFillsTheSocketGoesOn(Rig rig) {
+    rig.set(Option.WORKER_MAX_UNRECEIVED, 4L << 20);
+    for (int size = 2000; size < 2012; size++) {
+      Pair pair = rig.pair(rig.newFabric().newWorker(), rig.newFabric().newWorker());
+      Region source = pair.a().zeros(size);
+      for (int count = 0; count < 750; count++) {
+        pair.await(pair.a().endpoint().send(source, 1));
+      }
+      pair.assertWorks();
+    }
+  }
+
   @OnTransports(once = true)
   void floodersThatLeaveAndComeBackGainLittle(Rig rig) {
     Worker server = rig.set(Option.WORKER_MAX_UNRECEIVED, BOUND).worker();
