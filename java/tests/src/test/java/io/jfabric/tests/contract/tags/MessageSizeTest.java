@@ -36,8 +36,8 @@ class MessageSizeTest {
   }
 
   @OnTransports(seconds = 180)
-  void gibibyteArrivesInAnotherProcess(Rig rig) {
-    long size = Suite.load(1L << 30);
+  void hugeMessageArrivesInAnotherProcess(Rig rig) {
+    long size = Suite.load(Suite.isSoak() ? 1L << 30 : 1L << 27);
     Peer peer =
         rig.peerJvm(
             side -> {
