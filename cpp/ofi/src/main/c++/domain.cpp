@@ -78,6 +78,7 @@ int Memory::register_at(const MrScope& scope, fid_mr*& region) {
   attributes.access = FI_SEND | FI_WRITE | FI_REMOTE_READ;
   if (writable_) attributes.access |= FI_RECV | FI_READ | FI_REMOTE_WRITE;
   attributes.iface = kind_;
+  if (kind_ == FI_HMEM_CUDA) attributes.device.cuda = gpu_;
   fid_mr* made = nullptr;
   int result = -FI_ENOKEY;
   for (int attempt = 0; result == -FI_ENOKEY && attempt < kKeyAttempts; attempt++) {
@@ -220,11 +221,11 @@ bool jf_ofi_domain_virtual_addresses(int64_t domain) {
 void jf_ofi_domain_close(int64_t domain) { delete from_handle<Domain>(domain); }
 
 int64_t jf_ofi_memory_register(int64_t handle, int64_t address, int64_t length, bool writable,
-                               int32_t type) {
+                               int32_t type, int32_t gpu) {
   constexpr fi_hmem_iface kKinds[] = {FI_HMEM_SYSTEM, FI_HMEM_CUDA, FI_HMEM_ROCR};
   Domain& domain = *from_handle<Domain>(handle);
-  auto memory =
-      std::make_unique<Memory>(domain, from_handle<void>(address), length, writable, kKinds[type]);
+  auto memory = std::make_unique<Memory>(domain, from_handle<void>(address), length, writable,
+                                         kKinds[type], gpu);
   int result = domain.add(*memory);
   return result < 0 ? result : to_handle(memory.release());
 }

@@ -43,8 +43,9 @@ class Domain;
 
 class Memory {
  public:
-  Memory(Domain& domain, void* address, size_t length, bool writable, fi_hmem_iface kind)
-      : domain(domain), range_{address, length}, writable_(writable), kind_(kind) {}
+  Memory(Domain& domain, void* address, size_t length, bool writable, fi_hmem_iface kind,
+         int gpu = 0)
+      : domain(domain), range_{address, length}, writable_(writable), kind_(kind), gpu_(gpu) {}
   Memory(const Memory&) = delete;
   Memory& operator=(const Memory&) = delete;
   ~Memory();
@@ -70,6 +71,7 @@ class Memory {
   const iovec range_;
   const bool writable_;
   const fi_hmem_iface kind_;
+  const int gpu_;
   fid_mr* shared_ = nullptr;
   void* shared_descriptor_ = nullptr;
   std::atomic<bool> bound_descriptors_{false};

@@ -44,6 +44,8 @@ int64_t map(int64_t domain, ucp_mem_map_params_t& params) {
   LogCapture log;
   ucp_context_h context = pointer<Domain>(domain)->context;
   params.field_mask |= UCP_MEM_MAP_PARAM_FIELD_LENGTH | UCP_MEM_MAP_PARAM_FIELD_MEMORY_TYPE;
+  WithoutCudaContext unbound(pointer<Domain>(domain)->cuda != nullptr &&
+                             params.memory_type == UCS_MEMORY_TYPE_HOST);
   ucp_mem_h handle;
   ucs_status_t status = ucp_mem_map(context, &params, &handle);
   if (status != UCS_OK) return status;
@@ -55,8 +57,9 @@ int64_t map(int64_t domain, ucp_mem_map_params_t& params) {
 
 }  // namespace
 
-int64_t jf_ucx_domain_open(const char* settings, int32_t max_fragment) {
+int64_t jf_ucx_domain_open(const char* settings, int32_t max_fragment, int64_t cuda) {
   LogCapture log;
+  if (cuda != 0) pointer<CudaContext>(cuda)->bind_thread();
   ucp_config_t* config;
   ucs_status_t status = ucp_config_read(nullptr, nullptr, &config);
   if (status != UCS_OK) return status;
@@ -81,8 +84,8 @@ int64_t jf_ucx_domain_open(const char* settings, int32_t max_fragment) {
   }
   request_size = attributes.request_size;
   bool is_tcp = std::strstr(settings, "\nTLS=tcp") != nullptr;
-  return handle_of(
-      new Domain{context, attributes.request_size, is_tcp, static_cast<size_t>(max_fragment)});
+  return handle_of(new Domain{context, attributes.request_size, is_tcp,
+                              static_cast<size_t>(max_fragment), pointer<CudaContext>(cuda)});
 }
 
 void jf_ucx_domain_close(int64_t handle) {

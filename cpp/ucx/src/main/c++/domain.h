@@ -2,6 +2,8 @@
 
 #include <ucp/api/ucp.h>
 
+#include "cuda_context.h"
+
 namespace jfabric::ucx {
 
 struct Domain {
@@ -10,6 +12,7 @@ struct Domain {
   bool is_tcp;
   // The most bytes that one message of tcp carries, or 0 for as many as its buffers hold.
   size_t max_fragment;
+  const CudaContext* cuda;
 };
 
 struct Memory {

@@ -106,6 +106,8 @@ int64_t jf_ucx_port_open(int64_t handle, const char* name, int32_t slots, bool g
   LogCapture log;
   const Domain* domain = pointer<Domain>(handle);
   auto* port = new Port(slots);
+  port->cuda = domain->cuda;
+  port->bind_thread();
   port->is_tcp = domain->is_tcp;
   port->handshake_time = std::chrono::milliseconds(handshake_millis);
   port->liveness_time = std::chrono::milliseconds(liveness_millis);

@@ -104,7 +104,13 @@ struct Port {
 
   explicit Port(int32_t slots) : completions(slots) {}
 
+  // Before any call in which UCX may copy a GPU's memory, or unpack a key for it.
+  void bind_thread() const {
+    if (__builtin_expect(cuda != nullptr, false)) cuda->bind_thread();
+  }
+
   bool progress() {
+    bind_thread();
     Scope scope(this);
     return ucp_worker_progress(worker) != 0;
   }
@@ -127,6 +133,7 @@ struct Port {
 
   // Names a token's slot as the request of a submit, and leaves it idle.
   Slot* prepare(int64_t token, Peer* peer, ucp_request_param_t& param) {
+    bind_thread();
     Slot* taken = slot(token);
     taken->token = token;
     taken->peer = peer;
@@ -215,6 +222,7 @@ struct Port {
   bool is_open_endpoint(uint64_t id);
 
   ucp_worker_h worker = nullptr;
+  const CudaContext* cuda = nullptr;
   char* first_slot = nullptr;
   size_t slot_stride = 0;
   uint32_t slots_used = 0;

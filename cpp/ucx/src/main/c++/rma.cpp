@@ -72,6 +72,7 @@ void find_segment(Key* key) {
 
 ucs_status_t unpack(Key* key, const Peer* peer) {
   LogCapture log;
+  peer->port->bind_thread();
   ucp_rkey_h unpacked;
   ucs_status_t status = ucp_ep_rkey_unpack(peer->endpoint, key->packed.data(), &unpacked);
   if (status != UCS_OK) return status;

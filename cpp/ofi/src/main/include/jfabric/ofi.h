@@ -55,9 +55,9 @@ int64_t jf_ofi_domain_tag_bits(int64_t domain);
 int32_t jf_ofi_domain_max_parts(int64_t domain);
 bool jf_ofi_domain_virtual_addresses(int64_t domain);
 void jf_ofi_domain_close(int64_t domain);
-// `type` is the ordinal of an io.jfabric.MemoryType.
+// `type` is the ordinal of an io.jfabric.MemoryType, and `gpu` the number of its device.
 int64_t jf_ofi_memory_register(int64_t domain, int64_t address, int64_t length, bool writable,
-                               int32_t type);
+                               int32_t type, int32_t gpu);
 int64_t jf_ofi_memory_key(int64_t port, int64_t memory);
 void jf_ofi_memory_close(int64_t memory);
 

@@ -34,11 +34,18 @@ bool jf_ucx_install_workarounds();
 // The same for the protocols of UCX_PROTO_ENABLE=y.
 bool jf_ucx_install_protocol_workarounds();
 
+// CUDA.
+
+// A GPU's primary context, or a negated CUresult, or 0 if there is no driver.
+int64_t jf_ucx_cuda_open(int32_t number);
+int32_t jf_ucx_cuda_error_name(int32_t error, int8_t* out, int32_t capacity);
+bool jf_ucx_cuda_holds(int64_t cuda, int64_t address);
+
 // Domains and memory.
 
 // `settings` has one line NAME=value for each call of ucp_config_modify. A `max_fragment` other
-// than 0 limits the fragments that tcp sends, and needs the workarounds.
-int64_t jf_ucx_domain_open(const char* settings, int32_t max_fragment);
+// than 0 limits the fragments that tcp sends, and needs the workarounds. `cuda` may be 0.
+int64_t jf_ucx_domain_open(const char* settings, int32_t max_fragment, int64_t cuda);
 void jf_ucx_domain_close(int64_t domain);
 // `type` is the ordinal of an io.jfabric.MemoryType.
 int64_t jf_ucx_memory_register(int64_t domain, int64_t address, int64_t length, bool writable,

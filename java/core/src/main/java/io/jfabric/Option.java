@@ -33,6 +33,22 @@ public final class Option<T> {
           "",
           "The device, by name or IP address; if empty, the fastest, then the default route's.");
 
+  /** The GPU whose memory may be registered. */
+  public static final Option<String> GPU =
+      define(
+          "gpu",
+          OptionType.text("off|(cuda|rocm):\\d{1,4}", "off, cuda:N or rocm:N"),
+          "off",
+          "The GPU whose memory may be registered, as cuda:0 or rocm:0.");
+
+  /** Whether peers on this host copy straight from and to GPU memory. */
+  public static final Option<Boolean> GPU_IPC =
+      define(
+          "gpu.ipc",
+          OptionType.flag(),
+          "false",
+          "Whether UCX may use cuda_ipc, whose copies go on after a connection has failed.");
+
   /** The properties file. */
   public static final Option<String> CONFIG =
       define("config", OptionType.text(), "", "A properties file with more options.");

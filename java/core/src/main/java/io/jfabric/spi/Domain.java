@@ -24,7 +24,8 @@ public interface Domain {
   Port openPort(String name, int slots);
 
   /**
-   * Registers memory for every port of this domain, present and future.
+   * Registers memory for every port of this domain, present and future. The type is the host's, or
+   * that of the {@link Gpu} in the settings.
    *
    * @throws RegistrationLimitException if the locked-memory limit or the device's table is full
    * @throws UnsupportedOperationException for a memory type that the library lacks

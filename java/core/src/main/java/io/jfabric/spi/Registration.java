@@ -8,6 +8,11 @@ public interface Registration {
   /** The size in bytes. */
   long length();
 
+  /** Why no put or get may use it, at either end, and what to do; empty if they may. */
+  default String whyNoRma() {
+    return "";
+  }
+
   /** Called once, when no operation uses it. It may come before or after a port's close. */
   void close();
 }

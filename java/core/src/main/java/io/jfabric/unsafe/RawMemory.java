@@ -27,7 +27,8 @@ public final class RawMemory {
    * @param onRelease runs once, on any thread, when the region is closed and no operation or grant
    *     uses it any more. It must neither block nor call a worker. Views from {@link
    *     Slice#asByteBuffer} do not delay it
-   * @throws UnsupportedOperationException if the library lacks that memory type
+   * @throws UnsupportedOperationException if the option {@code gpu} names no GPU of that type, or
+   *     the library lacks it
    */
   public static Region register(
       Fabric fabric, long address, long length, MemoryType type, Runnable onRelease) {

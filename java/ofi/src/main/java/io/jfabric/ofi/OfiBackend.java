@@ -7,6 +7,7 @@ import io.jfabric.bindings.libfabric.datapath.OfiDatapath;
 import io.jfabric.internal.text.Text;
 import io.jfabric.spi.Backend;
 import io.jfabric.spi.Domain;
+import io.jfabric.spi.Gpu;
 import io.jfabric.spi.Offer;
 import io.jfabric.spi.Settings;
 import java.net.InetAddress;
@@ -18,6 +19,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
 /** Finds and opens libfabric's providers. Thread-safe; owns no native memory. */
 public final class OfiBackend implements Backend {
@@ -52,7 +54,7 @@ public final class OfiBackend implements Backend {
           "Cannot open %s: libfabric no longer finds the device %s."
               .formatted(provider.transport(), Text.quote(offer.device())));
     }
-    return new OfiDomain(offer, entries.get(0));
+    return new OfiDomain(offer, entries.get(0), Gpu.of(settings));
   }
 
   private static List<Offer> offers(Provider provider, Settings settings) {
@@ -89,13 +91,27 @@ public final class OfiBackend implements Backend {
   private static Map<String, List<Entry>> devices(Provider provider, Settings settings) {
     InetAddress wanted = Entry.parseIp(settings.get(Option.DEVICE));
     Map<String, List<Entry>> devices = new LinkedHashMap<>();
-    for (Entry entry : provider.entries()) {
+    for (Entry entry : entries(provider, Gpu.of(settings))) {
       devices.computeIfAbsent(entry.device(), name -> new ArrayList<>()).add(entry);
     }
     for (List<Entry> entries : devices.values()) {
       entries.sort(Comparator.comparingInt(entry -> entry.preference(wanted)));
     }
     return devices;
+  }
+
+  /** With FI_HMEM, rxm makes a CUDA context, so only those who name a GPU ask for it. */
+  private static List<Entry> entries(Provider provider, @Nullable Gpu gpu) {
+    // The workarounds for the software providers copy with the CPU.
+    boolean able = gpu == null || provider.medium() == Offer.Medium.RDMA;
+    List<Entry> entries = able ? provider.entries(gpu != null) : List.of();
+    if (gpu != null && entries.isEmpty() && !provider.entries(false).isEmpty()) {
+      throw new UnavailableException(
+          ("It cannot carry the memory of the GPU %s: that takes an RDMA provider that offers"
+                  + " FI_HMEM. Use one, or a ucx transport, or set the option gpu to off.")
+              .formatted(gpu));
+    }
+    return entries;
   }
 
   private static Offer offer(Provider provider, List<Entry> entries) {

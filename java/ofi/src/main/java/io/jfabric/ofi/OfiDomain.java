@@ -10,6 +10,7 @@ import io.jfabric.internal.text.Text;
 import io.jfabric.internal.text.Units;
 import io.jfabric.spi.Buffering;
 import io.jfabric.spi.Domain;
+import io.jfabric.spi.Gpu;
 import io.jfabric.spi.Host;
 import io.jfabric.spi.Offer;
 import io.jfabric.spi.Port;
@@ -18,6 +19,7 @@ import io.jfabric.spi.RegistrationLimitException;
 import io.jfabric.spi.Traits;
 import java.util.Set;
 import java.util.function.LongSupplier;
+import org.jspecify.annotations.Nullable;
 
 /** A provider on one device. Thread-safe; owns the native domain. */
 final class OfiDomain implements Domain {
@@ -29,13 +31,15 @@ final class OfiDomain implements Domain {
 
   private final Host host = NativeHost.instance();
   private final Entry entry;
+  private final int gpuNumber;
   private final Offer.Medium medium;
   private final String where;
   private final long handle;
   private final Traits traits;
 
-  OfiDomain(Offer offer, Entry entry) {
+  OfiDomain(Offer offer, Entry entry, @Nullable Gpu gpu) {
     this.entry = entry;
+    gpuNumber = gpu == null ? 0 : gpu.number();
     medium = offer.medium();
     where = offer.transport() + " on " + Text.printable(offer.device());
     Set<Quirk> quirks = Quirk.of(entry.provider(), Library.version());
@@ -89,7 +93,8 @@ final class OfiDomain implements Domain {
       throw unsupported(type);
     }
     long memory =
-        OfiDatapath.jf_ofi_memory_register(handle, address, length, writable, type.ordinal());
+        OfiDatapath.jf_ofi_memory_register(
+            handle, address, length, writable, type.ordinal(), gpuNumber);
     if (memory >= 0) {
       return new OfiMemory(memory, address, length);
     }

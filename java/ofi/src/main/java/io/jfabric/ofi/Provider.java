@@ -4,7 +4,6 @@ import io.jfabric.bindings.libfabric.datapath.OfiDatapath;
 import io.jfabric.internal.text.Text;
 import io.jfabric.spi.Offer;
 import io.jfabric.spi.Offer.Medium;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
 
@@ -67,13 +66,15 @@ record Provider(String kind, String query, Medium medium, int rank, String advic
   }
 
   /** The entries with the most abilities that the provider has; empty if it has none. */
-  List<Entry> entries() {
+  List<Entry> entries(boolean gpu) {
     // In libfabric's syntax other characters exclude providers, or end the name.
     if (!query.matches("[a-z0-9_]{1,32}(;[a-z0-9_]{1,32})?")) {
       return List.of();
     }
-    for (int abilities : abilitySets()) {
-      List<Entry> entries = Entry.list(query, abilities);
+    int rma = OfiDatapath.JF_OFI_CAN_RMA;
+    for (int abilities : new int[] {rma | OfiDatapath.JF_OFI_CAN_ATOMIC, rma, 0}) {
+      List<Entry> entries =
+          Entry.list(query, abilities | (gpu ? OfiDatapath.JF_OFI_CAN_DEVICE_MEMORY : 0));
       if (!entries.isEmpty()) {
         String best = entries.get(0).provider();
         return entries.stream()
@@ -97,18 +98,5 @@ record Provider(String kind, String query, Medium medium, int rank, String advic
         + " with reliable, ordered, tagged messages. "
         + (filter == null ? "" : "FI_PROVIDER is " + Text.quote(filter) + ", which may hide it. ")
         + advice;
-  }
-
-  private List<Integer> abilitySets() {
-    int rma = OfiDatapath.JF_OFI_CAN_RMA;
-    List<Integer> wanted = new ArrayList<>();
-    for (int abilities : new int[] {rma | OfiDatapath.JF_OFI_CAN_ATOMIC, rma, 0}) {
-      // For device memory, the software providers give up their fast paths.
-      if (medium == Medium.RDMA) {
-        wanted.add(abilities | OfiDatapath.JF_OFI_CAN_DEVICE_MEMORY);
-      }
-      wanted.add(abilities);
-    }
-    return wanted;
   }
 }

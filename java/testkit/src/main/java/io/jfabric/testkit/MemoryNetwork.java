@@ -3,6 +3,7 @@ package io.jfabric.testkit;
 import io.jfabric.Capability;
 import io.jfabric.Fabric;
 import io.jfabric.testkit.internal.Device;
+import io.jfabric.testkit.internal.GpuAllocation;
 import io.jfabric.testkit.internal.Shape;
 import io.jfabric.testkit.internal.Wire;
 import java.util.EnumSet;
@@ -50,6 +51,17 @@ public final class MemoryNetwork implements AutoCloseable {
    */
   public Fabric.Builder builder() {
     return Fabric.builder().transport(transport()).device("");
+  }
+
+  /**
+   * Allocates zeroed memory on a simulated GPU. Any fabric of this network whose option {@code gpu}
+   * is set can register it, with the type that the option names.
+   */
+  public GpuMemory allocateOnGpu(int bytes) {
+    Setup.within("bytes", bytes, 1, Setup.MOST_MESSAGE_BYTES);
+    synchronized (wire) {
+      return new GpuAllocation(wire, bytes);
+    }
   }
 
   /** Makes the fabric's next operation of this kind fail, without any effect. Calls add up. */
@@ -123,7 +135,8 @@ public final class MemoryNetwork implements AutoCloseable {
 
   /**
    * The first hundred breaches, in order. An application causes one by writing to memory that a
-   * send or put still uses; any other is a fault in jfabric.
+   * send or put still uses, or by freeing GPU memory that is registered; any other is a fault in
+   * jfabric.
    */
   public List<String> violations() {
     synchronized (wire) {
@@ -175,6 +188,7 @@ public final class MemoryNetwork implements AutoCloseable {
     private int tagBits = Long.SIZE;
     private int maxVectorParts = 4;
     private boolean nativeActiveMessages;
+    private boolean gpuRma = true;
 
     private Setup(long seed) {
       this.seed = seed;
@@ -220,6 +234,14 @@ public final class MemoryNetwork implements AutoCloseable {
     }
 
     /**
+     * Whether puts and gets work with a GPU's memory; by default they do. Not in UCX before 1.21.
+     */
+    public Setup gpuRma(boolean present) {
+      gpuRma = present;
+      return this;
+    }
+
+    /**
      * Takes a capability away. By default only the native stream and listener are missing.
      *
      * @throws IllegalArgumentException for TAG, RMA, STREAM and AM, which every transport has
@@ -244,6 +266,7 @@ public final class MemoryNetwork implements AutoCloseable {
               -1L >>> (Long.SIZE - tagBits),
               maxVectorParts,
               nativeActiveMessages,
+              gpuRma,
               Set.copyOf(capabilities)));
     }
 

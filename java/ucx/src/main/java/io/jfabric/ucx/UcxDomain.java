@@ -24,9 +24,7 @@ import io.jfabric.spi.Registration;
 import io.jfabric.spi.RegistrationLimitException;
 import io.jfabric.spi.Settings;
 import io.jfabric.spi.Traits;
-import java.util.EnumSet;
 import java.util.Map;
-import java.util.Set;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 
@@ -42,7 +40,7 @@ final class UcxDomain implements Domain {
 
   private final Host host = NativeHost.instance();
   private final Quirks quirks = new Quirks(Library.version(), System.getenv().keySet());
-  private final Set<MemoryType> memoryTypes = EnumSet.of(MemoryType.HOST);
+  private final GpuSupport gpu;
   private final Kind kind;
   private final String where;
   private final long handshakeMillis;
@@ -52,6 +50,7 @@ final class UcxDomain implements Domain {
 
   UcxDomain(Kind kind, String device, Settings settings) {
     this.kind = kind;
+    gpu = new GpuSupport(settings);
     where = kind.transport() + " on " + Text.printable(device);
     livenessMillis = Math.min(settings.get(Option.LIVENESS_TIMEOUT).toMillis(), Integer.MAX_VALUE);
     handshakeMillis = Math.min(settings.get(Option.CONNECT_TIMEOUT).toMillis(), Integer.MAX_VALUE);
@@ -64,7 +63,8 @@ final class UcxDomain implements Domain {
                   + ", which may abort the process when a connection breaks. Use UCX 1.13 to 1.22,"
                   + " or an ofi transport.");
     }
-    handle = jf_ucx_domain_open(configuration(device, settings), quirks.maxFragment(kind));
+    handle =
+        jf_ucx_domain_open(configuration(device, settings), quirks.maxFragment(kind), gpu.cuda);
     if (handle < 0) {
       throw unavailable("Cannot open " + where, "ucp_init", handle);
     }
@@ -110,11 +110,8 @@ final class UcxDomain implements Domain {
   @Override
   @SuppressWarnings("EnumOrdinal") // domain.cpp has a table in the same order.
   public Registration register(long address, long length, boolean writable, MemoryType type) {
-    if (!memoryTypes.contains(type)) {
-      throw new UnsupportedOperationException(
-          ("Cannot register %s memory with %s: UCX finds no such device, or was built without"
-                  + " support for it. `ucx_info -d` lists what it has.")
-              .formatted(type, where));
+    if (type != MemoryType.HOST) {
+      gpu.check(address, length);
     }
     long memory = jf_ucx_memory_register(handle, address, length, writable, type.ordinal());
     if (memory < 0) {
@@ -150,15 +147,7 @@ final class UcxDomain implements Domain {
     boolean softRoce = kind == Kind.RDMA && Devices.isSoftRoce(ucxDevice);
     Map<String, String> values = quirks.settings(kind, softRoce, settings);
     String transports = Quirks.transports(kind, !Devices.of("sysv", "sysv").isEmpty());
-    if (!Devices.of("cuda_cpy", "cuda_copy").isEmpty()) {
-      memoryTypes.add(MemoryType.CUDA);
-      transports += ",cuda_copy";
-    }
-    if (!Devices.of("rocm_cpy", "rocm_copy").isEmpty()) {
-      memoryTypes.add(MemoryType.ROCM);
-      transports += ",rocm_copy";
-    }
-    values.put("TLS", transports);
+    values.put("TLS", transports + gpu.transports);
     values.put("NET_DEVICES", kind == Kind.SHM ? "all" : ucxDevice);
     StringBuilder lines = new StringBuilder();
     values.forEach((name, value) -> lines.append(name).append('=').append(value).append('\n'));

@@ -18,6 +18,11 @@ record UcxMemory(long handle, long address, long length, MemoryType type) implem
   }
 
   @Override
+  public String whyNoRma() {
+    return GpuSupport.whyNoRma(type);
+  }
+
+  @Override
   public void close() {
     jf_ucx_memory_close(handle);
   }

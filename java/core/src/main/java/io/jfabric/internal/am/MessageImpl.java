@@ -142,8 +142,9 @@ final class MessageImpl implements ActiveMessage {
       }
       RequestImpl request = operations.reusable(reused);
       MemorySlice memory = buffers.target(buffer, offset, arrival.length);
-      if (inline) {
-        WorkerMemory.onHost(memory, "Receiving an inline payload");
+      if (inline && arrival.length > 0) {
+        WorkerMemory.onHost(
+            memory, "Receiving an inline payload", "set the sender's am.inline-limit to 0");
       }
       if (!operations.admission.admits(null, 0)) {
         return false;

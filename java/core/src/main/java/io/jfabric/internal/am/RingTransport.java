@@ -244,9 +244,11 @@ public final class RingTransport extends ActiveMessageTransport {
     return payloadAt + (int) op.length;
   }
 
+  // A backend's registration may equal a closed one of the same range, whose key is dead.
+  @SuppressWarnings("ReferenceEquality")
   private int writeOffer(Operation op, long frame, RingWindow link) {
     Registration memory = op.registration;
-    if (!memory.equals(exported)) {
+    if (memory != exported) {
       exportedKey = port.exportKey(memory, memory.address());
       exported = memory;
     }

@@ -10,6 +10,7 @@ import java.nio.ByteBuffer;
  * @param link the number by which the holder knows the connection
  * @param id the grant's number on that connection
  * @param access what the holder may do
+ * @param onGpu whether the memory is a GPU's
  * @param skew how far the first byte is from a multiple of 8; a remote address may be an offset
  * @param address the remote address of the first byte
  * @param length the size in bytes
@@ -17,8 +18,16 @@ import java.nio.ByteBuffer;
  */
 @SuppressWarnings("ArrayRecordComponent")
 public record GrantTicket(
-    long link, long id, Access access, int skew, long address, long length, byte[] key) {
+    long link,
+    long id,
+    Access access,
+    boolean onGpu,
+    int skew,
+    long address,
+    long length,
+    byte[] key) {
   private static final Envelope ENVELOPE = new Envelope("JFG", 2, "a grant", "Grant.toBytes()");
+  private static final int ON_GPU = 0x80;
 
   /**
    * Reads the serialized form.
@@ -32,21 +41,26 @@ public record GrantTicket(
   /** The serialized form. */
   public byte[] toBytes() {
     int rights =
-        switch (access) {
-          case READ -> 1;
-          case WRITE -> 2;
-          case READ_WRITE -> 3;
-        };
+        (onGpu ? ON_GPU : 0)
+            | switch (access) {
+              case READ -> 1;
+              case WRITE -> 2;
+              case READ_WRITE -> 3;
+            };
     Fields body = new Fields().number(link, 8).number(id, 8).number(rights, 1).number(skew, 1);
     return ENVELOPE.seal(body.number(address, 8).number(length, 8).counted(key).toBytes());
   }
 
   private static GrantTicket read(ByteBuffer in) {
+    long link = in.getLong();
+    long id = in.getLong();
+    int rights = in.get() & 0xff;
     GrantTicket ticket =
         new GrantTicket(
-            in.getLong(),
-            in.getLong(),
-            accessOf(in.get()),
+            link,
+            id,
+            accessOf(rights & ~ON_GPU),
+            rights >= ON_GPU,
             in.get(),
             in.getLong(),
             in.getLong(),

@@ -7,6 +7,7 @@ import io.jfabric.Option;
 import io.jfabric.Region;
 import io.jfabric.Slice;
 import io.jfabric.spi.Domain;
+import io.jfabric.spi.Gpu;
 import io.jfabric.spi.Host;
 import io.jfabric.spi.Settings;
 import java.lang.reflect.Method;
@@ -55,7 +56,7 @@ public final class MemoryManager {
   public MemoryManager(Domain domain, Settings settings, String deviceName) {
     host = domain.host();
     views = new Views(host);
-    registrar = new Registrar(domain, deviceName, this::makeRoom);
+    registrar = new Registrar(domain, deviceName, Gpu.of(settings), this::makeRoom);
     slabs = new Slabs(host, registrar, settings);
     pool = new Pool(this, slabs, views);
     cache = new RegistrationCache(host, registrar, settings);

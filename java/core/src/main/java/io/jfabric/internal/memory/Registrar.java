@@ -6,6 +6,7 @@ import io.jfabric.internal.events.RegistrationEvent;
 import io.jfabric.internal.text.Text;
 import io.jfabric.internal.text.Units;
 import io.jfabric.spi.Domain;
+import io.jfabric.spi.Gpu;
 import io.jfabric.spi.Registration;
 import io.jfabric.spi.RegistrationLimitException;
 import java.util.Collections;
@@ -24,6 +25,7 @@ import org.jspecify.annotations.Nullable;
 final class Registrar {
   private final Domain domain;
   private final String device;
+  private final @Nullable Gpu gpu;
   private final LongPredicate makeRoom;
   private final ReadWriteLock gate = new ReentrantReadWriteLock();
   private final Set<Registration> live =
@@ -31,14 +33,20 @@ final class Registrar {
   private boolean closed;
 
   /** {@code makeRoom} tries to deregister so many bytes, and says whether it freed any. */
-  Registrar(Domain domain, String device, LongPredicate makeRoom) {
+  Registrar(Domain domain, String device, @Nullable Gpu gpu, LongPredicate makeRoom) {
     this.domain = domain;
     this.device = device;
+    this.gpu = gpu;
     this.makeRoom = makeRoom;
   }
 
   /** The caller holds no lock, since making room takes those of every fabric. */
   Registration register(long address, long length, boolean writable, MemoryType type) {
+    if (type != MemoryType.HOST && (gpu == null || gpu.type() != type)) {
+      throw new UnsupportedOperationException(
+          "Cannot register %s memory, since the option gpu is %s. Set it to the GPU's number, as %s."
+              .formatted(type, gpu == null ? "off" : gpu, new Gpu(type, 0)));
+    }
     while (true) {
       Lock lock = enter();
       RegistrationLimitException full;

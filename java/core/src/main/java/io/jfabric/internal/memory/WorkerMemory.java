@@ -91,14 +91,24 @@ public final class WorkerMemory {
       throw new IllegalArgumentException(
           "An active message's memory cannot be shared with peers. Copy it into a region.");
     }
+    return forRma(own);
+  }
+
+  /** Refuses a GPU's memory if the library would put or get it with the CPU. */
+  public static MemorySlice forRma(MemorySlice own) {
+    String why = own.memoryType() == MemoryType.HOST ? "" : own.lease().registration().whyNoRma();
+    if (!why.isEmpty()) {
+      throw new UnsupportedOperationException(why);
+    }
     return own;
   }
 
-  /** Refuses memory that the processor cannot copy. */
-  public static MemorySlice onHost(MemorySlice own, String use) {
+  /** Refuses memory that the CPU cannot copy, and names another way. */
+  public static MemorySlice onHost(MemorySlice own, String use, String otherWay) {
     if (own.memoryType() != MemoryType.HOST) {
       throw new UnsupportedOperationException(
-          use + " copies, which " + own.memoryType() + " memory does not allow. Use host memory.");
+          "%s copies with the CPU, which %s memory does not allow. Use host memory, or %s."
+              .formatted(use, own.memoryType(), otherWay));
     }
     return own;
   }

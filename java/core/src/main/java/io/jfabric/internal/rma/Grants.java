@@ -4,6 +4,7 @@ import io.jfabric.Access;
 import io.jfabric.Capability;
 import io.jfabric.FabricException;
 import io.jfabric.Grant;
+import io.jfabric.MemoryType;
 import io.jfabric.Request;
 import io.jfabric.internal.config.TransportLimits;
 import io.jfabric.internal.connection.Connection;
@@ -86,6 +87,7 @@ public final class Grants implements ConnectionListener {
               holder.link.remoteId,
               nextId,
               access,
+              memory.memoryType() != MemoryType.HOST,
               skew,
               key.address(),
               memory.length(),

@@ -27,6 +27,7 @@ final class RemoteRegionImpl implements RemoteRegion {
   private final long length;
   private final Access access;
   private final int skew;
+  private final boolean onGpu;
   private boolean hasKey;
   private boolean revoked;
   private int operations;
@@ -47,6 +48,7 @@ final class RemoteRegionImpl implements RemoteRegion {
     length = ticket.length();
     access = ticket.access();
     skew = ticket.skew();
+    onGpu = ticket.onGpu();
     // Towards a lost peer operations fail through their requests, and need no key.
     if (!connection.isDown()) {
       key = port.importKey(connection.handle, ticket.key());
@@ -86,7 +88,12 @@ final class RemoteRegionImpl implements RemoteRegion {
         "The peer " + granter.name + " has revoked this grant. Ask it for a new one.");
   }
 
-  void checkAligned(long offset, int width) {
+  void checkAtomic(long offset, int width) {
+    if (onGpu) {
+      // Where no NIC does it, the target's library would use its CPU.
+      throw new UnsupportedOperationException(
+          "An atomic operation cannot reach a GPU's memory. Keep the counter in host memory.");
+    }
     if (((skew + offset) & (width - 1)) != 0) {
       throw new IllegalArgumentException(
           "An atomic operation needs %d aligned bytes, and offset %d of this remote region is %d past such a place."

@@ -105,6 +105,7 @@ public final class RmaOperations extends Driver implements ConnectionListener {
 
     MemorySlice memory =
         reads ? buffers.target(local, offset, length) : buffers.source(local, offset, length);
+    WorkerMemory.forRma(memory);
     RemoteRegionImpl region = regions.check(remote, at, length, reads ? Access.READ : Access.WRITE);
     if (kind == Kind.PUT_AND_NOTIFY) {
       limits.checkTag(tag);
@@ -145,7 +146,7 @@ public final class RmaOperations extends Driver implements ConnectionListener {
     limits.require(Capability.ATOMIC);
     RequestImpl request = operations.reusable(reused);
     RemoteRegionImpl region = regions.check(remote, at, width, Access.READ_WRITE);
-    region.checkAligned(at, width);
+    region.checkAtomic(at, width);
     if (!admits()) {
       return false;
     }

@@ -30,6 +30,19 @@ public abstract class OptionType<T> {
     };
   }
 
+  /** Text that matches a pattern in any case; {@code forms} says which in words. */
+  public static OptionType<String> text(String pattern, String forms) {
+    return new OptionType<>("text") {
+      @Override
+      String read(String text) {
+        if (!text.matches("(?i)" + pattern)) {
+          throw new IllegalArgumentException(Text.quote(text) + " is not " + forms + ".");
+        }
+        return text;
+      }
+    };
+  }
+
   /** True or false. */
   public static OptionType<Boolean> flag() {
     return new OptionType<>("true|false") {

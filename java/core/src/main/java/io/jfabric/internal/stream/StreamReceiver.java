@@ -108,7 +108,8 @@ final class StreamReceiver extends Driver implements CompletionCallback, Connect
   boolean receive(Request reused, Slice buffer, long offset, long length, boolean all) {
     RequestImpl request = operations.reusable(reused);
     MemorySlice memory =
-        WorkerMemory.onHost(buffers.target(buffer, offset, length), "A stream receive");
+        WorkerMemory.onHost(
+            buffers.target(buffer, offset, length), "A stream receive", "tagged messages");
     if (length == 0 && !all) {
       throw new IllegalArgumentException(
           "The buffer is empty, and a length of 0 would mean the end of the stream. Pass one with room.");

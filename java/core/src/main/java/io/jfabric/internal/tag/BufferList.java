@@ -73,7 +73,9 @@ final class BufferList {
 
   void requireHostMemory() {
     slices.forEach(
-        part -> WorkerMemory.onHost(part, "A list that the transport cannot take whole"));
+        part ->
+            WorkerMemory.onHost(
+                part, "A list that the transport cannot take whole", "a message for each part"));
   }
 
   void gather(MemorySlice into) {

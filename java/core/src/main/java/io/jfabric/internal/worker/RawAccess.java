@@ -95,7 +95,14 @@ public final class RawAccess {
     Objects.requireNonNull(access, "access");
     GrantTicket ticket =
         new GrantTicket(
-            0, RemoteRegions.NO_GRANT, access, (int) (address & 7), address, length, key.clone());
+            0,
+            RemoteRegions.NO_GRANT,
+            access,
+            false,
+            (int) (address & 7),
+            address,
+            length,
+            key.clone());
     endpoint.engine.config.limits.require(Capability.RMA);
     return endpoint.call(() -> EndpointProtocols.of(endpoint.connection).rma.regions.add(ticket));
   }

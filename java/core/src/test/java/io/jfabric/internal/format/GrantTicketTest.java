@@ -19,7 +19,14 @@ class GrantTicketTest {
 
   private static final GrantTicket TICKET =
       new GrantTicket(
-          0x0102030405060708L, 5, Access.READ_WRITE, 2, 0x7f000000001002L, 1L << 32, hex("aabbcc"));
+          0x0102030405060708L,
+          5,
+          Access.READ_WRITE,
+          false,
+          2,
+          0x7f000000001002L,
+          1L << 32,
+          hex("aabbcc"));
 
   @Test
   void bytesAreAsDocumented() {
@@ -27,6 +34,10 @@ class GrantTicketTest {
     assertThat(GrantTicket.parse(GOLDEN)).usingRecursiveComparison().isEqualTo(TICKET);
     assertThat(GrantTicket.parse(withByte(20, 1)).access()).isEqualTo(Access.READ);
     assertThat(GrantTicket.parse(withByte(20, 2)).access()).isEqualTo(Access.WRITE);
+    GrantTicket onGpu = GrantTicket.parse(withByte(20, 0x81));
+    assertThat(onGpu.onGpu()).isTrue();
+    assertThat(onGpu.access()).isEqualTo(Access.READ);
+    assertThat(onGpu.toBytes()).isEqualTo(withByte(20, 0x81));
   }
 
   @Test

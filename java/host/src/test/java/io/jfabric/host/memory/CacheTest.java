@@ -133,7 +133,7 @@ class CacheTest {
 
   @Test
   void deviceMemoryIsNeverCachedNorTouched() {
-    MemoryManager memory = domain.open();
+    MemoryManager memory = domain.with(Option.GPU, "cuda:0").open();
     use(memory, base, PAGE);
 
     Region device = memory.registerRaw(base, PAGE, MemoryType.CUDA, () -> {});

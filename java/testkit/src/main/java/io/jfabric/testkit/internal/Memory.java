@@ -18,7 +18,9 @@ record Memory(List<Part> parts) {
     }
 
     ByteBuffer window(int bytes) {
-      return registration.domain.host().window(address, bytes);
+      return registration.gpu != null
+          ? registration.gpu.window(address, bytes)
+          : registration.domain.host().window(address, bytes);
     }
   }
 

@@ -59,15 +59,18 @@ final class MemoryDomain implements Domain {
 
   @Override
   public Registration register(long address, long length, boolean writable, MemoryType type) {
-    if (type != MemoryType.HOST) {
-      throw new UnsupportedOperationException(
-          wire.transport() + " cannot register " + type + " memory, only host memory.");
-    }
     synchronized (wire) {
       require(!closed, "memory was registered with a closed domain");
       require(address != 0 && length > 0, "an empty range was registered");
+      GpuAllocation gpu = GpuAllocation.holding(wire, address, length);
+      if (type == MemoryType.HOST ? GpuAllocation.isGpuAddress(address) : gpu == null) {
+        throw new IllegalArgumentException(
+            "The %d bytes at 0x%x are not %s memory. On this network, a GPU's is from allocateOnGpu."
+                .formatted(length, address, type));
+      }
       openRegistrations++;
-      MemoryRegistration registration = new MemoryRegistration(this, address, length, writable);
+      MemoryRegistration registration =
+          new MemoryRegistration(this, address, length, writable, gpu);
       wire.registrations.put(registration.key, registration);
       return registration;
     }

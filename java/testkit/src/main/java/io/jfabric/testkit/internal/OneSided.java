@@ -32,7 +32,10 @@ final class OneSided {
         || !target.require(
             operation.call == Call.GET || registration.writable, what + " hit read-only memory")
         || !target.require(
-            operation.call != Call.ATOMIC || address % length == 0, what + " is not aligned")) {
+            operation.call != Call.ATOMIC || address % length == 0, what + " is not aligned")
+        || !target.require(
+            operation.call != Call.ATOMIC || registration.gpu == null,
+            what + " hit a GPU's memory")) {
       return Errors.DENIED;
     }
     Memory.Part part = new Memory.Part(registration, address, length);

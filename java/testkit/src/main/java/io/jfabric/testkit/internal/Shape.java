@@ -12,4 +12,5 @@ public record Shape(
     long tagBits,
     int maxVectorParts,
     boolean nativeActiveMessages,
+    boolean gpuRma,
     Set<Capability> capabilities) {}

@@ -23,6 +23,7 @@ public final class Wire {
   final long number = NETWORKS.incrementAndGet();
   final Map<Long, Station> stations = new LinkedHashMap<>();
   final Map<Long, MemoryRegistration> registrations = new HashMap<>();
+  final Map<Long, GpuAllocation> gpuMemory = new HashMap<>();
   int openDomains;
 
   private final Shape shape;

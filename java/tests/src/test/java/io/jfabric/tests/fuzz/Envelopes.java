@@ -39,7 +39,8 @@ final class Envelopes {
 
   static Target grant() {
     return sealed(
-        new GrantTicket(1, 5, Access.READ_WRITE, 2, 0x7f000000001002L, 1L << 32, KEY).toBytes(),
+        new GrantTicket(1, 5, Access.READ_WRITE, false, 2, 0x7f000000001002L, 1L << 32, KEY)
+            .toBytes(),
         0,
         "These bytes are .*",
         bytes -> {

@@ -44,6 +44,11 @@ public final class Rig {
     this.setup = Setup.of(transport);
   }
 
+  /** Runs a body on a transport that the suite does not list. */
+  public static void run(String transport, Body body) throws Exception {
+    new Rig(transport).run(body);
+  }
+
   /** The name of the transport under test. */
   public String transport() {
     return transport;

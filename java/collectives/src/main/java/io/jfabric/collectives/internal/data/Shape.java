@@ -142,7 +142,8 @@ public abstract class Shape implements Layout {
 
   private static Slice onHost(Slice memory) {
     if (memory.memoryType() != MemoryType.HOST) {
-      throw new IllegalArgumentException("A layout takes host memory only.");
+      throw new IllegalArgumentException(
+          "A group takes host memory only. Use an Endpoint for " + memory.memoryType() + ".");
     }
     return memory;
   }

@@ -27,7 +27,10 @@ final class Publication {
 
   Region run(@Nullable Slice data) {
     Slice source = group.rank() == root ? Objects.requireNonNull(data, "data") : null;
-    long[] head = {source == null ? 0 : source.length(), ThreadLocalRandom.current().nextLong()};
+    // The layout refuses a GPU's memory, before the other ranks hear of it.
+    long[] head = {
+      source == null ? 0 : Layout.of(source).length(), ThreadLocalRandom.current().nextLong()
+    };
     group.broadcast(Layout.of(head), root);
     int leader = group.hierarchy.leaderOf(group.rank(), root);
     // Hosts that only pose as such share one /dev/shm.

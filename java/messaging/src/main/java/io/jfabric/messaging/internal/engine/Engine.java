@@ -113,8 +113,11 @@ public final class Engine implements Messenger, Reactor {
     int mostRails = builder.option(MessengerOptions.RAILS_MAX) + 1;
     String transport = builder.option(Option.TRANSPORT);
     String device = builder.option(Option.DEVICE);
+    String gpu = builder.option(Option.GPU);
     List<Engine> made = new ArrayList<>();
     try {
+      // Rails carry host memory only, and a GPU would rule out those that cannot carry its memory.
+      builder.set(Option.GPU, Option.GPU.defaultValue());
       Set<Transport> offered = new LinkedHashSet<>(builder.device("").transports());
       discovery.open(
           List.copyOf(offered),
@@ -137,7 +140,7 @@ public final class Engine implements Messenger, Reactor {
       made.forEach(Engine::close);
       throw failed;
     } finally {
-      builder.transport(transport).device(device);
+      builder.transport(transport).device(device).set(Option.GPU, gpu);
     }
   }
 
@@ -179,13 +182,17 @@ public final class Engine implements Messenger, Reactor {
     registry.updateAddress();
   }
 
-  /** Refuses memory that cannot be sent. */
-  static Slice readable(Slice memory) {
+  static Slice onHost(Slice memory) {
     if (memory.memoryType() != MemoryType.HOST) {
       throw new IllegalArgumentException(
           "A messenger takes host memory only. Use an Endpoint for " + memory.memoryType() + ".");
     }
-    if (memory.length() > 0) {
+    return memory;
+  }
+
+  /** Refuses memory that cannot be sent. */
+  static Slice readable(Slice memory) {
+    if (onHost(memory).length() > 0) {
       memory.getByte(0); // Throws if it is closed.
     }
     return memory;

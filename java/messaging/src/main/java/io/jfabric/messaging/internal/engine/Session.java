@@ -521,7 +521,7 @@ public final class Session implements Peer {
   public boolean trySendMessage(int type, Slice message, long offset, long length) {
     checkUsable();
     Handlers.checkType(type);
-    Objects.checkFromIndexSize(offset, length, message.length());
+    Objects.checkFromIndexSize(offset, length, Engine.onHost(message).length());
     if (length > outbox.eagerLimit()) {
       throw new IllegalArgumentException(
           "trySendMessage takes up to %d bytes (%s), not %d. Call sendMessage instead."

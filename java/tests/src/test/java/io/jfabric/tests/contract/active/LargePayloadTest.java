@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatIndexOutOfBoundsExceptio
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.jfabric.ActiveMessage;
+import io.jfabric.Option;
 import io.jfabric.PeerLostException;
 import io.jfabric.Region;
 import io.jfabric.Request;
@@ -15,6 +16,7 @@ import io.jfabric.tests.harness.Pair;
 import io.jfabric.tests.harness.Pattern;
 import io.jfabric.tests.harness.Peer;
 import io.jfabric.tests.harness.Rig;
+import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -51,6 +53,21 @@ class LargePayloadTest {
     Pattern.assertHolds(landing.slice(7, SIZE), 1);
     Pattern.assertAll(landing.slice(0, 7), (byte) 0);
     Pattern.assertAll(landing.slice(7 + SIZE, 13), (byte) 0);
+  }
+
+  @OnTransports
+  void memoryThatIsRegisteredAgainIsOfferedWithItsNewKey(Rig rig) {
+    Pair pair = rig.set(Option.CACHE_MAX_ENTRIES, 0).pair();
+    Inbox inbox = new Inbox(pair.b().worker(), ID);
+    ByteBuffer memory = ByteBuffer.allocateDirect(SIZE);
+
+    for (int round = 0; round < 10; round++) {
+      try (Region region = Pattern.fill(pair.a().fabric().register(memory), round)) {
+        pair.await(pair.a().endpoint().sendActiveMessage(ID, HEADER, region));
+      }
+      assertThat(inbox.next(pair.a().worker(), pair.b().worker()).payload())
+          .isEqualTo(Pattern.bytes(SIZE, round));
+    }
   }
 
   @OnTransports

@@ -15,6 +15,7 @@ import io.jfabric.Option;
 import io.jfabric.Region;
 import io.jfabric.Request;
 import io.jfabric.Slice;
+import io.jfabric.UnavailableException;
 import io.jfabric.tests.harness.OnTransports;
 import io.jfabric.tests.harness.Pair;
 import io.jfabric.tests.harness.Pattern;
@@ -123,7 +124,7 @@ class RegionTest {
   }
 
   @OnTransports
-  void deviceMemoryIsRefusedByNameWhereTheLibraryHasNone(Rig rig) {
+  void deviceMemoryIsRefusedWithTheOptionThatAllowsIt(Rig rig) {
     Fabric fabric = rig.newFabric();
     long address = RawMemory.addressOf(fabric.allocate(4096));
     AtomicInteger releases = new AtomicInteger();
@@ -133,11 +134,22 @@ class RegionTest {
               () -> RawMemory.register(fabric, address, 4096, type, releases::incrementAndGet))
           .isInstanceOf(UnsupportedOperationException.class)
           .message()
-          .containsIgnoringCase(type.name());
+          .contains(type.name(), "option gpu is off")
+          .containsIgnoringCase(type + ":0");
     }
     assertThat(fabric.memoryStats().openRegions()).isOne();
     fabric.close();
     assertThat(releases).hasValue(0);
+  }
+
+  @OnTransports(only = {"tcp", "sockets", "shm"})
+  void gpuThatCannotBeUsedFailsTheOpenWithTheRemedy(Rig rig) {
+    assertThatThrownBy(rig.set(Option.GPU, "cuda:9999")::newFabric)
+        .isInstanceOf(UnavailableException.class)
+        .hasMessageContainingAll("GPU cuda:9999", "set the option gpu to off");
+    assertThatIllegalArgumentException()
+        .isThrownBy(() -> Fabric.builder().set("gpu", "0"))
+        .withMessageContaining("cuda:N");
   }
 
   @OnTransports(once = true)

@@ -292,9 +292,7 @@ public final class Engine implements ZeroCopy {
   @Override
   public Descriptor.Builder descriptor(Slice memory) {
     checkOpen();
-    if (memory.memoryType() != MemoryType.HOST) {
-      throw new IllegalArgumentException("A descriptor takes host memory only.");
-    }
+    requireHost(memory);
     return new DescriptorImpl.Settings(
         this, memory.length(), memory.isReadOnly(), true, () -> home.register(memory));
   }
@@ -312,7 +310,15 @@ public final class Engine implements ZeroCopy {
   @Override
   public Transfer send(Peer to, int type, byte[] body, List<? extends Slice> attachments) {
     checkOpen();
+    attachments.forEach(Engine::requireHost);
     return parcels.send(to, type, body, attachments);
+  }
+
+  private static void requireHost(Slice memory) {
+    if (memory.memoryType() != MemoryType.HOST) {
+      throw new IllegalArgumentException(
+          "A transfer takes host memory only. Use an Endpoint for " + memory.memoryType() + ".");
+    }
   }
 
   @Override
