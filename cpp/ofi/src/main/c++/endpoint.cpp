@@ -1,5 +1,6 @@
 #include "endpoint.h"
 
+#include <netinet/in.h>
 #include <rdma/fi_cm.h>
 #include <rdma/fi_errno.h>
 
@@ -26,11 +27,20 @@ int opened(const char* call, int result, Fid*& object) {
   return result;
 }
 
+void set_ip_port(fi_info& info, int port) {
+  if (info.src_addr != nullptr && info.addr_format == FI_SOCKADDR_IN) {
+    static_cast<sockaddr_in*>(info.src_addr)->sin_port = htons(port);
+  } else if (info.src_addr != nullptr && info.addr_format == FI_SOCKADDR_IN6) {
+    static_cast<sockaddr_in6*>(info.src_addr)->sin6_port = htons(port);
+  }
+}
+
 }  // namespace
 
-int Endpoint::create(const Domain& domain, size_t slots) {
+int Endpoint::create(const Domain& domain, size_t slots, int ip_port) {
   info.reset(fi_dupinfo(&domain.info()));
   if (info == nullptr) return check("fi_dupinfo", -FI_ENOMEM);
+  if (ip_port != 0) set_ip_port(*info, ip_port);
   if (domain.has(JF_OFI_GROW_QUEUES)) {
     info->tx_attr->size = std::max(info->tx_attr->size, std::min(slots, kLargestQueue));
     // 1.17 rounds this up to a power of two, and fills two tables of that size at once.

@@ -28,7 +28,7 @@ class Endpoint {
   Endpoint& operator=(const Endpoint&) = delete;
   ~Endpoint();
 
-  int create(const Domain& domain, size_t slots);
+  int create(const Domain& domain, size_t slots, int ip_port);
   int enable();
 
   std::shared_ptr<FabricDomain> fabric_domain;

@@ -284,9 +284,9 @@ int32_t Port::failure(int code, int provider_error) const {
 
 using namespace jfabric::ofi;
 
-int64_t jf_ofi_port_create(int64_t domain, int32_t slots) {
+int64_t jf_ofi_port_create(int64_t domain, int32_t slots, int32_t ip_port) {
   auto port = std::make_unique<Port>(*from_handle<Domain>(domain), slots);
-  int result = port->create();
+  int result = port->create(ip_port);
   return result < 0 ? result : to_handle(port.release());
 }
 

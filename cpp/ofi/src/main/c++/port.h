@@ -71,7 +71,7 @@ class Port {
   Port& operator=(const Port&) = delete;
   ~Port();
 
-  int create() { return endpoint_->create(domain_, operations_.size()); }
+  int create(int ip_port) { return endpoint_->create(domain_, operations_.size(), ip_port); }
   int enable();
 
   const std::string& name() const { return endpoint_->name; }

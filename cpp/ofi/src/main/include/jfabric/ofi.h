@@ -64,8 +64,9 @@ void jf_ofi_memory_close(int64_t memory);
 // Ports and peers.
 
 // The shm provider takes signals in the first step, and makes the file that its handler would
-// remove in the second. A port is closed if either fails.
-int64_t jf_ofi_port_create(int64_t domain, int32_t slots);
+// remove in the second. A port is closed if either fails. It listens on `ip_port`, unless that is
+// 0.
+int64_t jf_ofi_port_create(int64_t domain, int32_t slots, int32_t ip_port);
 int32_t jf_ofi_port_enable(int64_t port);
 int32_t jf_ofi_port_address(int64_t port, int8_t* out, int32_t capacity);
 int64_t jf_ofi_port_records(int64_t port);

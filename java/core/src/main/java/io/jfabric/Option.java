@@ -31,7 +31,15 @@ public final class Option<T> {
           "device",
           OptionType.text(),
           "",
-          "The device, by name or IP address; if empty, the fastest, then the default route's.");
+          "The device, by name or IP address; if empty, the best that other hosts can reach.");
+
+  /** The TCP ports to listen on. */
+  public static final Option<String> PORTS =
+      define(
+          "ports",
+          OptionType.ports(),
+          "",
+          "The TCP ports, as 9000-9019, for workers and for listeners on port 0; if empty, any.");
 
   /** The GPU whose memory may be registered. */
   public static final Option<String> GPU =

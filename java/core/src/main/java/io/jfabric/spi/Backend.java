@@ -28,7 +28,7 @@ public interface Backend {
   }
 
   /**
-   * Opens an available offer.
+   * Opens an available offer. One on sockets binds exactly its first address, or is refused.
    *
    * @throws io.jfabric.FabricException if the library refuses
    */

@@ -56,6 +56,21 @@ public record Offer(
     addresses = List.copyOf(addresses);
   }
 
+  /** The same offer, to be opened on the first of these addresses. */
+  public Offer withAddresses(List<InetAddress> reordered) {
+    return new Offer(
+        transport,
+        device,
+        unavailable,
+        library,
+        libraryPath,
+        capabilities,
+        medium,
+        rank,
+        reordered,
+        linkMbitPerSecond);
+  }
+
   /** Whether it can be opened. */
   public boolean available() {
     return unavailable.isEmpty();

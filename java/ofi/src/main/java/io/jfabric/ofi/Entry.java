@@ -2,13 +2,14 @@ package io.jfabric.ofi;
 
 import io.jfabric.bindings.boot.SignalHandlers;
 import io.jfabric.bindings.libfabric.datapath.OfiDatapath;
-import java.net.Inet4Address;
+import java.net.Inet6Address;
 import java.net.InetAddress;
 import java.net.NetworkInterface;
 import java.net.SocketException;
 import java.net.UnknownHostException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -19,6 +20,10 @@ import org.jspecify.annotations.Nullable;
  * @param ip the address as the native side writes it; empty if there is none
  */
 record Entry(String provider, int abilities, String domain, String ip, long bitsPerSecond) {
+  private static final Pattern DECORATION = Pattern.compile("^\\[|%.*|]$");
+  private static final Pattern IPV4 =
+      Pattern.compile("((25[0-5]|2[0-4]\\d|1?\\d?\\d)\\.){3}(25[0-5]|2[0-4]\\d|1?\\d?\\d)");
+  private static final Pattern IPV6 = Pattern.compile("[0-9a-fA-F]*:[0-9a-fA-F:.]*");
 
   /** The provider's entries that have these abilities. */
   @SuppressWarnings("try")
@@ -31,14 +36,20 @@ record Entry(String provider, int abilities, String domain, String ip, long bits
               (out, capacity) -> OfiDatapath.jf_ofi_discover(provider, abilities, out, capacity));
     }
     List<Entry> entries = new ArrayList<>();
-    for (String line : lines.lines().toList()) {
+    for (String line : lines.lines().distinct().toList()) {
       String[] fields = line.split("\t", -1);
       long speed = Math.max(0, Long.parseUnsignedLong(fields[3]));
-      if (!isInvented(parseIp(fields[2]))) {
+      if (isUsable(parseIp(fields[2]))) {
         entries.add(new Entry(fields[0], abilities, fields[1], fields[2], speed));
       }
     }
     return entries;
+  }
+
+  /** A link-local IPv6 address holds the number of an interface, which means nothing to a peer. */
+  private static boolean isUsable(@Nullable InetAddress address) {
+    return !(address instanceof Inet6Address && address.isLinkLocalAddress())
+        && !isInvented(address);
   }
 
   /** libfabric lists 127.0.0.1 and ::1 also on a host that lacks them. */
@@ -54,10 +65,9 @@ record Entry(String provider, int abilities, String domain, String ip, long bits
 
   /** Reads an IP address; null for any other text, which is never looked up as a name. */
   static @Nullable InetAddress parseIp(String text) {
-    String bare = text.replaceAll("^\\[|]$", "").replaceFirst("%.*", "");
-    boolean four =
-        bare.matches("((25[0-5]|2[0-4]\\d|1?\\d?\\d)\\.){3}(25[0-5]|2[0-4]\\d|1?\\d?\\d)");
-    if (!four && !bare.matches("[0-9a-fA-F]*:[0-9a-fA-F:.]*")) {
+    String bare = DECORATION.matcher(text).replaceAll("");
+    boolean four = IPV4.matcher(bare).matches();
+    if (!four && !IPV6.matcher(bare).matches()) {
       return null;
     }
     try {
@@ -89,10 +99,6 @@ record Entry(String provider, int abilities, String domain, String ip, long bits
     if (address.equals(wanted)) {
       return 0;
     }
-    if (address instanceof Inet4Address) {
-      return 1;
-    }
-    // A link-local address carries the number of an interface, which means nothing to a peer.
-    return address.isLinkLocalAddress() ? 3 : 2;
+    return address.isLinkLocalAddress() ? 3 : address instanceof Inet6Address ? 2 : 1;
   }
 }

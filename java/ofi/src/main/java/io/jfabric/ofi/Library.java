@@ -3,7 +3,7 @@ package io.jfabric.ofi;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.jfabric.bindings.libfabric.datapath.OfiDatapath;
-import io.jfabric.internal.text.Text;
+import io.jfabric.host.LibraryLoading;
 import java.util.Arrays;
 
 /** The loaded libfabric, and how its text and failures reach Java. Thread-safe. */
@@ -62,24 +62,15 @@ final class Library {
   }
 
   private static final class Loading {
-    static final String PROBLEM = load();
+    static final String PROBLEM = LibraryLoading.attempt(Loading::load);
 
     private static String load() {
-      try {
-        if (version() < OLDEST) {
-          return "libfabric " + versionText() + " is too old. Install libfabric 1.17 or later.";
-        }
-        // The library reads its settings at the first query, not when it is loaded.
-        Quirk.setEnvironment();
-        return "";
-      } catch (LinkageError error) {
-        String reason = Text.printable(String.valueOf(error.getMessage()));
-        return reason.contains("libfabric1")
-            ? reason
-            : "libfabric did not load ("
-                + reason
-                + "). Install it; Debian's package is libfabric1.";
+      if (version() < OLDEST) {
+        return "libfabric " + versionText() + " is too old. Install libfabric 1.17 or later.";
       }
+      // The library reads its settings at the first query, not when it is loaded.
+      Quirk.setEnvironment();
+      return "";
     }
   }
 }

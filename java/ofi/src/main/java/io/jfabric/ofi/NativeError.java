@@ -13,6 +13,7 @@ record NativeError(String call, int code) {
   static final int NO_SPACE = 28;
   static final int DEADLOCK = 35;
   static final int PROTOCOL = 71;
+  static final int ADDRESS_IN_USE = 98;
 
   /** For the negative result of the call that this thread has just made. */
   static NativeError of(long result) {

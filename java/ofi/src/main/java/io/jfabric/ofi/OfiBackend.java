@@ -4,6 +4,7 @@ import io.jfabric.Capability;
 import io.jfabric.Option;
 import io.jfabric.UnavailableException;
 import io.jfabric.bindings.libfabric.datapath.OfiDatapath;
+import io.jfabric.internal.support.PortRange;
 import io.jfabric.internal.text.Text;
 import io.jfabric.spi.Backend;
 import io.jfabric.spi.Domain;
@@ -18,6 +19,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
@@ -48,13 +50,18 @@ public final class OfiBackend implements Backend {
       throw new UnavailableException(offer.unavailable());
     }
     Provider provider = Provider.named(offer.transport().substring(PREFIX.length()));
-    List<Entry> entries = devices(provider, settings).get(offer.device());
-    if (entries == null) {
+    InetAddress address = offer.addresses().isEmpty() ? null : offer.addresses().get(0);
+    Optional<Entry> entry =
+        devices(provider, settings).getOrDefault(offer.device(), List.of()).stream()
+            .filter(each -> Objects.equals(each.address(), address))
+            .findFirst();
+    if (entry.isEmpty()) {
       throw new UnavailableException(
           "Cannot open %s: libfabric no longer finds the device %s."
               .formatted(provider.transport(), Text.quote(offer.device())));
     }
-    return new OfiDomain(offer, entries.get(0), Gpu.of(settings));
+    return new OfiDomain(
+        offer, entry.get(), Gpu.of(settings), PortRange.parse(settings.get(Option.PORTS)));
   }
 
   private static List<Offer> offers(Provider provider, Settings settings) {
@@ -92,7 +99,10 @@ public final class OfiBackend implements Backend {
     InetAddress wanted = Entry.parseIp(settings.get(Option.DEVICE));
     Map<String, List<Entry>> devices = new LinkedHashMap<>();
     for (Entry entry : entries(provider, Gpu.of(settings))) {
-      devices.computeIfAbsent(entry.device(), name -> new ArrayList<>()).add(entry);
+      List<Entry> entries = devices.computeIfAbsent(entry.device(), name -> new ArrayList<>());
+      // For sockets, libfabric lists an interface's primary IPv4 address last.
+      boolean reversed = provider.medium() == Offer.Medium.SOCKETS && !entry.ip().contains(":");
+      entries.add(reversed ? 0 : entries.size(), entry);
     }
     for (List<Entry> entries : devices.values()) {
       entries.sort(Comparator.comparingInt(entry -> entry.preference(wanted)));

@@ -6,6 +6,7 @@ import io.jfabric.UnavailableException;
 import io.jfabric.bindings.boot.SignalHandlers;
 import io.jfabric.bindings.libfabric.datapath.OfiDatapath;
 import io.jfabric.host.NativeHost;
+import io.jfabric.internal.support.PortRange;
 import io.jfabric.internal.text.Text;
 import io.jfabric.internal.text.Units;
 import io.jfabric.spi.Buffering;
@@ -17,6 +18,7 @@ import io.jfabric.spi.Port;
 import io.jfabric.spi.Registration;
 import io.jfabric.spi.RegistrationLimitException;
 import io.jfabric.spi.Traits;
+import java.net.InetAddress;
 import java.util.Set;
 import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
@@ -33,13 +35,15 @@ final class OfiDomain implements Domain {
   private final Entry entry;
   private final int gpuNumber;
   private final Offer.Medium medium;
+  private final PortRange ipPorts;
   private final String where;
   private final long handle;
   private final Traits traits;
 
-  OfiDomain(Offer offer, Entry entry, @Nullable Gpu gpu) {
+  OfiDomain(Offer offer, Entry entry, @Nullable Gpu gpu, PortRange ipPorts) {
     this.entry = entry;
     gpuNumber = gpu == null ? 0 : gpu.number();
+    this.ipPorts = ipPorts;
     medium = offer.medium();
     where = offer.transport() + " on " + Text.printable(offer.device());
     Set<Quirk> quirks = Quirk.of(entry.provider(), Library.version());
@@ -152,12 +156,27 @@ final class OfiDomain implements Domain {
   }
 
   private long openNativePort(int slots) {
-    long port = keepingSignals(() -> OfiDatapath.jf_ofi_port_create(handle, slots));
-    long result = port < 0 ? port : keepingSignals(() -> OfiDatapath.jf_ofi_port_enable(port));
-    if (result < 0) {
-      throw unavailable("Cannot make a worker for " + where, result);
+    InetAddress address = entry.address();
+    long port =
+        ipPorts.isAny() || address == null || medium != Offer.Medium.SOCKETS
+            ? tryNativePort(slots, 0)
+            : ipPorts.bind(
+                address,
+                true,
+                free -> {
+                  long result = tryNativePort(slots, free);
+                  return result == -NativeError.ADDRESS_IN_USE ? null : result;
+                });
+    if (port < 0) {
+      throw unavailable("Cannot make a worker for " + where, port);
     }
     return port;
+  }
+
+  private long tryNativePort(int slots, int ipPort) {
+    long port = keepingSignals(() -> OfiDatapath.jf_ofi_port_create(handle, slots, ipPort));
+    long result = port < 0 ? port : keepingSignals(() -> OfiDatapath.jf_ofi_port_enable(port));
+    return result < 0 ? result : port;
   }
 
   @SuppressWarnings("try")

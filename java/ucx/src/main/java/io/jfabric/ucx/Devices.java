@@ -1,16 +1,11 @@
 package io.jfabric.ucx;
 
-import static io.jfabric.bindings.ucx.datapath.UcxDatapath.jf_ucx_addresses;
 import static io.jfabric.bindings.ucx.datapath.UcxDatapath.jf_ucx_devices;
 
 import java.io.IOException;
-import java.net.Inet6Address;
-import java.net.InetAddress;
-import java.net.UnknownHostException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.Comparator;
 import java.util.List;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -39,19 +34,6 @@ final class Devices {
     }
     devices.sort(null);
     return devices;
-  }
-
-  /** An interface's addresses, the one that UCX binds first. */
-  static List<InetAddress> addresses(String networkInterface, boolean preferV6) {
-    String lines = Library.text("getifaddrs", (out, capacity) -> jf_ucx_addresses(out, capacity));
-    List<InetAddress> addresses = new ArrayList<>();
-    for (String line : lines.lines().toList()) {
-      if (line.startsWith(networkInterface + " ")) {
-        addresses.add(literal(line.substring(networkInterface.length() + 1)));
-      }
-    }
-    addresses.sort(Comparator.comparingInt(address -> bindingOrder(address, preferV6)));
-    return addresses;
   }
 
   static long networkMbitPerSecond(String networkInterface) {
@@ -106,22 +88,6 @@ final class Devices {
   static long pinnedBytes() {
     Matcher line = PINNED.matcher(read(Path.of("/proc/self/status")));
     return line.find() ? Long.parseLong(line.group(1)) << 10 : 0;
-  }
-
-  private static int bindingOrder(InetAddress address, boolean preferV6) {
-    boolean v6 = address instanceof Inet6Address;
-    if (v6 && (address.isLoopbackAddress() || address.isLinkLocalAddress())) {
-      return 2; // UCX never binds these.
-    }
-    return v6 == preferV6 ? 0 : 1;
-  }
-
-  private static InetAddress literal(String text) {
-    try {
-      return InetAddress.getByName(text);
-    } catch (UnknownHostException impossible) {
-      throw new IllegalStateException("The kernel gave the address " + text, impossible);
-    }
   }
 
   private static String card(String ucxName) {

@@ -7,6 +7,7 @@ import static io.jfabric.bindings.ucx.datapath.UcxDatapath.jf_ucx_status_text;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.jfabric.FabricException;
+import io.jfabric.host.LibraryLoading;
 import io.jfabric.internal.text.Text;
 import java.util.Arrays;
 
@@ -91,19 +92,12 @@ final class Library {
   }
 
   private static final class Loading {
-    static final String PROBLEM = load();
+    static final String PROBLEM = LibraryLoading.attempt(Loading::load);
 
     private static String load() {
-      try {
-        return version() >= OLDEST
-            ? ""
-            : "UCX " + versionText() + " is too old. Install UCX 1.13 or later.";
-      } catch (LinkageError error) {
-        String reason = Text.printable(String.valueOf(error.getMessage()));
-        return reason.contains("libucx0")
-            ? reason
-            : "UCX did not load (" + reason + "). Install it; Debian's package is libucx0.";
-      }
+      return version() >= OLDEST
+          ? ""
+          : "UCX " + versionText() + " is too old. Install UCX 1.13 or later.";
     }
   }
 }

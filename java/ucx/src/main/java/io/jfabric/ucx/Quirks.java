@@ -98,6 +98,10 @@ final class Quirks {
     // An unreceived message of more than 1 KiB would take a buffer of the largest size.
     set("", "RX_MPOOL_SIZES", "64,256,1k,2k,4k,8k,16k,32k");
     set("", "RNDV_THRESH", String.valueOf(buffering(kind).eagerLimit() + 1));
+    if (kind != Kind.TCP) {
+      // Then tcp lists no interfaces. That takes quadratic time, and for ever from 256 on.
+      set("TCP_", "AF_PRIO", "");
+    }
     switch (kind) {
       case TCP -> {
         // UCX would wait inside ucp_ep_create for a host that does not answer.
@@ -112,9 +116,6 @@ final class Quirks {
         }
         // rdmacm comes first by default, and takes addresses that it cannot serve over tcp.
         set("", "SOCKADDR_TLS_PRIORITY", "tcp");
-        if (UcxBackend.prefersV6(options)) {
-          set("TCP_", "AF_PRIO", "inet6,inet");
-        }
       }
       case SHM -> {
         // Shared memory is otherwise left out of endpoints that handle failed peers.

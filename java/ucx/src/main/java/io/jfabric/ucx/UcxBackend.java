@@ -1,6 +1,5 @@
 package io.jfabric.ucx;
 
-import io.jfabric.Option;
 import io.jfabric.UnavailableException;
 import io.jfabric.internal.text.Text;
 import io.jfabric.spi.Backend;
@@ -30,7 +29,7 @@ public final class UcxBackend implements Backend {
     List<Offer> offers = new ArrayList<>();
     for (Kind known : Kind.values()) {
       if (kind.isEmpty() || known.transport().equals("ucx:" + kind)) {
-        offers.addAll(discover(known, prefersV6(settings)));
+        offers.addAll(discover(known));
       }
     }
     if (offers.isEmpty()) {
@@ -47,31 +46,27 @@ public final class UcxBackend implements Backend {
       throw new UnavailableException(
           kind == null ? noSuchTransport(offer.transport()) : offer.unavailable());
     }
-    return new UcxDomain(kind, offer.device(), settings);
+    return new UcxDomain(kind, offer, settings);
   }
 
-  /** Whether the device was named by an IPv6 address. */
-  static boolean prefersV6(Settings settings) {
-    return settings.get(Option.DEVICE).chars().filter(letter -> letter == ':').count() >= 2;
-  }
-
-  private static List<Offer> discover(Kind kind, boolean preferV6) {
+  private static List<Offer> discover(Kind kind) {
     if (!Library.unavailable().isEmpty()) {
       return List.of(missing(kind.transport(), Library.unavailable(), kind.medium, kind.rank));
     }
     List<Offer> offers = new ArrayList<>();
+    Interfaces interfaces = new Interfaces();
     switch (kind) {
       case RDMA -> {
         for (String port : Devices.of("ib", "rc_")) {
-          List<InetAddress> addresses = Devices.addresses(Devices.rdmaInterface(port), preferV6);
+          List<InetAddress> addresses = interfaces.addresses(Devices.rdmaInterface(port));
           long speed = Devices.rdmaMbitPerSecond(port);
           offers.add(offer(kind, Devices.rdmaName(port), "", addresses, speed));
         }
       }
       case TCP -> {
-        for (String device : Devices.of("tcp", "tcp")) {
+        for (String device : interfaces.usable()) {
           long speed = Devices.networkMbitPerSecond(device);
-          offers.add(offer(kind, device, "", Devices.addresses(device, preferV6), speed));
+          offers.add(offer(kind, device, "", interfaces.addresses(device), speed));
         }
       }
       case SHM -> {

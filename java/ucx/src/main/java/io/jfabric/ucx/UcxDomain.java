@@ -15,10 +15,12 @@ import io.jfabric.MemoryType;
 import io.jfabric.Option;
 import io.jfabric.UnavailableException;
 import io.jfabric.host.NativeHost;
+import io.jfabric.internal.support.PortRange;
 import io.jfabric.internal.text.Text;
 import io.jfabric.internal.text.Units;
 import io.jfabric.spi.Domain;
 import io.jfabric.spi.Host;
+import io.jfabric.spi.Offer;
 import io.jfabric.spi.Port;
 import io.jfabric.spi.Registration;
 import io.jfabric.spi.RegistrationLimitException;
@@ -26,6 +28,7 @@ import io.jfabric.spi.Settings;
 import io.jfabric.spi.Traits;
 import java.util.Map;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
 
 /** A UCP context on one device. Thread-safe; owns the context. */
@@ -43,14 +46,19 @@ final class UcxDomain implements Domain {
   private final GpuSupport gpu;
   private final Kind kind;
   private final String where;
+  private final PortRange ports;
+  private final @Nullable TcpBinding binding;
   private final long handshakeMillis;
   private final long livenessMillis;
   private final long handle;
   private final Traits traits;
 
-  UcxDomain(Kind kind, String device, Settings settings) {
+  UcxDomain(Kind kind, Offer offer, Settings settings) {
     this.kind = kind;
     gpu = new GpuSupport(settings);
+    String device = offer.device();
+    ports = PortRange.parse(settings.get(Option.PORTS));
+    binding = kind == Kind.TCP ? new TcpBinding(offer, ports) : null;
     where = kind.transport() + " on " + Text.printable(device);
     livenessMillis = Math.min(settings.get(Option.LIVENESS_TIMEOUT).toMillis(), Integer.MAX_VALUE);
     handshakeMillis = Math.min(settings.get(Option.CONNECT_TIMEOUT).toMillis(), Integer.MAX_VALUE);
@@ -69,7 +77,8 @@ final class UcxDomain implements Domain {
       throw unavailable("Cannot open " + where, "ucp_init", handle);
     }
     try {
-      String wireProtocol = quirks.wireProtocol(kind);
+      String wireProtocol =
+          quirks.wireProtocol(kind) + (binding != null && binding.isIpv6() ? "/ipv6" : "");
       traits =
           new Traits(
               wireProtocol,
@@ -100,7 +109,7 @@ final class UcxDomain implements Domain {
   public Port openPort(String name, int slots) {
     long port = openWorker(name, slots, quirks.trustsActiveIds());
     try {
-      return new UcxPort(host, port);
+      return new UcxPort(host, port, ports);
     } catch (FabricException failure) {
       jf_ucx_port_close(port);
       throw failure;
@@ -149,6 +158,9 @@ final class UcxDomain implements Domain {
     String transports = Quirks.transports(kind, !Devices.of("sysv", "sysv").isEmpty());
     values.put("TLS", transports + gpu.transports);
     values.put("NET_DEVICES", kind == Kind.SHM ? "all" : ucxDevice);
+    if (binding != null) {
+      binding.configure(values);
+    }
     StringBuilder lines = new StringBuilder();
     values.forEach((name, value) -> lines.append(name).append('=').append(value).append('\n'));
     return lines.toString();
@@ -169,8 +181,10 @@ final class UcxDomain implements Domain {
     if (kind == Kind.RDMA) {
       checkRoomForWorker();
     }
-    long port =
-        jf_ucx_port_open(handle, name, slots, guardActiveIds, handshakeMillis, livenessMillis);
+    LongSupplier opener =
+        () ->
+            jf_ucx_port_open(handle, name, slots, guardActiveIds, handshakeMillis, livenessMillis);
+    long port = binding == null ? opener.getAsLong() : binding.openWorker(opener);
     if (port < 0) {
       throw unavailable("Cannot make a worker for " + where, "ucp_worker_create", port);
     }

@@ -9,6 +9,7 @@ import static io.jfabric.bindings.ucx.datapath.UcxDatapath.jf_ucx_listener_next;
 import static io.jfabric.bindings.ucx.datapath.UcxDatapath.jf_ucx_reject;
 
 import io.jfabric.UnavailableException;
+import io.jfabric.internal.support.PortRange;
 import io.jfabric.internal.text.SocketAddresses;
 import io.jfabric.spi.Events;
 import io.jfabric.spi.NativeListener;
@@ -27,12 +28,24 @@ final class UcxListener implements NativeListener {
   private long undecided;
 
   /** Starts to listen, and stays in {@code open} until it is closed. */
-  UcxListener(long port, InetSocketAddress wanted, int number, List<UcxListener> open) {
+  UcxListener(
+      long port, InetSocketAddress wanted, PortRange ipPorts, int number, List<UcxListener> open) {
     this.open = open;
     this.number = number;
     InetSocketAddress resolved = SocketAddresses.resolve(wanted);
     byte[] ip = resolved.getAddress().getAddress();
-    handle = jf_ucx_listen(port, ip, ip.length, scope(resolved), resolved.getPort());
+    if (resolved.getPort() != 0 || ipPorts.isAny()) {
+      handle = jf_ucx_listen(port, ip, ip.length, scope(resolved), resolved.getPort());
+    } else {
+      handle =
+          ipPorts.bind(
+              resolved.getAddress(),
+              false,
+              free -> {
+                long result = jf_ucx_listen(port, ip, ip.length, scope(resolved), free);
+                return result == -Library.BUSY ? null : result;
+              });
+    }
     if (handle < 0) {
       String advice = Library.code(handle) == Library.BUSY ? " The port is in use." : "";
       throw unavailable("Cannot listen on ", resolved, "ucp_listener_create", handle, advice);

@@ -5,6 +5,7 @@ import static io.jfabric.ucx.UcxMemory.handleOf;
 import io.jfabric.UnavailableException;
 import io.jfabric.bindings.ucx.datapath.UcxDatapath;
 import io.jfabric.host.CompletionReader;
+import io.jfabric.internal.support.PortRange;
 import io.jfabric.internal.text.Text;
 import io.jfabric.spi.AtomicKind;
 import io.jfabric.spi.Buffers;
@@ -37,12 +38,14 @@ final class UcxPort implements Port {
           + " in shared memory. Resume or kill that process; if that does not help, use a new worker";
 
   private final long port;
+  private final PortRange ipPorts;
   private final byte[] address;
   private final CompletionReader records;
   private final List<UcxListener> listeners = new ArrayList<>();
 
-  UcxPort(Host host, long port) {
+  UcxPort(Host host, long port, PortRange ipPorts) {
     this.port = port;
+    this.ipPorts = ipPorts;
     address =
         Library.bytes(
             "ucp_worker_get_address",
@@ -83,7 +86,7 @@ final class UcxPort implements Port {
 
   @Override
   public NativeListener listen(InetSocketAddress local, int number) {
-    return new UcxListener(port, local, number, listeners);
+    return new UcxListener(port, local, ipPorts, number, listeners);
   }
 
   @Override

@@ -93,7 +93,7 @@ public final class InfoCommand implements Runnable {
               .findFirst();
       table.add(
           Map.of("ofi", "libfabric", "ucx", "UCX").getOrDefault(backend, backend),
-          loaded.map(Transport::libraryVersion).orElse("missing"),
+          loaded.map(Transport::libraryVersion).orElse("not loaded"),
           loaded.map(Transport::libraryPath).orElse(""));
     }
     table.print(out);

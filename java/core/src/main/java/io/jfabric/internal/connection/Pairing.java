@@ -4,8 +4,10 @@ import io.jfabric.internal.config.WorkerConfig;
 import io.jfabric.internal.control.LocalWorker;
 import io.jfabric.internal.format.WorkerAddress;
 import io.jfabric.spi.Port;
+import java.net.InetAddress;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.function.BooleanSupplier;
 
@@ -46,6 +48,12 @@ final class Pairing implements LocalWorker {
   @Override
   public WorkerAddress address() {
     return config.address;
+  }
+
+  @Override
+  public boolean isOnLoopback() {
+    List<InetAddress> addresses = config.transport.addresses();
+    return !addresses.isEmpty() && addresses.get(0).isLoopbackAddress();
   }
 
   @Override

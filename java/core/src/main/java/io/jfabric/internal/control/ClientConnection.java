@@ -23,6 +23,9 @@ final class ClientConnection extends ControlConnection {
   /** Ends the hello, so that a server of a text protocol answers instead of waiting for more. */
   private static final byte[] BLANK_LINE = {'\r', '\n', '\r', '\n'};
 
+  private static final String ON_LOOPBACK =
+      "'s fabric is on loopback, which no other host reaches. Set its option device to an interface on a network that joins the two.";
+
   private final long link;
   private final LocalWorker localWorker;
   private @Nullable SocketChannel socket;
@@ -80,6 +83,10 @@ final class ClientConnection extends ControlConnection {
     if (socket != null && socket.finishConnect()) {
       reached = true;
       connected(socket);
+      if (localWorker.isOnLoopback() && isElsewhere(target.getAddress())) {
+        fail(unavailable("this side" + ON_LOOPBACK));
+        return;
+      }
       nonces = plane.key.newNonce();
       Fields hello = new Fields().raw(nonces).number(plane.key.exists() ? 1 : 0, 1);
       send(
@@ -201,6 +208,7 @@ final class ClientConnection extends ControlConnection {
       case Frame.FULL ->
           unavailable(
               "the listener is full. Try later, or raise its options listen.backlog, worker.max-endpoints and worker.max-unreceived.");
+      case Frame.ON_LOOPBACK -> unavailable("the listener" + ON_LOOPBACK);
       case Frame.REJECTED -> unavailable("the application there rejected the connection.");
       default -> unavailable("the listener refused. Give both sides the same jfabric version.");
     };

@@ -10,7 +10,10 @@ import io.jfabric.internal.text.Text;
 import io.jfabric.internal.text.Units;
 import java.io.EOFException;
 import java.io.IOException;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
+import java.net.NetworkInterface;
+import java.net.SocketException;
 import java.net.StandardSocketOptions;
 import java.nio.BufferUnderflowException;
 import java.nio.ByteBuffer;
@@ -210,6 +213,13 @@ public abstract class ControlConnection extends Timer implements ControlPlane.Se
 
   final void connected(SocketChannel socket) throws IOException {
     local = (InetSocketAddress) socket.getLocalAddress();
+  }
+
+  /** Whether an address belongs to another host, or to another network namespace. */
+  static boolean isElsewhere(InetAddress peer) throws SocketException {
+    return !peer.isLoopbackAddress()
+        && !peer.isAnyLocalAddress()
+        && NetworkInterface.getByInetAddress(peer) == null;
   }
 
   final void held() {

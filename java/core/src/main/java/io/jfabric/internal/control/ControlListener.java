@@ -70,7 +70,7 @@ public final class ControlListener extends Timer implements ControlPlane.Served 
     this.observer = observer;
     this.sharer = sharer;
     prepareForDescriptorLimit();
-    socket = TcpServer.listen(wanted);
+    socket = TcpServer.listen(wanted, plane.ports);
   }
 
   /** The bound address. */

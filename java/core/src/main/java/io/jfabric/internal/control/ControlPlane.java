@@ -5,6 +5,7 @@ import io.jfabric.Option;
 import io.jfabric.internal.events.Recorder;
 import io.jfabric.internal.support.CoarseClock;
 import io.jfabric.internal.support.Log;
+import io.jfabric.internal.support.PortRange;
 import io.jfabric.internal.support.Timers;
 import io.jfabric.internal.text.SocketAddresses;
 import io.jfabric.internal.text.Units;
@@ -39,6 +40,7 @@ public final class ControlPlane {
   final long handshakeNanos;
   final long livenessNanos;
   final int backlog;
+  final PortRange ports;
   final Selector selector;
 
   /** Only the thread touches it. */
@@ -67,6 +69,7 @@ public final class ControlPlane {
     handshakeNanos = Units.nanos(settings.get(Option.CONNECT_TIMEOUT));
     livenessNanos = Units.nanos(settings.get(Option.LIVENESS_TIMEOUT));
     backlog = settings.get(Option.LISTEN_BACKLOG);
+    ports = PortRange.parse(settings.get(Option.PORTS));
     tickOftenEnoughFor(handshakeNanos);
     try {
       selector = Selector.open();

@@ -36,6 +36,7 @@ enum Frame {
   static final int HAS_NO_KEY = 5;
   static final int FULL = 6;
   static final int REJECTED = 7;
+  static final int ON_LOOPBACK = 8;
 
   private final int code;
 

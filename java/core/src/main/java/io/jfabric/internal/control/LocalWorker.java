@@ -7,6 +7,11 @@ public interface LocalWorker {
   /** The worker's address. */
   WorkerAddress address();
 
+  /** Whether its data travels on a loopback address, which would lead another host to itself. */
+  default boolean isOnLoopback() {
+    return false;
+  }
+
   /** Whether it can take another endpoint. */
   boolean hasRoom();
 

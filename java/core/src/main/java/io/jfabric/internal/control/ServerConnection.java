@@ -131,6 +131,8 @@ final class ServerConnection extends ControlConnection {
       refuse(hasKey ? Frame.HAS_NO_KEY : Frame.NEEDS_KEY, "only one side has a key");
     } else if (!self.dialect().speaks(Dialect.read(hello))) {
       refuse(Frame.OTHER_DIALECT, "it uses another transport");
+    } else if (listener.localWorker.isOnLoopback() && isElsewhere(remote.getAddress())) {
+      refuse(Frame.ON_LOOPBACK, "it is on another host, and this fabric on loopback");
     } else {
       sendChallenge(theirs);
     }

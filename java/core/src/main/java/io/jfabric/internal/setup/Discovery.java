@@ -4,21 +4,22 @@ import io.jfabric.FabricException;
 import io.jfabric.Option;
 import io.jfabric.Transport;
 import io.jfabric.UnavailableException;
+import io.jfabric.internal.support.HostNetwork;
+import io.jfabric.internal.support.HostNetwork.Reach;
 import io.jfabric.internal.text.Text;
 import io.jfabric.spi.Backend;
 import io.jfabric.spi.Domain;
 import io.jfabric.spi.Offer;
 import io.jfabric.spi.Settings;
 import java.lang.System.Logger.Level;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
-import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.ServiceLoader;
-import java.util.Set;
 import java.util.StringJoiner;
 import java.util.stream.Collectors;
 
@@ -44,14 +45,9 @@ final class Discovery {
   private final String wanted;
   private final String library;
   private final String kind;
+  private final HostNetwork network = new HostNetwork(Path.of("/"));
 
   record Opened(Transport transport, Domain domain) {}
-
-  private record Candidate(Backend backend, Offer offer, long speed) {
-    Candidate(Backend backend, Offer offer) {
-      this(backend, offer, Devices.trustedSpeed(offer));
-    }
-  }
 
   Discovery(Settings settings) {
     this.settings = settings;
@@ -70,50 +66,59 @@ final class Discovery {
       all.addAll(found);
       if (backend.name().equals(library)
           && !kind.isEmpty()
-          && found.stream().noneMatch(one -> one.offer.transport().equals(wanted))) {
+          && found.stream().noneMatch(one -> one.offer().transport().equals(wanted))) {
         all.addAll(discover(backend, kind));
       }
     }
-    all.sort(bestFirst());
-    return all.stream()
-        .<Transport>map(one -> new TransportInfo(one.backend, one.offer, settings))
-        .toList();
+    all.sort(
+        Comparator.comparing((Candidate one) -> !one.offer().available())
+            .thenComparing(Candidate.BEST_FIRST));
+    return all.stream().<Transport>map(Candidate::transport).toList();
   }
 
   Opened open() {
-    String device = settings.get(Option.DEVICE);
+    DeviceOption device = new DeviceOption(settings.get(Option.DEVICE), network);
     Map<String, String> obstacles = new LinkedHashMap<>();
-    Map<String, Set<String>> otherDevices = new LinkedHashMap<>();
+    Map<String, List<String>> otherDevices = new LinkedHashMap<>();
+    Reach failedReach = Reach.LOOPBACK;
     FabricException firstFailure = null;
     for (Candidate candidate : candidates()) {
-      String name = candidate.offer.transport();
-      if (!candidate.offer.available()) {
-        obstacles.putIfAbsent(name, candidate.offer.unavailable());
+      String name = candidate.offer().transport();
+      if (!candidate.offer().available()) {
+        obstacles.putIfAbsent(name, candidate.offer().unavailable());
         continue;
       }
-      Offer offer = Devices.pinned(candidate.offer, device);
+      Offer offer = device.pin(candidate.offer());
       if (offer == null) {
         otherDevices
-            .computeIfAbsent(name, none -> new LinkedHashSet<>())
-            .add(candidate.offer.device());
+            .computeIfAbsent(name, none -> new ArrayList<>())
+            .add(candidate.offer().device());
         continue;
       }
-      Transport transport = new TransportInfo(candidate.backend, offer, settings);
+      if (device.isEmpty() && candidate.reach().compareTo(failedReach) > 0) {
+        continue; // A device that fewer hosts reach is no substitute.
+      }
+      Transport transport = describe(candidate.backend(), offer);
       try {
-        Opened opened = new Opened(transport, openAndTry(candidate.backend, offer));
-        logChoice(transport, obstacles);
+        String unbindable = device.whyUnbindable(offer);
+        if (!unbindable.isEmpty()) {
+          throw new UnavailableException(unbindable);
+        }
+        Opened opened = new Opened(transport, openAndTry(candidate.backend(), offer));
+        logChoice(transport, obstacles, device.isEmpty() && candidate.reach() == Reach.LOOPBACK);
         return opened;
       } catch (FabricException failure) {
         firstFailure = firstFailure == null ? failure : firstFailure;
+        failedReach = transport.isRdma() ? failedReach : candidate.reach();
         obstacles.putIfAbsent(transport.toString(), String.valueOf(failure.getMessage()));
       }
     }
     otherDevices.forEach(
-        (name, devices) ->
-            obstacles.putIfAbsent(
-                name,
-                "It has no device %s. Set the option device to one of %s."
-                    .formatted(Text.quote(device), String.join(", ", devices))));
+        (name, devices) -> {
+          if (obstacles.keySet().stream().noneMatch(tried -> tried.startsWith(name + " on "))) {
+            obstacles.putIfAbsent(name, device.whyAbsent(devices));
+          }
+        });
     String message = "Cannot open the transport " + Text.quote(wanted) + "." + explain(obstacles);
     throw firstFailure == null
         ? new UnavailableException(message)
@@ -134,18 +139,25 @@ final class Discovery {
       throw noBackend();
     }
     if (kind.isEmpty()) {
-      found.removeIf(one -> one.offer.rank() == Offer.NEVER_AUTOMATIC);
+      found.removeIf(one -> one.offer().rank() == Offer.NEVER_AUTOMATIC);
     }
-    // By rank alone, so that what was passed over comes before what is chosen.
-    found.sort(bestFirst());
-    found.sort(Comparator.comparingInt(one -> one.offer.rank()));
+    found.sort(Candidate.BEST_FIRST);
     return found;
   }
 
   private List<Candidate> discover(Backend backend, String ofKind) {
     return backend.discover(ofKind, settings).stream()
-        .map(offer -> new Candidate(backend, offer))
+        .map(offer -> describe(backend, offer))
+        .map(transport -> new Candidate(backend, transport, network.rate(transport)))
         .toList();
+  }
+
+  private TransportInfo describe(Backend backend, Offer offer) {
+    boolean known = offer.linkMbitPerSecond() > 0 || offer.device().isEmpty();
+    return new TransportInfo(
+        offer,
+        known ? offer.linkMbitPerSecond() : network.speed(offer.device()),
+        offer.available() ? List.copyOf(backend.workarounds(offer, settings)) : List.of());
   }
 
   private Domain openAndTry(Backend backend, Offer offer) {
@@ -162,11 +174,17 @@ final class Discovery {
     return domain;
   }
 
-  private void logChoice(Transport chosen, Map<String, String> passedOver) {
-    if (!kind.isEmpty() && passedOver.isEmpty()) {
+  private void logChoice(Transport chosen, Map<String, String> passedOver, boolean loopback) {
+    if (!kind.isEmpty() && passedOver.isEmpty() && !loopback) {
       return;
     }
     System.Logger log = System.getLogger("io.jfabric");
+    if (loopback) {
+      log.log(
+          Level.WARNING,
+          "No other host can reach %s, and no other interface is up with an address that it can use. If that is meant, set the option device to lo."
+              .formatted(chosen));
+    }
     if (passedOver.isEmpty()) {
       log.log(Level.INFO, "Chose " + chosen + ", the best that is here.");
       return;
@@ -213,14 +231,5 @@ final class Discovery {
     String ending = ":" + wanted.toLowerCase(Locale.ROOT);
     List<String> whole = WELL_KNOWN.stream().filter(name -> name.endsWith(ending)).toList();
     return whole.isEmpty() ? Text.nearest(wanted, WELL_KNOWN) : String.join(" or ", whole);
-  }
-
-  private static Comparator<Candidate> bestFirst() {
-    String defaultRoute = Devices.defaultRoute();
-    return Comparator.<Candidate, Boolean>comparing(one -> !one.offer.available())
-        .thenComparingInt(one -> one.offer.rank())
-        .thenComparing(one -> Devices.isLoopback(one.offer))
-        .thenComparingLong(one -> -one.speed)
-        .thenComparing(one -> !one.offer.device().equals(defaultRoute));
   }
 }

@@ -1,5 +1,6 @@
 package io.jfabric.internal.setup;
 
+import io.jfabric.internal.support.PortRange;
 import io.jfabric.internal.text.Text;
 import io.jfabric.internal.text.Units;
 import java.time.Duration;
@@ -39,6 +40,16 @@ public abstract class OptionType<T> {
           throw new IllegalArgumentException(Text.quote(text) + " is not " + forms + ".");
         }
         return text;
+      }
+    };
+  }
+
+  /** A range of ports, or nothing. */
+  public static OptionType<String> ports() {
+    return new OptionType<>("low-high") {
+      @Override
+      String read(String text) {
+        return PortRange.parse(text).isAny() ? "" : text;
       }
     };
   }

@@ -3,9 +3,7 @@ package io.jfabric.internal.setup;
 import io.jfabric.Capability;
 import io.jfabric.Transport;
 import io.jfabric.Workaround;
-import io.jfabric.spi.Backend;
 import io.jfabric.spi.Offer;
-import io.jfabric.spi.Settings;
 import java.net.InetAddress;
 import java.util.Collections;
 import java.util.EnumSet;
@@ -15,13 +13,6 @@ import java.util.Set;
 /** An offer, as users see it. Immutable. */
 record TransportInfo(Offer offer, long linkMbitPerSecond, List<Workaround> workarounds)
     implements Transport {
-  TransportInfo(Backend backend, Offer offer, Settings settings) {
-    this(
-        offer,
-        Devices.speed(offer),
-        offer.available() ? List.copyOf(backend.workarounds(offer, settings)) : List.of());
-  }
-
   @Override
   public String name() {
     return offer.transport();

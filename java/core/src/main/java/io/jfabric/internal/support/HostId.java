@@ -4,17 +4,21 @@ import java.io.IOException;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.List;
 import java.util.UUID;
 
 /**
- * Equal in processes that share a kernel and its network and IPC namespaces. Immutable.
+ * Equal in processes that share a kernel and some of its namespaces. Immutable.
  *
  * @param isCertain false if /proc hides a part, so that other hosts may have the same value
  */
 public record HostId(long value, boolean isCertain) {
-  /** This process's. */
-  public static final HostId LOCAL = read();
+  private static final String KERNEL = "sys/kernel/random/boot_id";
+
+  /** This process's host: those that share it have the same IP addresses and loopback. */
+  public static final HostId LOCAL = read(KERNEL, "self/ns/net");
+
+  /** Those of this host that can attach this process's System V segments. */
+  public static final HostId SHARED_MEMORY = read(KERNEL, "self/ns/net", "self/ns/ipc");
 
   /** A digest of some bytes, for use as a name. */
   public static long digest(byte[] bytes) {
@@ -22,10 +26,10 @@ public record HostId(long value, boolean isCertain) {
     return digest.getMostSignificantBits() ^ digest.getLeastSignificantBits();
   }
 
-  private static HostId read() {
+  private static HostId read(String... parts) {
     StringBuilder identity = new StringBuilder();
     boolean certain = true;
-    for (String part : List.of("sys/kernel/random/boot_id", "self/ns/net", "self/ns/ipc")) {
+    for (String part : parts) {
       Path file = Path.of("/proc", part);
       try {
         identity.append(

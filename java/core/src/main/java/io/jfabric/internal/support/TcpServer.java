@@ -4,6 +4,8 @@ import io.jfabric.UnavailableException;
 import io.jfabric.internal.text.SocketAddresses;
 import java.io.Closeable;
 import java.io.IOException;
+import java.net.BindException;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.StandardSocketOptions;
 import java.nio.channels.SelectionKey;
@@ -20,8 +22,7 @@ public final class TcpServer implements Closeable {
   private final ServerSocketChannel socket = ServerSocketChannel.open();
   private final InetSocketAddress address;
 
-  /** Binds an address that is resolved. */
-  public TcpServer(InetSocketAddress local) throws IOException {
+  private TcpServer(InetSocketAddress local) throws IOException {
     try {
       socket.setOption(StandardSocketOptions.SO_REUSEADDR, true).bind(local, KERNEL_BACKLOG);
       address = (InetSocketAddress) socket.getLocalAddress();
@@ -33,10 +34,32 @@ public final class TcpServer implements Closeable {
     }
   }
 
+  /** Binds an address that is resolved. Port 0 stands for a free one of the range. */
+  public static TcpServer bind(InetSocketAddress local, PortRange ports) throws IOException {
+    if (local.getPort() != 0 || ports.isAny()) {
+      return new TcpServer(local);
+    }
+    InetAddress ip = local.getAddress();
+    return ports.bind(
+        ip,
+        true,
+        port -> {
+          try {
+            return new TcpServer(new InetSocketAddress(ip, port));
+          } catch (BindException failure) {
+            // Its message is in the user's language.
+            if (PortRange.canBind(ip, 0, true)) {
+              return null;
+            }
+            throw failure;
+          }
+        });
+  }
+
   /** Resolves and binds an application's address, or throws {@link UnavailableException}. */
-  public static TcpServer listen(InetSocketAddress wanted) {
+  public static TcpServer listen(InetSocketAddress wanted, PortRange ports) {
     try {
-      return new TcpServer(SocketAddresses.resolve(wanted));
+      return bind(SocketAddresses.resolve(wanted), ports);
     } catch (IOException failure) {
       throw new UnavailableException(
           "Cannot listen on %s: %s. Use a free port, or port 0, and an address of this host."

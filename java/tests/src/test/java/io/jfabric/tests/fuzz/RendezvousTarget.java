@@ -8,6 +8,7 @@ import io.jfabric.collectives.internal.join.JoinSpec;
 import io.jfabric.collectives.internal.join.RankTable;
 import io.jfabric.collectives.internal.join.Rendezvous;
 import io.jfabric.internal.format.Fields;
+import io.jfabric.internal.support.PortRange;
 import io.jfabric.tests.harness.Polling;
 import io.jfabric.tests.harness.Suite;
 import io.jfabric.zerocopy.internal.local.ProcessLocation;
@@ -62,7 +63,9 @@ abstract class RendezvousTarget implements Target {
     public boolean accepts(byte[] input) throws Exception {
       Future<RankTable> meeting =
           thread.submit(
-              () -> Rendezvous.meet(new JoinSpec(0, 2, "file:" + file), ENTRY, Suite.patience()));
+              () ->
+                  Rendezvous.meet(
+                      new JoinSpec(0, 2, "file:" + file), ENTRY, Suite.patience(), PortRange.ANY));
       Polling.until(() -> Files.exists(file) || meeting.isDone());
       int port = Integer.parseInt(Files.readString(file).strip());
 
@@ -108,7 +111,7 @@ abstract class RendezvousTarget implements Target {
       JoinSpec seat = new JoinSpec(1, 2, "127.0.0.1:" + server.getLocalPort());
       try {
         // With no time left, it makes one try.
-        assertReadable(Rendezvous.meet(seat, ENTRY, Duration.ZERO));
+        assertReadable(Rendezvous.meet(seat, ENTRY, Duration.ZERO, PortRange.ANY));
         return true;
       } catch (GroupException failed) {
         Inputs.refused(failed, ".+");

@@ -15,7 +15,6 @@ import io.jfabric.messaging.internal.rails.Discovery;
 import io.jfabric.messaging.internal.rails.Sysfs;
 import io.jfabric.testkit.MemoryNetwork;
 import java.net.InetSocketAddress;
-import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -74,7 +73,7 @@ final class Texts {
                       : option.defaultValue();
                 }
               };
-          Discovery discovery = new Discovery(options, new Sysfs(Path.of("/sys/class")), 1);
+          Discovery discovery = new Discovery(options, Sysfs.SYSTEM, 1);
           assertThat(discovery.describe(device).mbitPerSecond()).isPositive();
         });
   }

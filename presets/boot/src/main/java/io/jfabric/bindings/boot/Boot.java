@@ -27,7 +27,7 @@ public final class Boot {
         JniLibrary.load(preset);
       } catch (UnsatisfiedLinkError e) {
         if (!String.valueOf(e.getMessage()).contains("cannot open shared object file")) {
-          throw e;
+          throw library.unloadable(e);
         }
         if (!BundledRuntime.load(library)) {
           throw library.unavailable(e);

@@ -19,6 +19,9 @@ import org.jspecify.annotations.Nullable;
  * applications named {@code app.jar} overwrite each other's libraries.
  */
 final class JniLibrary {
+  /** What the dynamic linker says of a file on a file system that is mounted noexec. */
+  static final String NO_EXECUTION = "failed to map segment";
+
   private JniLibrary() {}
 
   static void load(Class<?> preset) {
@@ -71,10 +74,12 @@ final class JniLibrary {
       } catch (IOException e) {
         failures.append("; ").append(e);
       } catch (UnsatisfiedLinkError e) {
-        if (!String.valueOf(e.getMessage()).contains("failed to map segment")) {
+        // A bare name is that of a library which ours links, and which lies elsewhere.
+        if (!String.valueOf(e.getMessage())
+            .matches("(?s).*/jfabric-\\d+/[^/:]+: " + NO_EXECUTION + ".*")) {
           throw e;
         }
-        failures.append("; ").append(place).append(" does not allow execution");
+        failures.append("; ").append(place).append(" is noexec");
       }
     }
     throw new UnsatisfiedLinkError(

@@ -40,15 +40,32 @@ public enum NativeLibrary {
         Map.entry("UCX_LOG_FILE", "stderr"));
   }
 
+  /** The error for a file that the dynamic linker does not find. */
   UnsatisfiedLinkError unavailable(UnsatisfiedLinkError cause) {
+    return explained(
+        cause,
+        "Install it with `apt install %s` or `dnf install %s`, or add its folder to LD_LIBRARY_PATH."
+            .formatted(debianPackage, rpmPackage));
+  }
+
+  /** The error for a file that the dynamic linker finds, and cannot use. */
+  UnsatisfiedLinkError unloadable(UnsatisfiedLinkError cause) {
+    String reason = String.valueOf(cause.getMessage());
+    if (!reason.startsWith("/")) {
+      return cause; // Not the linker's words, but ours.
+    }
+    return explained(
+        cause,
+        reason.contains(JniLibrary.NO_EXECUTION)
+            ? "Put that file on a file system that is not mounted noexec."
+            : "That file is damaged, too old or for another system; LD_DEBUG=libs shows where it is found.");
+  }
+
+  private UnsatisfiedLinkError explained(UnsatisfiedLinkError cause, String remedy) {
     // The JVM puts the path of our temporary copy before the dynamic linker's words.
     String reason = String.valueOf(cause.getMessage()).replaceAll("/\\S*/libjni\\w+\\.so: ", "");
     UnsatisfiedLinkError error =
-        new UnsatisfiedLinkError(
-            String.format(
-                "Cannot load %s (%s). Install it with `apt install %s` or `dnf install %s`, or add"
-                    + " its folder to LD_LIBRARY_PATH.",
-                title, reason, debianPackage, rpmPackage));
+        new UnsatisfiedLinkError("Cannot load %s (%s). %s".formatted(title, reason, remedy));
     error.initCause(cause);
     return error;
   }

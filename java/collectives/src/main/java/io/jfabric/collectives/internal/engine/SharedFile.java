@@ -5,6 +5,7 @@ import io.jfabric.Fabric;
 import io.jfabric.FabricException;
 import io.jfabric.Region;
 import io.jfabric.internal.text.Units;
+import io.jfabric.zerocopy.internal.local.ProcessLocation;
 import java.io.File;
 import java.io.IOException;
 import java.io.OutputStream;
@@ -15,6 +16,7 @@ import java.nio.file.Files;
 import java.nio.file.LinkOption;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
+import java.nio.file.attribute.BasicFileAttributes;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.time.Duration;
 import java.time.Instant;
@@ -34,6 +36,17 @@ final class SharedFile {
   private static final Duration ABANDONED = Duration.ofDays(1);
 
   private SharedFile() {}
+
+  /** Equal in the processes of a host that see the same files; empty without the folder. */
+  static String scope() {
+    try {
+      return ProcessLocation.HERE.host()
+          + " "
+          + Files.readAttributes(FOLDER, BasicFileAttributes.class).fileKey();
+    } catch (IOException absent) {
+      return "";
+    }
+  }
 
   static Path path(long name) {
     return FOLDER.resolve(PREFIX + HexFormat.of().toHexDigits(name));

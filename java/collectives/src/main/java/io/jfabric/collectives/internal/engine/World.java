@@ -11,6 +11,7 @@ import io.jfabric.collectives.internal.join.JoinSpec;
 import io.jfabric.collectives.internal.join.Launcher;
 import io.jfabric.collectives.internal.join.RankTable;
 import io.jfabric.collectives.internal.join.Rendezvous;
+import io.jfabric.internal.support.PortRange;
 import io.jfabric.internal.support.Reactor;
 import io.jfabric.internal.support.WaitLoop;
 import io.jfabric.internal.text.Units;
@@ -131,13 +132,16 @@ public final class World {
           "The messenger has joined a group before. Split that one, or open another messenger.");
     }
     Fabric home = messenger.rails().get(0).fabric();
+    String host = home.option(GroupOptions.HOST);
     byte[] entry =
         RankTable.entry(
             ProcessLocation.HERE,
-            home.option(GroupOptions.HOST),
+            host.isEmpty() ? SharedFile.scope() : host,
             home.option(GroupOptions.RACK),
             messenger.address());
-    RankTable rankTable = Rendezvous.meet(spec, entry, home.option(GroupOptions.JOIN_TIMEOUT));
+    PortRange ports = PortRange.parse(home.option(Option.PORTS));
+    RankTable rankTable =
+        Rendezvous.meet(spec, entry, home.option(GroupOptions.JOIN_TIMEOUT), ports);
     JOINED.add(messenger);
     SharedFile.removeOrphans();
     World world = new World(messenger, owned, rankTable, spec.rank());

@@ -6,6 +6,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import io.jfabric.CancelledException;
 import io.jfabric.collectives.GroupException;
 import io.jfabric.collectives.GroupOptions;
+import io.jfabric.internal.support.PortRange;
 import io.jfabric.internal.text.SocketAddresses;
 import io.jfabric.internal.text.Text;
 import io.jfabric.internal.text.Units;
@@ -64,12 +65,12 @@ public final class Rendezvous {
   }
 
   /** Blocks until every rank has come. */
-  public static RankTable meet(JoinSpec spec, byte[] entry, Duration timeout) {
+  public static RankTable meet(JoinSpec spec, byte[] entry, Duration timeout, PortRange ports) {
     if (spec.size() == 1) {
       return new RankTable(RankTable.table(List.of(entry)), 1);
     }
     Rendezvous meeting = new Rendezvous(spec, entry, timeout);
-    return spec.rank() == 0 ? new RendezvousServer(meeting).hold() : meeting.attend();
+    return spec.rank() == 0 ? new RendezvousServer(meeting).hold(ports) : meeting.attend();
   }
 
   static byte[] request(JoinSpec spec, long patienceMillis, byte[] entry) {

@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.jfabric.UnavailableException;
 import io.jfabric.collectives.GroupOptions;
+import io.jfabric.internal.support.PortRange;
 import io.jfabric.internal.support.TcpServer;
 import io.jfabric.internal.text.SocketAddresses;
 import io.jfabric.internal.text.Text;
@@ -56,10 +57,10 @@ final class RendezvousServer {
     deadline = meeting.deadline;
   }
 
-  RankTable hold() {
+  RankTable hold(PortRange ports) {
     try (Selector selector = Selector.open()) {
       try {
-        receive(selector);
+        receive(selector, ports);
         return conclude(selector);
       } finally {
         Stream.of(joined.values(), unidentified, leaving)
@@ -81,9 +82,9 @@ final class RendezvousServer {
     }
   }
 
-  private void receive(Selector selector) throws IOException {
+  private void receive(Selector selector, PortRange ports) throws IOException {
     Path file = meeting.file();
-    try (TcpServer server = new TcpServer(localAddress())) {
+    try (TcpServer server = TcpServer.bind(localAddress(), ports)) {
       server.register(selector, null);
       if (file != null) {
         Path draft = Files.createTempFile(file.toAbsolutePath().getParent(), "jfabric", null);

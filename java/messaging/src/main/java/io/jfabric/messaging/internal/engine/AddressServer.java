@@ -4,6 +4,7 @@ import io.jfabric.FabricException;
 import io.jfabric.Option;
 import io.jfabric.TimedOutException;
 import io.jfabric.UnavailableException;
+import io.jfabric.internal.support.PortRange;
 import io.jfabric.internal.support.TcpServer;
 import io.jfabric.internal.text.SocketAddresses;
 import io.jfabric.internal.text.Text;
@@ -34,9 +35,9 @@ final class AddressServer implements AutoCloseable {
   private final InetSocketAddress address;
   private final Thread thread;
 
-  AddressServer(String address, Supplier<byte[]> content) {
+  AddressServer(String address, PortRange ports, Supplier<byte[]> content) {
     InetSocketAddress local = SocketAddresses.resolve(SocketAddresses.parse(address));
-    socket = TcpServer.listen(local);
+    socket = TcpServer.listen(local, ports);
     this.address = new InetSocketAddress(local.getAddress(), socket.address().getPort());
     thread = daemon(() -> serve(content));
   }

@@ -14,6 +14,7 @@ import io.jfabric.Transport;
 import io.jfabric.WaitStrategy;
 import io.jfabric.Worker;
 import io.jfabric.internal.support.HostId;
+import io.jfabric.internal.support.PortRange;
 import io.jfabric.internal.support.Reactor;
 import io.jfabric.internal.support.ThreadOwner;
 import io.jfabric.internal.support.Timers;
@@ -123,7 +124,7 @@ public final class Engine implements Messenger, Reactor {
           List.copyOf(offered),
           chosen -> {
             Transport way = chosen.transport();
-            Fabric fabric = builder.transport(way.name()).device(way.device()).open();
+            Fabric fabric = builder.transport(way.name()).device(chosen.option()).open();
             Engine engine = made.isEmpty() ? null : made.get(0);
             try {
               engine = engine == null ? new Engine(limits, fabric, mostRails) : engine;
@@ -436,7 +437,8 @@ public final class Engine implements Messenger, Reactor {
   @Override
   public InetSocketAddress listen(String address) {
     checkOpen();
-    AddressServer server = new AddressServer(address, () -> registry.address().toBytes());
+    PortRange ports = PortRange.parse(home.option(Option.PORTS));
+    AddressServer server = new AddressServer(address, ports, () -> registry.address().toBytes());
     addressServers.add(server);
     return server.address();
   }

@@ -8,7 +8,6 @@ import java.net.NetworkInterface;
 import java.net.SocketException;
 import java.util.Comparator;
 import java.util.List;
-import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -27,6 +26,12 @@ public record Device(
     return transport.device().isEmpty() ? transport.name() : transport.device();
   }
 
+  /** The value of the option {@code device} that opens it on its address. */
+  public String option() {
+    boolean usual = bind == null || addressesOf(transport).indexOf(bind) <= 0;
+    return usual ? transport.device() : bind.getHostAddress();
+  }
+
   /** The entry in a messenger's address, for a listener at this port. */
   public MessengerAddress.Entry entry(int port) {
     List<InetAddress> addresses = bind == null ? hostAddresses() : List.of(bind);
@@ -34,9 +39,9 @@ public record Device(
         transport.name(), name(), network, mbitPerSecond, addresses, port);
   }
 
-  /** The address that the transport binds, unless that is of no use to another host. */
-  static Optional<InetAddress> addressOf(Transport transport) {
-    return transport.addresses().stream().filter(Device::needsNoScope).findFirst();
+  /** The addresses that are of use to another host, the one that the transport binds first. */
+  static List<InetAddress> addressesOf(Transport transport) {
+    return transport.addresses().stream().filter(Device::needsNoScope).toList();
   }
 
   private static boolean needsNoScope(InetAddress address) {

@@ -4,6 +4,9 @@ import io.jfabric.FabricException;
 import io.jfabric.Option;
 import io.jfabric.Transport;
 import io.jfabric.UnavailableException;
+import io.jfabric.internal.support.HostId;
+import io.jfabric.internal.support.HostNetwork;
+import io.jfabric.internal.support.HostNetwork.Reach;
 import io.jfabric.messaging.MessengerOptions;
 import java.lang.System.Logger.Level;
 import java.net.InetAddress;
@@ -11,10 +14,10 @@ import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
-import java.util.function.Predicate;
 import java.util.stream.Collectors;
 
 /** Chooses the devices for a messenger's rails. One thread uses it once. */
@@ -42,7 +45,10 @@ public final class Discovery {
   private final boolean sharedMemory;
   private final List<String> findings = new ArrayList<>();
   private final Set<String> taken = new HashSet<>();
+  private final Map<InetAddress, Subnet> subnets = Subnet.ofThisHost();
   private int opened;
+
+  private record Rated(Device device, HostNetwork.Rating rating) {}
 
   /** Reads the options, and refuses bad lists. */
   public Discovery(Options options, Sysfs sysfs, long host) {
@@ -69,12 +75,15 @@ public final class Discovery {
    * @throws UnavailableException if none was opened
    */
   public void open(List<Transport> offered, Consumer<Device> opener) {
-    List<Device> usable = new ArrayList<>();
+    HostNetwork network = sysfs.network();
+    Map<String, String> bonds = sysfs.bonds();
+    List<Rated> usable = new ArrayList<>();
     for (Transport transport : offered) {
       if (isWanted(transport)) {
-        String objection = objection(transport);
+        String objection = objection(transport, bonds);
         if (objection.isEmpty()) {
-          usable.add(describe(transport));
+          usable.add(
+              new Rated(describe(transport, namedAddress(transport)), network.rate(transport)));
         } else {
           note(transport, objection);
         }
@@ -82,15 +91,19 @@ public final class Discovery {
     }
     // The sort is stable, so the best transport of each device stays first.
     usable.sort(
-        Comparator.comparing((Device device) -> !device.transport().isRdma())
-            .thenComparing(Device::mbitPerSecond, Comparator.reverseOrder())
-            .thenComparing(device -> Sysfs.withoutPort(device.name())));
-    openAll(usable, device -> !include.isEmpty() || !Pairing.isLocal(device.network()), opener);
-    if (opened == 0 && include.isEmpty()) {
-      openAll(usable, device -> Pairing.isLocal(device.network()), opener);
-    }
+        Comparator.comparing((Rated one) -> !one.device.transport().isRdma())
+            .thenComparing(one -> include.isEmpty() ? one.rating.reach() : Reach.OUTWARD)
+            .thenComparingLong(one -> -one.device.mbitPerSecond())
+            .thenComparingLong(one -> one.rating.route())
+            .thenComparing(one -> Sysfs.withoutPort(one.device.name())));
+    openAll(usable, opener);
     if (opened == 0) {
       throw nothingUsable(offered);
+    }
+    if (include.isEmpty() && usable.get(0).rating.reach() == Reach.LOOPBACK) {
+      LOG.log(
+          Level.WARNING,
+          "No other host can reach this messenger, which has only loopback. If that is meant, set the option device to lo.");
     }
     for (Selector selector : include) {
       if (offered.stream().noneMatch(selector.test())) {
@@ -106,16 +119,20 @@ public final class Discovery {
 
   /** Finds a device's network, speed and latency. */
   public Device describe(Transport transport) {
+    return describe(transport, Device.addressesOf(transport).stream().findFirst());
+  }
+
+  private Device describe(Transport transport, Optional<InetAddress> bound) {
     boolean shared = transport.isSharedMemory();
-    Optional<InetAddress> address =
-        shared ? Optional.of(InetAddress.getLoopbackAddress()) : Device.addressOf(transport);
+    Optional<InetAddress> address = shared ? Optional.of(InetAddress.getLoopbackAddress()) : bound;
     String network;
     if (address.isEmpty()) {
       network = "rdma:" + sysfs.subnetPrefix(transport.device());
     } else if (address.get().isLoopbackAddress()) {
-      network = Pairing.localNetwork(shared, host);
+      network = Pairing.localNetwork(shared, shared ? HostId.SHARED_MEMORY.value() : host);
     } else {
-      network = Subnet.around(address.get()).toString();
+      InetAddress ip = address.get();
+      network = subnets.getOrDefault(ip, Subnet.of(ip, ip.getAddress().length * 8)).toString();
     }
     long link = shared ? SHARED_MEMORY_MBIT : sysfs.bondSpeed(transport.device());
     if (link == 0) {
@@ -130,6 +147,13 @@ public final class Discovery {
     return new Device(transport, network, address.orElse(null), mbit, latency);
   }
 
+  private Optional<InetAddress> namedAddress(Transport transport) {
+    return Device.addressesOf(transport).stream()
+        .filter(
+            ip -> include.isEmpty() || include.stream().anyMatch(item -> item.picks(transport, ip)))
+        .findFirst();
+  }
+
   private boolean isWanted(Transport transport) {
     return transport.name().equals(wanted)
         || ((wanted.equals("auto") || transport.name().startsWith(wanted + ":"))
@@ -137,7 +161,7 @@ public final class Discovery {
             && !transport.isSharedMemory());
   }
 
-  private String objection(Transport transport) {
+  private String objection(Transport transport, Map<String, String> bonds) {
     if (!transport.isAvailable()) {
       return transport.reason();
     }
@@ -150,11 +174,11 @@ public final class Discovery {
     if (!include.isEmpty() && Selector.find(include, transport).isEmpty()) {
       return "not among " + include.stream().map(Selector::text).collect(Collectors.joining(","));
     }
-    String bond = sysfs.bondOf(transport.device());
-    if (!bond.isEmpty()) {
+    String bond = bonds.get(transport.device());
+    if (bond != null) {
       return "part of " + bond;
     }
-    return !transport.isRdma() && Device.addressOf(transport).isEmpty() ? "no IP address" : "";
+    return !transport.isRdma() && namedAddress(transport).isEmpty() ? "no IP address" : "";
   }
 
   /** A sender that is killed can stop libfabric's shm for the receiver's other peers. */
@@ -164,11 +188,18 @@ public final class Discovery {
         && !transport.name().startsWith("ofi");
   }
 
-  private void openAll(List<Device> devices, Predicate<Device> which, Consumer<Device> opener) {
-    for (Device device : devices) {
-      if (opened < most && which.test(device)) {
-        tryOpen(device, opener);
+  private void openAll(List<Rated> devices, Consumer<Device> opener) {
+    Reach failedReach = Reach.LOOPBACK;
+    for (Rated next : devices) {
+      Transport transport = next.device.transport();
+      Reach reach = include.isEmpty() ? next.rating.reach() : Reach.OUTWARD;
+      // A device that fewer hosts reach is no substitute, and loopback adds nothing to another.
+      if (opened == most
+          || (opened == 0 ? reach.compareTo(failedReach) > 0 : reach == Reach.LOOPBACK)) {
+        return;
       }
+      tryOpen(next.device, opener);
+      failedReach = transport.isRdma() ? failedReach : reach;
     }
   }
 
@@ -179,8 +210,10 @@ public final class Discovery {
     if (transport.isSharedMemory()) {
       identities.add(SHARED);
     } else {
-      identities.add(transport.device().replaceFirst(":1$", ""));
-      Device.addressOf(transport).ifPresent(address -> identities.add(address.getHostAddress()));
+      identities.add(
+          transport.isRdma() ? transport.device().replaceFirst(":1$", "") : transport.device());
+      Optional.ofNullable(device.bind())
+          .ifPresent(address -> identities.add(address.getHostAddress()));
     }
     if (identities.stream().anyMatch(taken::contains)) {
       return;

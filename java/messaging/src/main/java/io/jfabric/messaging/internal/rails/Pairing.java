@@ -5,6 +5,7 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Comparator;
 import java.util.List;
+import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
 /**
@@ -28,13 +29,13 @@ public final class Pairing {
 
   /** Pairs each rail at most once, earliest tier first. */
   public static List<Pair> of(MessengerAddress mine, MessengerAddress theirs) {
-    List<Integer> myRest = byNetwork(mine);
-    List<Integer> theirRest = byNetwork(theirs);
+    List<Integer> myRest = usable(mine, theirs);
+    List<Integer> theirRest = usable(theirs, mine);
     List<Pair> pairs = new ArrayList<>();
     for (Tier tier : Tier.values()) {
       for (Integer me : List.copyOf(myRest)) {
         for (Integer them : theirRest) {
-          if (fits(mine.rails().get(me), theirs.rails().get(them), tier, mine, theirs)) {
+          if (fits(mine.rails().get(me), theirs.rails().get(them), tier)) {
             pairs.add(new Pair(me, them, tier));
             myRest.remove(me);
             theirRest.remove(them);
@@ -43,6 +44,9 @@ public final class Pairing {
         }
       }
     }
+    pairs.sort(
+        Comparator.comparing(Pair::tier)
+            .thenComparing(pair -> mine.rails().get(pair.mine).network()));
     return pairs;
   }
 
@@ -50,37 +54,47 @@ public final class Pairing {
     return (sharedMemory ? SHARED : LOOPBACK) + Long.toHexString(host);
   }
 
-  static boolean isLocal(String network) {
+  private static boolean isLocal(String network) {
     return network.startsWith(SHARED) || network.startsWith(LOOPBACK);
   }
 
-  private static boolean fits(
-      MessengerAddress.Entry me,
-      MessengerAddress.Entry them,
-      Tier tier,
-      MessengerAddress mine,
-      MessengerAddress theirs) {
+  private static boolean fits(MessengerAddress.Entry me, MessengerAddress.Entry them, Tier tier) {
     if (!me.transport().equals(them.transport())) {
       return false;
     }
     boolean sameNetwork = me.network().equals(them.network());
-    // Many hosts have a private bridge with one and the same address, which leads to no other.
-    boolean twins =
-        mine.host() != theirs.host()
-            && !me.network().startsWith("rdma:")
-            && !Collections.disjoint(me.addresses(), them.addresses());
     return switch (tier) {
       case SHARED_MEMORY -> sameNetwork && me.network().startsWith(SHARED);
-      case SAME_NETWORK -> sameNetwork && !twins;
-      case ROUTED -> !sameNetwork && !isLocal(me.network()) && !isLocal(them.network());
+      case SAME_NETWORK -> sameNetwork;
+      case ROUTED ->
+          !sameNetwork
+              && !isLocal(me.network())
+              && !isLocal(them.network())
+              && sharesFamily(me, them);
     };
   }
 
-  private static List<Integer> byNetwork(MessengerAddress address) {
-    return new ArrayList<>(
-        IntStream.range(0, address.rails().size())
-            .boxed()
-            .sorted(Comparator.comparing(index -> address.rails().get(index).network()))
-            .toList());
+  private static boolean sharesFamily(MessengerAddress.Entry me, MessengerAddress.Entry them) {
+    return me.addresses().stream()
+        .anyMatch(own -> them.addresses().stream().anyMatch(own.getClass()::isInstance));
+  }
+
+  /** One side's rails, best first as it lists them. */
+  private static List<Integer> usable(MessengerAddress side, MessengerAddress other) {
+    return IntStream.range(0, side.rails().size())
+        .filter(index -> side.host() == other.host() || !hasTwin(side.rails().get(index), other))
+        .boxed()
+        .collect(Collectors.toCollection(ArrayList::new));
+  }
+
+  /** Many hosts have a private bridge with one and the same address, which leads to no other. */
+  private static boolean hasTwin(MessengerAddress.Entry rail, MessengerAddress other) {
+    return !rail.network().startsWith("rdma:")
+        && !isLocal(rail.network())
+        && other.rails().stream()
+            .anyMatch(
+                its ->
+                    its.network().equals(rail.network())
+                        && !Collections.disjoint(its.addresses(), rail.addresses()));
   }
 }

@@ -2,15 +2,17 @@ package io.jfabric.messaging.internal.rails;
 
 import io.jfabric.Option;
 import io.jfabric.Transport;
+import java.net.InetAddress;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.OptionalLong;
 import java.util.function.Predicate;
 import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
 
 /** One item of a list of devices: a name, glob or CIDR block, maybe with a number. Immutable. */
-record Selector(String text, Predicate<Transport> test, long value) {
+record Selector(String text, Predicate<Transport> test, @Nullable Subnet block, long value) {
   /** Reads {@code eth0,mlx*,10.1.0.0/16}. */
   static List<Selector> list(Option<String> option, String text) {
     return items(text).stream().map(item -> of(option, item, 0)).toList();
@@ -39,6 +41,11 @@ record Selector(String text, Predicate<Transport> test, long value) {
         .findFirst();
   }
 
+  /** Whether it picks this address of a device; a name picks them all. */
+  boolean picks(Transport device, InetAddress address) {
+    return test.test(device) && (block == null || block.contains(address));
+  }
+
   private static List<String> items(String text) {
     return Arrays.stream(text.split(",", -1))
         .map(item -> item.strip().replaceAll("\\p{C}", "?"))
@@ -51,7 +58,7 @@ record Selector(String text, Predicate<Transport> test, long value) {
       try {
         Subnet block = Subnet.parse(item);
         return new Selector(
-            item, device -> device.addresses().stream().anyMatch(block::contains), value);
+            item, device -> device.addresses().stream().anyMatch(block::contains), block, value);
       } catch (IllegalArgumentException bad) {
         throw new IllegalArgumentException("Option " + option + ": " + bad.getMessage(), bad);
       }
@@ -62,7 +69,8 @@ record Selector(String text, Predicate<Transport> test, long value) {
         item,
         device ->
             glob.matcher(device.device()).matches()
-                || glob.matcher(Sysfs.withoutPort(device.device())).matches(),
+                || (device.isRdma() && glob.matcher(Sysfs.withoutPort(device.device())).matches()),
+        null,
         value);
   }
 }

@@ -1,10 +1,11 @@
 package io.jfabric.messaging.internal.rails;
 
 import java.net.InetAddress;
-import java.net.InterfaceAddress;
 import java.net.NetworkInterface;
 import java.net.SocketException;
 import java.net.UnknownHostException;
+import java.util.HashMap;
+import java.util.Map;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
@@ -38,21 +39,20 @@ record Subnet(InetAddress base, int prefix) {
     throw notOne(text);
   }
 
-  /** The block in which this host has an address; the address alone if that is not known. */
-  static Subnet around(InetAddress local) {
+  /** The block in which this host has each of its addresses. */
+  static Map<InetAddress, Subnet> ofThisHost() {
+    Map<InetAddress, Subnet> blocks = new HashMap<>();
     try {
-      NetworkInterface link = NetworkInterface.getByInetAddress(local);
-      if (link != null) {
-        for (InterfaceAddress assigned : link.getInterfaceAddresses()) {
-          if (assigned.getAddress().equals(local)) {
-            return of(local, assigned.getNetworkPrefixLength());
-          }
-        }
-      }
+      NetworkInterface.networkInterfaces()
+          .flatMap(link -> link.getInterfaceAddresses().stream())
+          .forEach(
+              own ->
+                  blocks.putIfAbsent(
+                      own.getAddress(), of(own.getAddress(), own.getNetworkPrefixLength())));
     } catch (SocketException unlisted) {
-      return of(local, local.getAddress().length * 8);
+      return Map.of();
     }
-    return of(local, local.getAddress().length * 8);
+    return blocks;
   }
 
   static Subnet of(InetAddress address, int prefix) {

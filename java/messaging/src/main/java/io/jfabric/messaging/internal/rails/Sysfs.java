@@ -1,10 +1,12 @@
 package io.jfabric.messaging.internal.rails;
 
+import io.jfabric.internal.support.HostNetwork;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Collections;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
@@ -13,13 +15,19 @@ import java.util.stream.Stream;
 /** What Linux says about devices. What it does not say is empty or 0. Thread-safe. */
 public final class Sysfs {
   /** This host's. */
-  public static final Sysfs SYSTEM = new Sysfs(Path.of("/sys/class"));
+  public static final Sysfs SYSTEM = new Sysfs(Path.of("/"));
 
+  private final Path root;
   private final Path classes;
 
-  /** Reads a tree that is laid out as {@code /sys/class} is. */
-  public Sysfs(Path classes) {
-    this.classes = classes;
+  /** Reads a tree that is laid out as {@code /} is. */
+  public Sysfs(Path root) {
+    this.root = root;
+    classes = root.resolve("sys/class");
+  }
+
+  HostNetwork network() {
+    return new HostNetwork(root);
   }
 
   /** UCX writes an RDMA device with its port, as {@code mlx5_0:1}. */
@@ -27,14 +35,13 @@ public final class Sysfs {
     return device.replaceFirst(":\\d+$", "");
   }
 
-  /** The bond that a device is part of. */
-  String bondOf(String device) {
+  /** The bond of each device that is part of one. */
+  Map<String, String> bonds() {
+    Map<String, String> bonds = new HashMap<>();
     for (Path link : list(classes.resolve("net"))) {
-      if (members(link).contains(device)) {
-        return link.getFileName().toString();
-      }
+      members(link).forEach(member -> bonds.put(member, link.getFileName().toString()));
     }
-    return "";
+    return bonds;
   }
 
   /** The summed speed of a bond's members that are up, in Mbit/s. */

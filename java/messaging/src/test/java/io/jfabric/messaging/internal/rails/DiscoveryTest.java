@@ -171,7 +171,8 @@ class DiscoveryTest {
   }
 
   private void write(String file, String text) throws IOException {
-    Files.createDirectories(sysfs.resolve(file).getParent());
-    Files.writeString(sysfs.resolve(file), text + "\n");
+    Path path = sysfs.resolve("sys/class").resolve(file);
+    Files.createDirectories(path.getParent());
+    Files.writeString(path, text + "\n");
   }
 }

@@ -7,7 +7,7 @@ import java.security.SecureRandom;
 /**
  * Where a JVM runs. Immutable.
  *
- * @param host equal in processes that share a kernel and its network and IPC namespaces
+ * @param host equal in processes that share a kernel and its network namespace
  * @param process random for each JVM
  */
 public record ProcessLocation(long host, long process, int pid) {
