@@ -109,7 +109,7 @@ final class UcxDomain implements Domain {
   public Port openPort(String name, int slots) {
     long port = openWorker(name, slots, quirks.trustsActiveIds());
     try {
-      return new UcxPort(host, port, ports);
+      return new UcxPort(host, port, kind, ports);
     } catch (FabricException failure) {
       jf_ucx_port_close(port);
       throw failure;

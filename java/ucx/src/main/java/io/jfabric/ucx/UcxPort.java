@@ -38,12 +38,14 @@ final class UcxPort implements Port {
           + " in shared memory. Resume or kill that process; if that does not help, use a new worker";
 
   private final long port;
+  private final Kind kind;
   private final PortRange ipPorts;
   private final byte[] address;
   private final CompletionReader records;
   private final List<UcxListener> listeners = new ArrayList<>();
 
-  UcxPort(Host host, long port, PortRange ipPorts) {
+  UcxPort(Host host, long port, Kind kind, PortRange ipPorts) {
+    this.kind = kind;
     this.port = port;
     this.ipPorts = ipPorts;
     address =
@@ -71,7 +73,9 @@ final class UcxPort implements Port {
     if (peer < 0) {
       throw new UnavailableException(
           Library.explain("Cannot reach the peer", "ucp_ep_create", peer)
-              + " Check that it is running, and that both sides use the same transport and network.",
+              + (kind == Kind.SHM
+                  ? " It must be running, and share this side's user and its IPC and PID namespaces. Between containers, use ucx:tcp."
+                  : " Check that it is running, and that both sides use the same transport and network."),
           "ucp_ep_create",
           Library.code(peer),
           null);

@@ -1,17 +1,23 @@
 package io.jfabric.tests.hosts;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.jfabric.Access;
+import io.jfabric.Match;
 import io.jfabric.Option;
 import io.jfabric.Region;
+import io.jfabric.UnavailableException;
 import io.jfabric.collectives.Algorithm;
 import io.jfabric.collectives.Group;
 import io.jfabric.collectives.Layout;
 import io.jfabric.messaging.Messenger;
 import io.jfabric.messaging.Peer;
 import io.jfabric.messaging.Rail;
+import io.jfabric.tests.harness.Jvm;
 import io.jfabric.tests.harness.Launch;
+import io.jfabric.tests.harness.Namespaces;
 import io.jfabric.tests.harness.OnTransports;
 import io.jfabric.tests.harness.Pattern;
 import io.jfabric.tests.harness.Rig;
@@ -45,9 +51,33 @@ class ContainerTest {
         "sh");
   }
 
+  /** UCX's shared memory looks for its peer's process number, and finds none. */
   @OnTransports(once = true, only = "ofi:tcp")
-  void containersOfAPodMeetInSharedMemory(Rig rig) {
-    assertMeet(rig, "memory, RAILS, 1 hosts", "unshare", "-pf", "--mount-proc", "--kill-child");
+  void containersWithOwnProcessNumbersFallBackToTcp(Rig rig) {
+    String renumbered = "echo $((RANK * 9000 + 9000)) >/proc/sys/kernel/ns_last_pid; \"$@\"; exit";
+    assertMeet(
+        rig,
+        "wire, RAILS, 1 hosts",
+        "unshare",
+        "-pf",
+        "--mount-proc",
+        "--kill-child",
+        "sh",
+        "-ec",
+        renumbered,
+        "sh");
+  }
+
+  @OnTransports(once = true, only = "ofi:tcp")
+  void containersOfDifferentUsersFallBackToTcp(Rig rig) throws Exception {
+    // The capability lets them read the class path, and grants nothing on System V segments.
+    String asUser =
+        "exec setpriv --reuid 6100$RANK --regid 6100$RANK --clear-groups --inh-caps +dac_override --ambient-caps +dac_override \"$@\"";
+    assumeTrue(
+        new ProcessBuilder("sh", "-c", asUser, "sh", "true").start().waitFor() == 0,
+        "Only root can change its user.");
+
+    assertMeet(rig, "wire, RAILS, 2 hosts", "sh", "-ec", asUser, "sh");
   }
 
   @OnTransports(once = true, only = "ofi:tcp")
@@ -60,6 +90,34 @@ class ContainerTest {
     assertMeet(rig, "memory, RAILS, 1 hosts", "unshare", "-Ur");
   }
 
+  @OnTransports(only = ":shm")
+  void sharedMemoryThatIsOutOfReachIsRefusedWithWhatItNeeds(Rig rig) {
+    Setup setup = rig.setup();
+    Jvm container =
+        rig.newJvm(Namespaces.withMounts("mount -t tmpfs tmpfs /dev/shm").under("unshare", "-i"));
+    byte[] address = container.call(() -> setup.open().newWorker().address());
+
+    assertThatThrownBy(() -> rig.worker().connect(address))
+        .isInstanceOf(UnavailableException.class)
+        .hasMessageContaining(
+            rig.transport().startsWith("ucx") ? "IPC and PID namespaces" : "/dev/shm");
+  }
+
+  @OnTransports(only = ":shm")
+  void largeMessageReachesAReceiverThatMayNotReadItsSender(Rig rig) {
+    var receiver =
+        rig.peerJvm(
+            rig.newJvm(Launch.java().under("unshare", "-Ur")),
+            Rig.ANY_PORT,
+            side -> {
+              Region message = side.zeros(SIZE);
+              side.worker().receive(message, Match.tag(1)).await();
+              Pattern.assertHolds(message, 7);
+            });
+
+    receiver.endpoint().send(receiver.side().pattern(SIZE, 7), 1).await();
+  }
+
   private static void assertMeet(Rig rig, String expected, String... container) {
     rig.set(Option.DEVICE, "")
         .runIn(
@@ -68,8 +126,9 @@ class ContainerTest {
               Setup setup = host.setup();
               List<CompletableFuture<String>> ways = new ArrayList<>();
               for (int rank : List.of(0, 1)) {
-                ways.add(
-                    host.newJvm(Launch.java().under(container)).start(() -> meet(setup, rank)));
+                Launch launch = Launch.java().flags("-Duser.home=" + host.newFolder());
+                Jvm jvm = host.newJvm(launch.env("RANK", "" + rank).under(container));
+                ways.add(jvm.start(() -> meet(setup, rank)));
               }
               assertThat(ways).map(CompletableFuture::join).containsExactly(expected, expected);
             });

@@ -37,9 +37,7 @@ final class JniLibrary {
               + ". Add the jfabric-bindings jars with that classifier, or build jfabric on this"
               + " platform; it runs on Linux only.");
     }
-    if (url.getProtocol().equals("file")) {
-      System.load(toPath(url).toString());
-    } else {
+    if (!url.getProtocol().equals("file") || !loadInPlace(toPath(url))) {
       inPrivateFolder(file, folder -> loadCopy(url, folder.resolve(file)));
     }
   }
@@ -92,6 +90,19 @@ final class JniLibrary {
   static void copy(URL url, Path file) throws IOException {
     try (InputStream in = url.openStream()) {
       Files.copy(in, file);
+    }
+  }
+
+  /** False if the file's own file system is mounted noexec. */
+  private static boolean loadInPlace(Path file) {
+    try {
+      System.load(file.toString());
+      return true;
+    } catch (UnsatisfiedLinkError e) {
+      if (!String.valueOf(e.getMessage()).contains(file.getFileName() + ": " + NO_EXECUTION)) {
+        throw e;
+      }
+      return false;
     }
   }
 

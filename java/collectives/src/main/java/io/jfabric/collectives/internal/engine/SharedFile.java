@@ -37,12 +37,12 @@ final class SharedFile {
 
   private SharedFile() {}
 
-  /** Equal in the processes of a host that see the same files; empty without the folder. */
+  /** Equal in the processes of a host that can open each other's files; empty if unknown. */
   static String scope() {
     try {
-      return ProcessLocation.HERE.host()
-          + " "
-          + Files.readAttributes(FOLDER, BasicFileAttributes.class).fileKey();
+      Object folder = Files.readAttributes(FOLDER, BasicFileAttributes.class).fileKey();
+      Object user = Files.getAttribute(Path.of("/proc/self"), "unix:uid");
+      return ProcessLocation.HERE.host() + " " + folder + " " + user;
     } catch (IOException absent) {
       return "";
     }

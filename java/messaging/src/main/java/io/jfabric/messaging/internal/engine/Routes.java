@@ -36,6 +36,7 @@ final class Routes {
           .filter(Routes.class.getModule()::canRead)
           .isPresent();
 
+  private static final int SHARED_MEMORY_RETRIES = 3;
   private static final long FIRST_PAUSE = 5_000_000;
   private static final long LONGEST_PAUSE = 1_000_000_000;
 
@@ -315,7 +316,12 @@ final class Routes {
   }
 
   private boolean isWanted(Route route) {
-    return route.proven || (leads && route.tier.compareTo(tier) <= 0);
+    // Shared memory that rights or namespaces deny stays so, and UCX logs each attempt.
+    boolean denied =
+        route.tier == Pairing.Tier.SHARED_MEMORY
+            && route.failures > SHARED_MEMORY_RETRIES
+            && !up.isEmpty();
+    return route.proven || (!denied && leads && route.tier.compareTo(tier) <= 0);
   }
 
   private void dialWhatIsDue() {

@@ -29,6 +29,15 @@ class PairingTest {
     assertThat(pairs(address(1, "172.17.0.1"), address(1, "172.17.0.1"))).hasSize(1);
   }
 
+  @Test
+  void routedRailsPairUpBestFirstAndWithinTheirFamily() {
+    assertThat(
+            pairs(address(1, "192.168.1.1", "172.17.0.1"), address(2, "192.168.2.1", "172.17.0.1")))
+        .containsExactly("0-0 ROUTED");
+    assertThat(pairs(address(1, "192.168.1.1", "172.17.0.1"), address(2, "fd07::2", "10.0.0.2")))
+        .containsExactly("0-1 ROUTED");
+  }
+
   private static List<String> pairs(MessengerAddress mine, MessengerAddress theirs) {
     return Pairing.of(mine, theirs).stream()
         .map(pair -> pair.mine() + "-" + pair.theirs() + " " + pair.tier())
