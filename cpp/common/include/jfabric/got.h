@@ -8,17 +8,11 @@
 
 #include <cstdint>
 #include <cstring>
+#include <utility>
+#include <vector>
 
 namespace jfabric {
 namespace got {
-
-struct Redirection {
-  uintptr_t inside;
-  const char* name;
-  void* replacement;
-  bool done = false;
-  void* previous = nullptr;
-};
 
 inline const ElfW(Phdr) *
     segment(const dl_phdr_info& library, ElfW(Word) type, uintptr_t holding = 0) {
@@ -56,31 +50,42 @@ inline bool overwrite(const dl_phdr_info& library, uintptr_t entry, void* value)
   return true;
 }
 
-inline void search(const dl_phdr_info& library, ElfW(Sxword) table, ElfW(Sxword) table_size,
-                   Redirection& wanted) {
-  const auto* symbols = dynamic_table<ElfW(Sym)>(library, DT_SYMTAB);
-  const char* names = dynamic_table<char>(library, DT_STRTAB);
-  const auto* relocations = dynamic_table<ElfW(Rela)>(library, table);
-  for (size_t i = 0; i < dynamic_value(library, table_size) / sizeof(*relocations); i++) {
-    if (std::strcmp(names + symbols[ELF64_R_SYM(relocations[i].r_info)].st_name, wanted.name) ==
-        0) {
-      uintptr_t entry = library.dlpi_addr + relocations[i].r_offset;
-      uintptr_t target = *reinterpret_cast<uintptr_t*>(entry);
-      // An entry that is not bound yet leads into the library itself.
-      if (wanted.previous != nullptr && segment(library, PT_LOAD, target) == nullptr) {
-        *static_cast<uintptr_t*>(wanted.previous) = target;
-      }
-      wanted.done |= overwrite(library, entry, wanted.replacement);
-    }
-  }
+// The first loaded library that passes a test.
+template <typename Test>
+dl_phdr_info find_library(Test test) {
+  struct Search {
+    Test test;
+    dl_phdr_info found{};
+  } search{test};
+  auto visit = [](dl_phdr_info* library, size_t, void* context) -> int {
+    Search& search = *static_cast<Search*>(context);
+    if (!search.test(*library)) return 0;
+    search.found = *library;
+    return 1;
+  };
+  dl_iterate_phdr(visit, &search);
+  return search.found;
 }
 
-inline int visit(dl_phdr_info* library, size_t, void* context) {
-  Redirection& wanted = *static_cast<Redirection*>(context);
-  if (segment(*library, PT_LOAD, wanted.inside) == nullptr) return 0;
-  search(*library, DT_JMPREL, DT_PLTRELSZ, wanted);
-  search(*library, DT_RELA, DT_RELASZ, wanted);
-  return 1;
+inline dl_phdr_info library_at(uintptr_t address) {
+  return find_library(
+      [=](const dl_phdr_info& library) { return segment(library, PT_LOAD, address) != nullptr; });
+}
+
+// Where a library keeps the address of the function `name`.
+inline std::vector<uintptr_t> entries(const dl_phdr_info& library, const char* name) {
+  std::vector<uintptr_t> found;
+  const auto* symbols = dynamic_table<ElfW(Sym)>(library, DT_SYMTAB);
+  const char* names = dynamic_table<char>(library, DT_STRTAB);
+  for (auto [table, size] : {std::pair{DT_JMPREL, DT_PLTRELSZ}, std::pair{DT_RELA, DT_RELASZ}}) {
+    const auto* relocations = dynamic_table<ElfW(Rela)>(library, table);
+    for (size_t i = 0; i < dynamic_value(library, size) / sizeof(*relocations); i++) {
+      if (std::strcmp(names + symbols[ELF64_R_SYM(relocations[i].r_info)].st_name, name) == 0) {
+        found.push_back(library.dlpi_addr + relocations[i].r_offset);
+      }
+    }
+  }
+  return found;
 }
 
 }  // namespace got
@@ -100,11 +105,18 @@ inline void stay_loaded(const void* inside) {
 template <typename Inside, typename Replacement>
 bool redirect(Inside* inside, const char* name, Replacement* replacement,
               Replacement** previous = nullptr) {
-  got::Redirection wanted{reinterpret_cast<uintptr_t>(inside), name,
-                          reinterpret_cast<void*>(replacement), false, previous};
-  stay_loaded(wanted.replacement);
-  dl_iterate_phdr(got::visit, &wanted);
-  return wanted.done;
+  stay_loaded(reinterpret_cast<void*>(replacement));
+  dl_phdr_info library = got::library_at(reinterpret_cast<uintptr_t>(inside));
+  bool done = false;
+  for (uintptr_t entry : got::entries(library, name)) {
+    uintptr_t target = *reinterpret_cast<uintptr_t*>(entry);
+    // An entry that is not bound yet leads into the library itself.
+    if (previous != nullptr && got::segment(library, PT_LOAD, target) == nullptr) {
+      *previous = reinterpret_cast<Replacement*>(target);
+    }
+    done |= got::overwrite(library, entry, reinterpret_cast<void*>(replacement));
+  }
+  return done;
 }
 
 }  // namespace jfabric

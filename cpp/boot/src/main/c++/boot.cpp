@@ -2,12 +2,17 @@
 
 #include <dlfcn.h>
 #include <signal.h>
+#include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
+#include <cstdio>
 #include <cstdlib>
 #include <cstring>
 #include <initializer_list>
 #include <new>
+
+#include "jfabric/c_locale.h"
 
 namespace {
 
@@ -31,10 +36,30 @@ bool belongs_to_jdk(const struct sigaction& action) {
 
 }  // namespace
 
+// setenv frees the old array, which another thread's getenv may be reading. So this publishes a new
+// array, and frees neither. Each names its predecessor below its start, for leak checkers.
 int32_t jf_setenv_if_unset(const char* name, const char* value) {
-  if (getenv(name) != nullptr) return 0;
-  return setenv(name, value, 0) == 0 ? 1 : -errno;
+  for (;;) {
+    char** old = __atomic_load_n(&environ, __ATOMIC_ACQUIRE);
+    if (getenv(name) != nullptr) return 0;
+    size_t count = 0;
+    while (old != nullptr && old[count] != nullptr) count++;
+    size_t text_size = strlen(name) + strlen(value) + sizeof("=");
+    auto** block = static_cast<char**>(calloc(1, (count + 3) * sizeof(char*) + text_size));
+    if (block == nullptr) return -ENOMEM;
+    block[0] = reinterpret_cast<char*>(old);
+    char** fresh = block + 1;
+    std::copy_n(old, count, fresh);
+    fresh[count] = reinterpret_cast<char*>(fresh + count + 2);
+    snprintf(fresh[count], text_size, "%s=%s", name, value);
+    if (__sync_bool_compare_and_swap(&environ, old, fresh)) return 1;
+    free(block);
+  }
 }
+
+int64_t jf_locale_use_c() { return reinterpret_cast<intptr_t>(jfabric::CLocale::enter()); }
+
+void jf_locale_restore(int64_t outer) { uselocale(reinterpret_cast<locale_t>(outer)); }
 
 int32_t jf_load_installed(const char* name) { return dlopen(name, RTLD_LAZY) != nullptr; }
 

@@ -11,6 +11,8 @@
 #include <cstdio>
 #include <cstring>
 
+#include "jfabric/c_locale.h"
+
 namespace {
 
 constexpr int kReadWrite = PROT_READ | PROT_WRITE;
@@ -114,6 +116,7 @@ int32_t jf_copy_process(int32_t pid, int64_t remote, int64_t local, int64_t leng
 
 int32_t jf_error_text(int32_t code, int8_t* text, int32_t capacity) {
   char scratch[128];
+  jfabric::CLocale locale;
   const char* description = strerror_r(code, scratch, sizeof scratch);
   size_t length = strnlen(description, capacity);
   memcpy(text, description, length);

@@ -1,11 +1,11 @@
 #include "jfabric/monitor.h"
 
-#include <dlfcn.h>
 #include <fcntl.h>
 #include <linux/userfaultfd.h>
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
+#include <sys/eventfd.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <sys/utsname.h>
@@ -24,7 +24,6 @@ struct Report {
   uint64_t end;
 };
 
-// Nothing here has a destructor, so the reader keeps serving while the process exits.
 constexpr uint64_t kCapacity = 4096;
 Report reports[kCapacity];
 std::atomic<uint64_t> written;
@@ -32,7 +31,10 @@ std::atomic<uint64_t> taken;
 std::atomic<bool> overflowed;
 // Odd from before the reader takes an event from the kernel until it has stored the report.
 std::atomic<int64_t> activity;
-int events = -1;
+std::atomic<int> events = -1;
+int stop_signal = -1;
+pthread_t reader;
+pid_t readers_process = 0;
 
 void store(int32_t kind, uint64_t start, uint64_t end) {
   uint64_t next = written.load();
@@ -58,9 +60,14 @@ void store(const uffd_msg& event) {
 // meanwhile. So this thread takes no lock and allocates nothing.
 void* read_events(void*) {
   for (;;) {
-    pollfd wait{events, POLLIN, 0};
-    if (poll(&wait, 1, -1) <= 0) continue;
-    if (wait.revents & POLLNVAL) return nullptr;
+    pollfd waits[] = {{events, POLLIN, 0}, {stop_signal, POLLIN, 0}};
+    if (poll(waits, 2, -1) <= 0) continue;
+    if (waits[0].revents & POLLNVAL) return nullptr;
+    if (waits[1].revents != 0) {
+      // That ends every watch, and no unmapping waits for this thread any more.
+      close(events.exchange(-1));
+      return nullptr;
+    }
     activity.fetch_add(1);
     uffd_msg batch[16];
     ssize_t bytes = read(events, batch, sizeof batch);
@@ -70,21 +77,27 @@ void* read_events(void*) {
 }
 
 int start_reader() {
-  // The thread outlives any class loader, so its code must never be unloaded.
-  Dl_info self;
-  if (dladdr(reinterpret_cast<void*>(&read_events), &self) != 0) {
-    dlopen(self.dli_fname, RTLD_NOW | RTLD_NOLOAD | RTLD_NODELETE);
-  }
+  stop_signal = eventfd(0, EFD_CLOEXEC);
+  if (stop_signal < 0) return errno;
   sigset_t all, before;
   sigfillset(&all);
   pthread_sigmask(SIG_SETMASK, &all, &before);
-  pthread_t reader;
   int error = pthread_create(&reader, nullptr, read_events, nullptr);
   pthread_sigmask(SIG_SETMASK, &before, nullptr);
-  if (error != 0) return error;
+  if (error != 0) {
+    close(stop_signal);
+    return error;
+  }
   pthread_setname_np(reader, "jfabric-unmaps");
-  pthread_detach(reader);
+  readers_process = getpid();
   return 0;
+}
+
+// Runs when this copy's class loader has been collected, or the process exits.
+[[gnu::destructor]] void stop_reader() {
+  if (readers_process != getpid() || eventfd_write(stop_signal, 1) != 0) return;
+  pthread_join(reader, nullptr);
+  close(stop_signal);
 }
 
 // Before 5.15 the kernel kept a flag, not a count, of the unmappings under way.

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "jfabric/c_locale.h"
 #include "jfabric/ofi.h"
 
 namespace jfabric::ofi {
@@ -59,6 +60,8 @@ int query(const char* provider, int32_t abilities, Info& entries) {
     hints->caps |= FI_HMEM;
     domain.mr_mode |= FI_MR_HMEM;
   }
+  // The first call defines the variables, by changing the case of their names.
+  CLocale locale;
   fi_info* found = nullptr;
   int result =
       check("fi_getinfo", fi_getinfo(kApiVersion, nullptr, nullptr, 0, hints.get(), &found));
@@ -94,6 +97,7 @@ int32_t jf_ofi_library_path(int8_t* out, int32_t capacity) {
 }
 
 int32_t jf_ofi_error_text(int32_t code, int8_t* out, int32_t capacity) {
+  jfabric::CLocale locale;
   return fill(fi_strerror(code), out, capacity);
 }
 

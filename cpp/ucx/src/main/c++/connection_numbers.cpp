@@ -1,6 +1,5 @@
 // Two workers number their endpoints to each other, and equal numbers are a pair. Below that, tcp
 // numbers its own, and equal numbers share a socket.
-#include "connection_numbers.h"
 
 #include <netinet/in.h>
 #include <ucp/api/ucp.h>
@@ -16,7 +15,8 @@
 #include <tuple>
 
 #include "duplicate_wireup.h"
-#include "jfabric/got.h"
+#include "thread_state.h"
+#include "workarounds.h"
 
 // Weak, because they are no part of UCX's stable interface.
 extern "C" {
@@ -38,7 +38,7 @@ uint64_t next_endpoint_number(void* counters, const void* peer) {
   std::memcpy(&name, peer, sizeof(name));
   for (;; name++) {
     uint64_t number = ucs_conn_match_get_next_sn(counters, &name);
-    if (number != kNumbers || !may_reuse_number) return number;
+    if (number != kNumbers || !thread_state().may_reuse_number) return number;
   }
 }
 
@@ -51,7 +51,7 @@ ucp_ep_h find_endpoint(ucp_worker_h worker, uint64_t peer, uint16_t number, int 
   // An endpoint that UCX made for a caller, and that was never asked for, must not wait for the
   // next lap.
   auto half_a_lap_ago = static_cast<uint16_t>((number + kNumbers / 2) % kNumbers);
-  while (may_reuse_number &&
+  while (thread_state().may_reuse_number &&
          ucp_ep_match_retrieve(worker, peer, half_a_lap_ago, queue) != nullptr) {
   }
   ucp_ep_h found = ucp_ep_match_retrieve(worker, peer, number, queue);
@@ -119,13 +119,13 @@ uint64_t next_socket_number(void* counters, const void* peer) {
 
 }  // namespace
 
-bool install_number_workarounds() {
-  auto* ucp = ucp_worker_destroy;
-  auto* uct = uct_query_components;
-  const char* next = "ucs_conn_match_get_next_sn";
-  return redirect(ucp, next, next_endpoint_number) &&
-         redirect(ucp, "ucp_ep_match_retrieve", find_endpoint) &&
-         redirect(uct, next, next_socket_number);
+void plan_endpoint_numbers(RedirectionGroup& group) {
+  group.add(ucp_worker_destroy, "ucp_ep_match_retrieve", find_endpoint);
+  group.add(ucp_worker_destroy, "ucs_conn_match_get_next_sn", next_endpoint_number);
+}
+
+void plan_socket_numbers(RedirectionGroup& group) {
+  group.add(uct_query_components, "ucs_conn_match_get_next_sn", next_socket_number);
 }
 
 }  // namespace jfabric::ucx

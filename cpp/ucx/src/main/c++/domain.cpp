@@ -57,7 +57,8 @@ int64_t map(int64_t domain, ucp_mem_map_params_t& params) {
 
 }  // namespace
 
-int64_t jf_ucx_domain_open(const char* settings, int32_t max_fragment, int64_t cuda) {
+int64_t jf_ucx_domain_open(const char* settings, int32_t max_fragment, int64_t cuda,
+                           bool knows_requests) {
   LogCapture log;
   if (cuda != 0) pointer<CudaContext>(cuda)->bind_thread();
   ucp_config_t* config;
@@ -85,7 +86,8 @@ int64_t jf_ucx_domain_open(const char* settings, int32_t max_fragment, int64_t c
   request_size = attributes.request_size;
   bool is_tcp = std::strstr(settings, "\nTLS=tcp") != nullptr;
   return handle_of(new Domain{context, attributes.request_size, is_tcp,
-                              static_cast<size_t>(max_fragment), pointer<CudaContext>(cuda)});
+                              static_cast<size_t>(max_fragment), pointer<CudaContext>(cuda),
+                              knows_requests});
 }
 
 void jf_ucx_domain_close(int64_t handle) {

@@ -13,6 +13,8 @@ struct Domain {
   // The most bytes that one message of tcp carries, or 0 for as many as its buffers hold.
   size_t max_fragment;
   const CudaContext* cuda;
+  // Whether the word below a request from UCX's pool is known to name that pool.
+  bool knows_requests;
 };
 
 struct Memory {

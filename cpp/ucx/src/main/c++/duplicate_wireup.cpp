@@ -6,7 +6,7 @@
 #include <mutex>
 #include <unordered_map>
 
-#include "jfabric/got.h"
+#include "workarounds.h"
 
 // Weak, because it is no part of UCX's stable interface.
 extern "C" [[gnu::weak]] void ucp_ep_match_remove_ep(ucp_worker_h worker, ucp_ep_h endpoint);
@@ -79,10 +79,9 @@ void note_destroyed(ucp_ep_h endpoint) {
   requesters().ids.erase(endpoint);
 }
 
-bool install_wireup_workaround() {
-  auto* ucp = ucp_worker_destroy;
-  return redirect(ucp, "ucp_ep_match_remove_ep", stop_expecting) &&
-         redirect(ucp, "uct_iface_set_am_handler", set_handler);
+void plan_duplicate_wireup(RedirectionGroup& group) {
+  group.add(ucp_worker_destroy, "ucp_ep_match_remove_ep", stop_expecting);
+  group.add(ucp_worker_destroy, "uct_iface_set_am_handler", set_handler);
 }
 
 }  // namespace jfabric::ucx

@@ -6,6 +6,7 @@
 #include <mutex>
 #include <set>
 
+#include "jfabric/first_copy.h"
 #include "jfabric/processes.h"
 
 namespace jfabric::ucx {
@@ -19,10 +20,12 @@ struct Known {
 };
 
 // Never destroyed: threads go on running while the process exits.
-Known& known() {
+Known& known_here() {
   static auto* all = new Known;
   return *all;
 }
+
+Known& known() { return in_first_copy(known_here)(); }
 
 }  // namespace
 

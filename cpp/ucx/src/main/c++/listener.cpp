@@ -71,9 +71,9 @@ int64_t jf_ucx_listen(int64_t port, const int8_t* ip, int32_t ip_length, int32_t
   params.field_mask = UCP_LISTENER_PARAM_FIELD_SOCK_ADDR | UCP_LISTENER_PARAM_FIELD_CONN_HANDLER;
   params.sockaddr = address.get();
   params.conn_handler = {on_client, listener.get()};
-  listener_being_made = &listener->closed;
+  thread_state().listener_closed = &listener->closed;
   ucs_status_t status = ucp_listener_create(listener->port->worker, &params, &listener->handle);
-  listener_being_made = nullptr;
+  thread_state().listener_closed = nullptr;
   return status == UCS_OK ? handle_of(listener.release()) : int64_t{status};
 }
 

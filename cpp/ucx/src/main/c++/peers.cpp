@@ -2,10 +2,8 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "connection_numbers.h"
 #include "log_capture.h"
 #include "port.h"
-#include "workarounds.h"
 
 namespace jfabric::ucx {
 namespace {
@@ -75,9 +73,9 @@ int64_t Port::connect(ucp_ep_params_t& params) {
     params.err_mode = UCP_ERR_HANDLING_MODE_PEER;
   }
   ucp_ep_h endpoint;
-  may_reuse_number = true;
+  thread_state().may_reuse_number = true;
   ucs_status_t status = ucp_ep_create(worker, &params, &endpoint);
-  may_reuse_number = false;
+  thread_state().may_reuse_number = false;
   if (status != UCS_OK) return status;
   Peer* peer = peer_of(endpoint);
   peer->ours = true;
@@ -95,9 +93,9 @@ void Port::disconnect(Peer* peer) {
 }
 
 bool Port::progress_and_close_lingering() {
-  uint64_t before = steps_put_off;
+  uint64_t before = thread_state().steps_put_off;
   bool progressed = progress();
-  close_lingering(steps_put_off == before);
+  close_lingering(thread_state().steps_put_off == before);
   return progressed;
 }
 
@@ -176,6 +174,7 @@ int32_t jf_ucx_describe_peer(int64_t handle, int8_t* out, int32_t capacity) {
   const Peer* peer = pointer<Peer>(handle);
   // UCX follows the lanes without checking that they exist yet, or still.
   if (peer->status != UCS_OK || (peer->by_socket && peer->in_wireup)) return 0;
+  jfabric::CLocale locale;
   char* text = nullptr;
   size_t size = 0;
   FILE* stream = open_memstream(&text, &size);

@@ -7,7 +7,8 @@
 #include <mutex>
 #include <unordered_map>
 
-#include "jfabric/got.h"
+#include "thread_state.h"
+#include "workarounds.h"
 
 // Weak, because they are no part of UCX's stable interface.
 extern "C" {
@@ -89,9 +90,9 @@ void on_event(int socket, uint8_t events, void* connection) {
 }
 
 int note_listener(int socket, int backlog) {
-  if (listener_being_made != nullptr) {
+  if (thread_state().listener_closed != nullptr) {
     std::lock_guard lock(sockets().mutex);
-    sockets().listeners[socket] = *listener_being_made;
+    sockets().listeners[socket] = *thread_state().listener_closed;
   }
   return listen(socket, backlog);
 }
@@ -110,10 +111,11 @@ void note_closed(int socket) {
   sockets().clients.erase(socket);
 }
 
-bool install_listener_workarounds() {
-  return uct_tcp_sockcm_ep_handle_event_status != nullptr &&
-         redirect(uct_query_components, "uct_tcp_sa_data_handler", on_event) &&
-         redirect(ucs_status_string, "listen", note_listener);
+void plan_listener(RedirectionGroup& group) {
+  group.require(uct_tcp_sockcm_ep_handle_event_status != nullptr,
+                "uct_tcp_sockcm_ep_handle_event_status");
+  group.add(uct_query_components, "uct_tcp_sa_data_handler", on_event);
+  group.add(ucs_status_string, "listen", note_listener);
 }
 
 }  // namespace jfabric::ucx

@@ -6,14 +6,8 @@
 
 namespace jfabric::ucx {
 
-// Whether UCX has the functions for all of it. Call it once.
-bool install_listener_workarounds();
-
 // Set before a listener is destroyed.
 using ClosedFlag = std::shared_ptr<std::atomic<bool>>;
-
-// Set while this thread makes a listener.
-inline thread_local const ClosedFlag* listener_being_made = nullptr;
 
 // For each of UCX's sockets. Any thread may call these.
 void note_accepted(int listener, int socket);

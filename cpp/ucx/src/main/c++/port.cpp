@@ -7,7 +7,7 @@
 #include <thread>
 
 #include "log_capture.h"
-#include "sockets.h"
+#include "workarounds.h"
 
 using namespace jfabric::ucx;
 
@@ -31,9 +31,10 @@ bool allocate_slots(Port& port, int32_t slots) {
   return true;
 }
 
-// Newer versions of ucp_request_query find the worker through the word below a request, which only
+// After 1.13, ucp_request_query finds the worker through the word below a request, which only
 // those from UCX's pool have. This gives a slot the same word.
-bool disguise_as_pooled(Port& port, Slot* slot) {
+bool make_queryable(Port& port, Slot* slot) {
+  if (jf_ucx_library_version() < (1 << 16 | 14 << 8)) return true;
   constexpr size_t kWord = sizeof(port.request_pool);
   if (port.request_pool == nullptr) return false;
   std::memcpy(port.request_of(slot) - kWord, &port.request_pool, kWord);
@@ -70,6 +71,7 @@ void destroy(Port* port) {
   port->deferred.release_all(nullptr);
   for (Key* key : port->keys) delete key;
   for (auto& [endpoint, peer] : port->peers) delete peer;
+  if (port->copied_list != 0) ucp_dt_destroy(port->copied_list);
   std::free(port->slot_memory);
   delete port;
 }
@@ -109,6 +111,7 @@ int64_t jf_ucx_port_open(int64_t handle, const char* name, int32_t slots, bool g
   port->cuda = domain->cuda;
   port->bind_thread();
   port->is_tcp = domain->is_tcp;
+  port->sees_endpoints_destroyed = is_installed("endpoints");
   port->handshake_time = std::chrono::milliseconds(handshake_millis);
   port->liveness_time = std::chrono::milliseconds(liveness_millis);
   port->request_size = domain->request_size;
@@ -125,12 +128,13 @@ int64_t jf_ucx_port_open(int64_t handle, const char* name, int32_t slots, bool g
   params.name = name;
   ucs_status_t status = UCS_OK;
   port->shared_queue = SharedQueue::of_worker_made_by([&] {
-    fragment_limit = domain->max_fragment;
+    thread_state().fragment_limit = domain->max_fragment;
     status = ucp_worker_create(domain->context, &params, &port->worker);
-    fragment_limit = 0;
+    thread_state().fragment_limit = 0;
     return status == UCS_OK;
   });
-  if (status == UCS_OK) find_request_pool(*port);
+  if (status == UCS_OK && domain->knows_requests) find_request_pool(*port);
+  if (status == UCS_OK && !port->is_tcp) status = PartList::make_datatype(&port->copied_list);
   if (status == UCS_OK) status = ucp_worker_get_efd(port->worker, &port->descriptor);
   if (status == UCS_OK) status = port->expect_active_messages(guard_active_ids);
   if (status == UCS_OK) return handle_of(port);
@@ -205,7 +209,7 @@ int32_t jf_ucx_arm(int64_t handle) {
 int32_t jf_ucx_describe_operation(int64_t handle, int64_t token, int8_t* out, int32_t capacity) {
   Port& port = *pointer<Port>(handle);
   Slot* slot = port.pending(token);
-  if (slot == nullptr || !disguise_as_pooled(port, slot)) return 0;
+  if (slot == nullptr || !make_queryable(port, slot)) return 0;
   // UCX follows the request to its endpoint and lane, which a failure has taken away.
   if (slot->peer != nullptr && slot->peer->status != UCS_OK) return 0;
   char text[512] = "";

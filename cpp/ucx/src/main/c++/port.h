@@ -17,8 +17,10 @@
 #include "handles.h"
 #include "jfabric/completions.h"
 #include "jfabric/ucx.h"
+#include "part_list.h"
 #include "severed.h"
 #include "shared_queue.h"
+#include "thread_state.h"
 #include "unexpected.h"
 
 namespace jfabric::ucx {
@@ -72,7 +74,7 @@ struct Slot {
   int64_t token;
   Peer* peer;
   Key* key;
-  ucp_dt_iov_t* parts;
+  PartList* parts;
   ucs_status_t status;
   Stage stage;
   bool is_flush;
@@ -87,20 +89,14 @@ struct Port {
   // Names the port for which this thread polls or closes, to the wrappers of UCX's functions.
   class Scope {
    public:
-    explicit Scope(Port* port) {
-      // Otherwise the compiler looks the thread's variable up again for the destructor.
-      asm("" : "+r"(variable_));
-      outer_ = std::exchange(*variable_, port);
-    }
+    explicit Scope(Port* port) : outer_(std::exchange(*variable_, port)) {}
     Scope(const Scope&) = delete;
     ~Scope() { *variable_ = outer_; }
 
    private:
-    Port** variable_ = &current;
+    Port** variable_ = &thread_state().port;
     Port* outer_;
   };
-
-  static inline thread_local Port* current = nullptr;
 
   explicit Port(int32_t slots) : completions(slots) {}
 
@@ -179,7 +175,7 @@ struct Port {
     if (taken->is_flush) taken->peer->flushes--;
     taken->is_flush = false;
     if (taken->parts != nullptr) {
-      delete[] taken->parts;
+      delete taken->parts;
       taken->parts = nullptr;
     }
     if (taken->key != nullptr) {
@@ -242,6 +238,10 @@ struct Port {
 
   int descriptor = -1;
   bool is_tcp = false;
+  // PartList's datatype, or 0 on tcp, which sends parts without registering or copying them.
+  ucp_datatype_t copied_list = 0;
+  // By the workarounds of the group `endpoints`.
+  bool sees_endpoints_destroyed = false;
   bool cancelling = false;
   bool looked_up = false;
   std::chrono::milliseconds handshake_time{};

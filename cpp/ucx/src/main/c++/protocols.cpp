@@ -1,7 +1,6 @@
 // In UCX 1.22, the protocols for atomic operations cannot end a request whose connection breaks.
 // With error handling UCX therefore refuses every atomic operation, and without it, aborts on such
 // a request.
-#include "protocols.h"
 
 #include <dlfcn.h>
 #include <link.h>
@@ -9,12 +8,12 @@
 
 #include <algorithm>
 
-#include "jfabric/got.h"
+#include "thread_state.h"
+#include "workarounds.h"
 
 // Weak, because they are no part of UCX's stable interface.
 extern "C" {
-using Abort = void (*)(void* request, ucs_status_t status);
-[[gnu::weak]] extern Abort* ucp_protocols[];
+[[gnu::weak]] extern void** ucp_protocols[];
 [[gnu::weak]] unsigned ucp_protocols_count();
 [[gnu::weak]] void ucp_proto_abort_fatal_not_implemented(void* request, ucs_status_t status);
 [[gnu::weak]] void ucp_proto_request_bcopy_id_abort(void* request, ucs_status_t status);
@@ -25,32 +24,35 @@ namespace jfabric::ucx {
 namespace {
 
 int handles_errors(const void* protocol) {
-  return submitting_atomic || ucp_proto_common_init_check_err_handling(protocol);
+  return thread_state().submitting_atomic || ucp_proto_common_init_check_err_handling(protocol);
 }
 
-// The layout of a protocol differs between versions, so this searches its words for the stub.
-bool replace_fatal_stub(Abort* protocol) {
+// A protocol starts with its name. The rest differs between versions, so this searches its words.
+void replace_fatal_stub(RedirectionGroup& group, void** protocol) {
+  if (std::strncmp(static_cast<const char*>(*protocol), "amo", 3) != 0) return;
   Dl_info place;
   void* symbol = nullptr;
-  if (dladdr1(protocol, &place, &symbol, RTLD_DL_SYMENT) == 0 || place.dli_saddr != protocol) {
-    return false;
-  }
-  Abort* end = protocol + static_cast<const ElfW(Sym)*>(symbol)->st_size / sizeof(Abort);
-  Abort* stub = std::find(protocol, end, ucp_proto_abort_fatal_not_implemented);
+  bool sized =
+      dladdr1(protocol, &place, &symbol, RTLD_DL_SYMENT) != 0 && place.dli_saddr == protocol;
+  group.require(sized, "the symbols of its protocols");
+  if (!sized) return;
+  void** end = protocol + static_cast<const ElfW(Sym)*>(symbol)->st_size / sizeof(void*);
+  void** stub =
+      std::find(protocol, end, reinterpret_cast<void*>(ucp_proto_abort_fatal_not_implemented));
   // What the emulated get uses: it withdraws the request's id, and completes the request.
-  if (stub != end) *stub = ucp_proto_request_bcopy_id_abort;
-  return true;
+  if (stub != end) group.replace(stub, reinterpret_cast<void*>(ucp_proto_request_bcopy_id_abort));
 }
 
 }  // namespace
 
-bool install_protocol_workarounds() {
-  if (ucp_protocols_count == nullptr || ucp_proto_abort_fatal_not_implemented == nullptr ||
-      ucp_proto_request_bcopy_id_abort == nullptr) {
-    return false;
+void plan_atomics(RedirectionGroup& group) {
+  bool known = ucp_protocols_count != nullptr && ucp_proto_abort_fatal_not_implemented != nullptr &&
+               ucp_proto_request_bcopy_id_abort != nullptr;
+  group.require(known, "the functions that end a request of the new protocols");
+  for (unsigned i = 0; known && i < ucp_protocols_count(); i++) {
+    replace_fatal_stub(group, ucp_protocols[i]);
   }
-  return std::all_of(ucp_protocols, ucp_protocols + ucp_protocols_count(), replace_fatal_stub) &&
-         redirect(ucp_worker_destroy, "ucp_proto_common_init_check_err_handling", handles_errors);
+  group.add(ucp_worker_destroy, "ucp_proto_common_init_check_err_handling", handles_errors);
 }
 
 }  // namespace jfabric::ucx

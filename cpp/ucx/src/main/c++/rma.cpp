@@ -1,13 +1,10 @@
 // Keys, put, get, atomics and flush.
-#include <dlfcn.h>
 #include <sys/shm.h>
-#include <uct/api/uct.h>
 
 #include <atomic>
 
 #include "log_capture.h"
 #include "port.h"
-#include "protocols.h"
 
 namespace jfabric::ucx {
 namespace {
@@ -15,22 +12,6 @@ namespace {
 // In the order of io.jfabric.spi.AtomicKind.
 constexpr ucp_atomic_op_t kAtomics[] = {UCP_ATOMIC_OP_ADD, UCP_ATOMIC_OP_AND,  UCP_ATOMIC_OP_OR,
                                         UCP_ATOMIC_OP_XOR, UCP_ATOMIC_OP_SWAP, UCP_ATOMIC_OP_CSWAP};
-
-// Tries one of libuct's own functions on a local cell.
-template <typename Word>
-bool computes_bitwise(void* library, const char* name) {
-  using Fetch = ucs_status_t (*)(uct_ep_h, uct_atomic_op_t, Word, Word*, uint64_t, uct_rkey_t,
-                                 uct_completion_t*);
-  auto fetch = reinterpret_cast<Fetch>(dlsym(library, name));
-  if (fetch == nullptr) return true;
-  auto result = [&](uct_atomic_op_t operation) {
-    Word cell = 5, old = 0;
-    fetch(nullptr, operation, 3, &old, reinterpret_cast<uintptr_t>(&cell), 0, nullptr);
-    return cell;
-  };
-  return result(UCT_ATOMIC_OP_AND) == 1 && result(UCT_ATOMIC_OP_OR) == 7 &&
-         result(UCT_ATOMIC_OP_XOR) == 6;
-}
 
 // The fields of an atomic operation's scratch memory.
 constexpr int64_t kOperand = 0;
@@ -190,24 +171,11 @@ int32_t jf_ucx_atomic(int64_t handle, int64_t token, int64_t to, int32_t kind, i
   param.op_attr_mask |= UCP_OP_ATTR_FIELD_REPLY_BUFFER;
   param.reply_buffer = pointer(scratch + kResult);
   void* value = pointer(scratch + (operation == UCP_ATOMIC_OP_CSWAP ? kExpected : kOperand));
-  submitting_atomic = true;
+  thread_state().submitting_atomic = true;
   ucs_status_ptr_t result =
       ucp_atomic_op_nbx(peer->endpoint, operation, value, 1, remote, slot->key->handle, &param);
-  submitting_atomic = false;
+  thread_state().submitting_atomic = false;
   return port.submitted(slot, result);
-}
-
-int32_t jf_ucx_has_bitwise_atomics() {
-  unsigned major, minor, release;
-  ucp_get_version(&major, &minor, &release);
-  // The functions are internal, so they are called only in versions whose source is known.
-  if (major > 1 || minor > 22) return 1;
-  void* library = dlopen("libuct.so.0", RTLD_LAZY | RTLD_NOLOAD);
-  if (library == nullptr) return 1;
-  bool right = computes_bitwise<uint64_t>(library, "uct_sm_ep_atomic64_fetch") &&
-               computes_bitwise<uint32_t>(library, "uct_sm_ep_atomic32_fetch");
-  dlclose(library);
-  return right;
 }
 
 int32_t jf_ucx_flush(int64_t handle, int64_t token, int64_t to) {

@@ -3,7 +3,6 @@
 #include <sys/socket.h>
 
 #include "port.h"
-#include "workarounds.h"
 
 namespace jfabric::ucx {
 namespace {
@@ -22,7 +21,7 @@ void end_forgotten(Port& port, Peer* peer) {
 
 void Severed::before_close(Peer* peer) {
   closing_ = peer;
-  if (sees_endpoints_destroyed) {
+  if (peer->port->sees_endpoints_destroyed) {
     waiting_[peer->endpoint] = peer;
   } else {
     done_.push_back(peer);
@@ -65,7 +64,7 @@ void Severed::complete(Port& port) {
       shutdown(peer->socket, SHUT_RDWR);
       socket_closed(peer->socket);
     }
-    if (sees_endpoints_destroyed) end_forgotten(port, peer);
+    if (port.sees_endpoints_destroyed) end_forgotten(port, peer);
     port.push({RecordKind::completed, kDone, *peer->sever_token, 0, 0, 0, 0});
     port.release(peer);
   }

@@ -9,7 +9,8 @@
 #include <utility>
 
 #include "foreign_writers.h"
-#include "jfabric/got.h"
+#include "thread_state.h"
+#include "workarounds.h"
 #include "writers.h"
 
 // Weak, because they are no part of UCX's stable interface.
@@ -82,7 +83,7 @@ void note_queue(void* memory, void** control, void** slots) {
 
 ucs_status_t open_interface(uct_md_h domain, uct_worker_h worker, const uct_iface_params_t* params,
                             const uct_iface_config_t* config, uct_iface_h* interface) {
-  const SharedQueue::Reader* earlier = std::exchange(found, nullptr);
+  found = nullptr;
   opening = true;
   ucs_status_t status = uct_iface_open(domain, worker, params, config, interface);
   opening = false;
@@ -96,8 +97,7 @@ ucs_status_t open_interface(uct_md_h domain, uct_worker_h worker, const uct_ifac
     Writers::place(*found->control, reinterpret_cast<const char*>(found->first) + size);
     // Otherwise slots that were read, and not yet released, could reach into the reserve.
     if (found->release_mask <= found->mask / 2) found->control->capacity = found->mask + 1;
-  } else {
-    found = earlier;
+    thread_state().queue_reader = found;
   }
   return status;
 }
@@ -123,18 +123,19 @@ unsigned long start_time_of(pid_t process) {
 
 }  // namespace
 
-bool SharedQueue::prepare() {
+void plan_queue_reader(RedirectionGroup& group) {
   auto* uct = uct_query_components;
-  return Writers::prepare() && redirect(ucp_worker_destroy, "uct_iface_open", open_interface) &&
-         redirect(uct, "uct_mm_iface_set_fifo_ptrs", note_queue) &&
-         redirect(uct, "ucs_sys_get_proc_create_time", start_time_of) &&
-         redirect(uct, "uct_ep_keepalive_check", check_process);
+  group.add(ucp_worker_destroy, "uct_iface_open", open_interface);
+  group.add(uct, "uct_mm_iface_set_fifo_ptrs", note_queue);
+  group.add(uct, "ucs_sys_get_proc_create_time", start_time_of);
+  group.add(uct, "uct_ep_keepalive_check", check_process);
 }
 
 std::optional<SharedQueue> SharedQueue::of_worker_made_by(const std::function<bool()>& make) {
-  found = nullptr;
-  if (!make() || found == nullptr) return std::nullopt;
-  return SharedQueue(found);
+  const void*& reader = thread_state().queue_reader;
+  reader = nullptr;
+  if (!make() || reader == nullptr) return std::nullopt;
+  return SharedQueue(static_cast<const Reader*>(reader));
 }
 
 SharedQueue::SharedQueue(const Reader* reader)

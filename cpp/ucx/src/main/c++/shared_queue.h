@@ -15,9 +15,6 @@ class SharedQueue {
   // The reading side, as UCX 1.13 to 1.22 lay it out.
   struct Reader;
 
-  // Lets this class see the queues. Whether UCX has the functions for that; call it once.
-  static bool prepare();
-
   // Calls `make`, which tells whether it made a worker. Empty unless that has a queue of the known
   // layout.
   static std::optional<SharedQueue> of_worker_made_by(const std::function<bool()>& make);

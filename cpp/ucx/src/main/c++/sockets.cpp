@@ -1,5 +1,4 @@
-#include "sockets.h"
-
+// What jfabric needs to know of the sockets of UCX's tcp transport.
 #include <fcntl.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -7,10 +6,11 @@
 #include <atomic>
 #include <cerrno>
 
-#include "jfabric/got.h"
 #include "lanes.h"
 #include "pending_clients.h"
 #include "port.h"
+#include "thread_state.h"
+#include "workarounds.h"
 
 // Weak, because they are no part of UCX's stable interface.
 extern "C" {
@@ -37,13 +37,13 @@ struct TcpLane {
 };
 
 ucs_status_t read_socket(int descriptor, void* second, void* third, void* fourth) {
-  Port* port = Port::current;
+  Port* port = thread_state().port;
   if (port != nullptr && port->is_tcp) port->unexpected.reading(descriptor);
   return ucs_socket_recv_nb(descriptor, second, third, fourth);
 }
 
 void close_socket(int* descriptor) {
-  if (Port* port = Port::current; port != nullptr && *descriptor >= 0) {
+  if (Port* port = thread_state().port; port != nullptr && *descriptor >= 0) {
     port->unexpected.socket_closed(*descriptor);
     port->severed.socket_closed(*descriptor);
   }
@@ -53,18 +53,12 @@ void close_socket(int* descriptor) {
 
 // Every close of an endpoint starts with a flush of its lanes, which nothing else leads to.
 ucs_status_t flush_lane(uct_ep_h lane, unsigned flags, uct_completion_t* done) {
-  if (Port* port = Port::current) port->severed.flushing(fields_of<TcpLane>(lane).descriptor);
+  if (Port* port = thread_state().port) port->severed.flushing(fields_of<TcpLane>(lane).descriptor);
   return uct_tcp_ep_flush(lane, flags, done);
 }
 
 // Given up for a moment, so that a client can be rejected when no other is free.
 std::atomic<int> spare_descriptor = -1;
-
-void keep_spare_descriptor() {
-  if (spare_descriptor >= 0) return;
-  int replaced = spare_descriptor.exchange(open("/dev/null", O_RDONLY | O_CLOEXEC));
-  if (replaced >= 0) close(replaced);
-}
 
 // A client that stayed in the backlog would keep UCX's thread spinning.
 void reject_client(int listener) {
@@ -113,26 +107,37 @@ ucs_status_t create_lane(const uct_ep_params_t* params, uct_ep_h* lane) {
 // one. The limit for short messages stays, since UCP sizes its buffers for arrivals by the largest.
 ucs_status_t query_interface(uct_iface_h interface, uct_iface_attr_t* attributes) {
   ucs_status_t status = uct_iface_query(interface, attributes);
-  if (status == UCS_OK && fragment_limit != 0) {
+  if (status == UCS_OK && thread_state().fragment_limit != 0) {
     auto& limits = attributes->cap.am;
-    limits.max_bcopy = std::min(limits.max_bcopy, fragment_limit);
-    limits.max_zcopy = std::min(limits.max_zcopy, fragment_limit);
+    limits.max_bcopy = std::min(limits.max_bcopy, thread_state().fragment_limit);
+    limits.max_zcopy = std::min(limits.max_zcopy, thread_state().fragment_limit);
   }
   return status;
 }
 
 }  // namespace
 
-bool install_socket_workarounds() {
+void keep_spare_descriptor() {
+  if (spare_descriptor >= 0) return;
+  int replaced = spare_descriptor.exchange(open("/dev/null", O_RDONLY | O_CLOEXEC));
+  if (replaced >= 0) close(replaced);
+}
+
+void plan_socket_watch(RedirectionGroup& group) {
   auto* uct = uct_query_components;
-  keep_spare_descriptor();
-  return knows_lanes() && redirect(ucp_worker_destroy, "uct_iface_query", query_interface) &&
-         redirect(uct, "ucs_socket_accept", accept_socket) &&
-         redirect(uct, "ucs_close_fd", close_socket) &&
-         redirect(uct, "ucs_socket_recv_nb", read_socket) &&
-         redirect(uct, "uct_tcp_ep_flush", flush_lane) &&
-         redirect(uct, "uct_tcp_ep_init", note_lane) &&
-         redirect(uct, "uct_tcp_ep_create", create_lane) && install_listener_workarounds();
+  group.add(ucp_worker_destroy, "uct_iface_query", query_interface);
+  group.add(uct, "ucs_close_fd", close_socket);
+  group.add(uct, "ucs_socket_accept", accept_socket);
+  group.add(uct, "ucs_socket_recv_nb", read_socket);
+}
+
+void plan_tcp_lanes(RedirectionGroup& group) {
+  auto* uct = uct_query_components;
+  group.require(knows_lanes(), "uct_base_ep_t_class");
+  group.require(uct_tcp_ep_destroy_internal != nullptr, "uct_tcp_ep_destroy_internal");
+  group.add(uct, "uct_tcp_ep_flush", flush_lane);
+  group.add(uct, "uct_tcp_ep_init", note_lane);
+  group.add(uct, "uct_tcp_ep_create", create_lane);
 }
 
 }  // namespace jfabric::ucx

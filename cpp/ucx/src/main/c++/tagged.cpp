@@ -35,10 +35,7 @@ Slot* begin_receive(Port& port, int64_t token, ucp_request_param_t& param) {
 // UCX reads the list until the operation ends, so the slot owns it.
 void describe_parts(Slot* slot, ucp_request_param_t& param, const int64_t* addresses,
                     const int64_t* lengths, int32_t count, int64_t memory) {
-  slot->parts = new ucp_dt_iov_t[count];
-  for (int32_t i = 0; i < count; i++) {
-    slot->parts[i] = {pointer(addresses[i]), static_cast<size_t>(lengths[i])};
-  }
+  slot->parts = new PartList(addresses, lengths, count);
   describe_memory(param, memory, 0);
   param.op_attr_mask |= UCP_OP_ATTR_FIELD_DATATYPE;
   param.datatype = ucp_dt_make_iov();
@@ -73,7 +70,12 @@ int32_t jf_ucx_send_parts(int64_t handle, int64_t token, int64_t to, const int64
   Slot* slot = port.begin(token, peer, param);
   param.cb.send = on_sent;
   describe_parts(slot, param, addresses, lengths, count, memory);
-  return port.submitted(slot, ucp_tag_send_nbx(peer->endpoint, slot->parts, count, tag, &param));
+  const void* list = slot->parts->data();
+  if (port.copied_list != 0 && param.memory_type == UCS_MEMORY_TYPE_HOST) {
+    param.datatype = port.copied_list;
+    list = slot->parts;
+  }
+  return port.submitted(slot, ucp_tag_send_nbx(peer->endpoint, list, count, tag, &param));
 }
 
 int32_t jf_ucx_receive_tagged(int64_t handle, int64_t token, int64_t address, int64_t length,
@@ -94,7 +96,8 @@ int32_t jf_ucx_receive_parts(int64_t handle, int64_t token, const int64_t* addre
   Slot* slot = begin_receive(port, token, param);
   param.cb.recv = on_tagged;
   describe_parts(slot, param, addresses, lengths, count, memory);
-  return port.submitted(slot, ucp_tag_recv_nbx(port.worker, slot->parts, count, tag, mask, &param));
+  return port.submitted(
+      slot, ucp_tag_recv_nbx(port.worker, slot->parts->data(), count, tag, mask, &param));
 }
 
 int64_t jf_ucx_probe(int64_t handle, int64_t tag, int64_t mask) {

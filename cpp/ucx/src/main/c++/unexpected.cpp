@@ -5,8 +5,9 @@
 
 #include <vector>
 
-#include "jfabric/got.h"
 #include "port.h"
+#include "thread_state.h"
+#include "workarounds.h"
 
 // Weak, because they are no part of UCX's stable interface.
 extern "C" {
@@ -75,14 +76,14 @@ ucs_status_t on_whole(void* worker, void* data, size_t length, unsigned flags) {
 template <typename Header, Handler* Real>
 ucs_status_t on_first(void* worker, void* data, size_t length, unsigned flags) {
   const auto* first = static_cast<const First*>(data);
-  if (Port* port = Port::current) {
+  if (Port* port = thread_state().port) {
     port->unexpected.admits_fragment(first->message, length - sizeof(Header), first->total);
   }
   return Real(worker, data, length, flags);
 }
 
 ucs_status_t on_middle(void* worker, void* data, size_t length, unsigned flags) {
-  Port* port = Port::current;
+  Port* port = thread_state().port;
   bool admitted =
       port == nullptr || port->unexpected.admits_fragment(static_cast<const Middle*>(data)->message,
                                                           length - sizeof(Middle), 0);
@@ -90,7 +91,7 @@ ucs_status_t on_middle(void* worker, void* data, size_t length, unsigned flags) 
 }
 
 ucs_status_t on_rendezvous(void* worker, void* data, size_t length, unsigned flags) {
-  Port* port = Port::current;
+  Port* port = thread_state().port;
   bool admitted = port == nullptr || port->unexpected.admits_rendezvous(
                                          static_cast<const Rendezvous*>(data)->endpoint_id);
   return admitted ? ucp_tag_rndv_process_rts(worker, data, length, to_be_copied(flags)) : UCS_OK;
@@ -115,18 +116,17 @@ void discard(ucp_worker_h worker, Entry* entry, std::vector<char>& request) {
 
 }  // namespace
 
-bool UnexpectedMessages::prepare() {
+void plan_messages(RedirectionGroup& group) {
   auto* ucp = ucp_worker_destroy;
-  // The first fragments last, since a message is counted from there.
-  return Port::can_look_up_endpoints() &&
-         redirect(ucp, "ucp_eager_only_handler", on_whole<ucp_eager_only_handler>) &&
-         redirect(ucp, "ucp_eager_sync_only_handler", on_whole<ucp_eager_sync_only_handler>) &&
-         redirect(ucp, "ucp_tag_rndv_process_rts", on_rendezvous) &&
-         redirect(ucp, "ucp_request_recv_msg_truncated", on_overflow) &&
-         redirect(ucp, "ucp_eager_middle_handler", on_middle) &&
-         redirect(ucp, "ucp_eager_first_handler", on_first<First, ucp_eager_first_handler>) &&
-         redirect(ucp, "ucp_eager_sync_first_handler",
-                  on_first<MatchedFirst, ucp_eager_sync_first_handler>);
+  group.require(Port::can_look_up_endpoints(), "ucp_am_handler_reply");
+  group.add(ucp, "ucp_eager_only_handler", on_whole<ucp_eager_only_handler>);
+  group.add(ucp, "ucp_eager_sync_only_handler", on_whole<ucp_eager_sync_only_handler>);
+  group.add(ucp, "ucp_tag_rndv_process_rts", on_rendezvous);
+  group.add(ucp, "ucp_request_recv_msg_truncated", on_overflow);
+  group.add(ucp, "ucp_eager_middle_handler", on_middle);
+  group.add(ucp, "ucp_eager_first_handler", on_first<First, ucp_eager_first_handler>);
+  group.add(ucp, "ucp_eager_sync_first_handler",
+            on_first<MatchedFirst, ucp_eager_sync_first_handler>);
 }
 
 void UnexpectedMessages::socket_closed(int socket) {

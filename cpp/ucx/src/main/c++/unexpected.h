@@ -18,9 +18,6 @@ class UnexpectedMessages {
  public:
   using Clock = std::chrono::steady_clock;
 
-  // Lets this class see what arrives. Whether UCX has the functions for that; call it once.
-  static bool prepare();
-
   explicit UnexpectedMessages(Port& port) : port_(port) {}
 
   // A fragment does not name its sender, but on tcp its socket does.

@@ -14,14 +14,8 @@
 #include <cstring>
 #include <random>
 
-#include "connection_numbers.h"
 #include "duplicate_wireup.h"
-#include "jfabric/got.h"
-#include "jfabric/ucx.h"
 #include "port.h"
-#include "protocols.h"
-#include "shared_queue.h"
-#include "sockets.h"
 
 // Weak, because they are no part of UCX's stable interface.
 extern "C" {
@@ -158,7 +152,7 @@ ucs_status_t unpack_key_part_v2(uct_component_h component, const void* packed,
 void destroy_after_purging(ucp_ep_h endpoint) {
   ucp_ep_reqs_purge(endpoint, UCS_ERR_CANCELED);
   jfabric::ucx::note_destroyed(endpoint);
-  if (auto* port = jfabric::ucx::Port::current) port->forget(endpoint);
+  if (auto* port = jfabric::ucx::thread_state().port) port->forget(endpoint);
   ucp_ep_destroy_base(endpoint);
 }
 
@@ -182,7 +176,7 @@ void free_when_ended(const jfabric::ucx::Port& port, uct_pending_req_t* queued) 
 // UCX 1.13 asserts that no wireup reply is queued on a failing endpoint, which is untrue if the
 // peer died just after its request. Sending the reply fails on such an endpoint, and frees it.
 void end_queued(uct_pending_req_t* request, void* status) {
-  const auto* port = jfabric::ucx::Port::current;
+  const auto* port = jfabric::ucx::thread_state().port;
   if (request->func != ucp_wireup_msg_progress) {
     if (port != nullptr) free_when_ended(*port, request);
     ucp_ep_err_pending_purge(request, status);
@@ -213,51 +207,65 @@ ucs_status_t check_if_connected(uct_ep_h lane, unsigned flags, uct_completion_t*
 // UCX 1.22 takes deferred steps in any order, so a close can free the endpoint under a flush's
 // next step. Port::close_lingering keeps the two apart.
 void count_step(ucs_callbackq_t* queue, void* key, ucs_callback_t step, void* argument) {
-  if (key == argument) jfabric::ucx::steps_put_off++;
+  if (key == argument) jfabric::ucx::thread_state().steps_put_off++;
   ucs_callbackq_add_oneshot(queue, key, step, argument);
-}
-
-bool install() {
-  using jfabric::redirect;
-  if (ucp_ep_reqs_purge == nullptr || ucp_ep_err_pending_purge == nullptr) return false;
-  auto* uct = uct_query_components;
-  auto* ucp = ucp_worker_destroy;
-  bool all = jfabric::ucx::install_number_workarounds();
-  all &= jfabric::ucx::SharedQueue::prepare();
-  all &= redirect(uct, "ucs_socket_send_nb", send_message);
-  all &= redirect(uct, "ucs_socket_sendv_nb", send_parts);
-  all &= redirect(uct, "uct_mm_ep_flush", flush_unless_cancelled);
-  jfabric::ucx::sees_endpoints_destroyed =
-      redirect(ucp, "ucp_ep_destroy_base", destroy_after_purging);
-  all &= jfabric::ucx::sees_endpoints_destroyed;
-  all &= jfabric::ucx::install_socket_workarounds() && jfabric::ucx::UnexpectedMessages::prepare();
-  all &= redirect(ucp, "ucp_ep_err_pending_purge", end_queued);
-  all &= redirect(ucp, "ucp_destroyed_ep_pending_purge", cancel_overlooked);
-  all &= redirect(ucp, "ucp_ep_do_uct_ep_am_keepalive", keep_alive_if_connected);
-  all &= redirect(ucp, "uct_ep_check", check_if_connected);
-  // It must hear of every endpoint that is found or destroyed.
-  all = all && jfabric::ucx::install_wireup_workaround();
-  // The last of these needs the other two.
-  all &= redirect(uct, "uct_tcp_ep_mod_events", keep_turn_to_write) &&
-         redirect(uct, "uct_tcp_cm_handle_conn_pkt", read_connection_message) &&
-         redirect(uct, "ucs_event_set_wait", wait_for_one_direction);
-  all &= redirect(ucp, "uct_rkey_unpack_v2", unpack_key_part_v2) ||
-         redirect(ucp, "uct_rkey_unpack", unpack_key_part);
-  if (ucs_callbackq_add_oneshot != nullptr) {
-    all &= redirect(ucp, "ucs_callbackq_add_oneshot", count_step);
-  }
-  return all;
 }
 
 }  // namespace
 
-bool jf_ucx_install_workarounds() {
-  static const bool installed = install();
-  return installed;
+namespace jfabric::ucx {
+
+// The groups `progress`, `sockets` and `keys` hold calls from one of UCX's libraries to another,
+// which go through the GOT however it was linked.
+
+void plan_progress(RedirectionGroup& group) {
+  group.add(ucp_worker_destroy, "uct_ep_check", check_if_connected);
+  if (ucs_callbackq_add_oneshot != nullptr) {
+    group.add(ucp_worker_destroy, "ucs_callbackq_add_oneshot", count_step);
+  }
 }
 
-bool jf_ucx_install_protocol_workarounds() {
-  static const bool installed =
-      jf_ucx_install_workarounds() && jfabric::ucx::install_protocol_workarounds();
-  return installed;
+void plan_sockets(RedirectionGroup& group) {
+  group.add(uct_query_components, "ucs_socket_send_nb", send_message);
+  group.add(uct_query_components, "ucs_socket_sendv_nb", send_parts);
+  plan_socket_watch(group);
 }
+
+void plan_keys(RedirectionGroup& group) {
+  if (uct_rkey_unpack_v2 != nullptr) {
+    group.add(ucp_worker_destroy, "uct_rkey_unpack_v2", unpack_key_part_v2);
+  } else {
+    group.add(ucp_worker_destroy, "uct_rkey_unpack", unpack_key_part);
+  }
+}
+
+void plan_endpoints(RedirectionGroup& group) {
+  auto* ucp = ucp_worker_destroy;
+  group.require(ucp_ep_reqs_purge != nullptr, "ucp_ep_reqs_purge");
+  group.require(ucp_wireup_msg_progress != nullptr, "ucp_wireup_msg_progress");
+  group.add(ucp, "ucp_ep_destroy_base", destroy_after_purging);
+  group.add(ucp, "ucp_ep_err_pending_purge", end_queued);
+  group.add(ucp, "ucp_destroyed_ep_pending_purge", cancel_overlooked);
+  group.add(ucp, "ucp_ep_do_uct_ep_am_keepalive", keep_alive_if_connected);
+  plan_endpoint_numbers(group);
+  // It must hear of every endpoint that is found or destroyed.
+  plan_duplicate_wireup(group);
+}
+
+void plan_tcp(RedirectionGroup& group) {
+  auto* uct = uct_query_components;
+  plan_tcp_lanes(group);
+  plan_socket_numbers(group);
+  // The last of these needs the other two.
+  group.add(uct, "uct_tcp_ep_mod_events", keep_turn_to_write);
+  group.add(uct, "uct_tcp_cm_handle_conn_pkt", read_connection_message);
+  group.add(uct, "ucs_event_set_wait", wait_for_one_direction);
+}
+
+void plan_shm(RedirectionGroup& group) {
+  group.add(uct_query_components, "uct_mm_ep_flush", flush_unless_cancelled);
+  plan_queue_writers(group);
+  plan_queue_reader(group);
+}
+
+}  // namespace jfabric::ucx

@@ -1,13 +1,33 @@
+// The groups of workarounds. Each function adds a group's redirections, and changes nothing.
 #pragma once
 
-#include <cstdint>
+#include "jfabric/redirection_group.h"
 
 namespace jfabric::ucx {
 
-// How often UCX has put a request's next step off to a later round of progress, on this thread.
-inline thread_local uint64_t steps_put_off = 0;
+void plan_progress(RedirectionGroup& group);
+void plan_endpoints(RedirectionGroup& group);
+void plan_messages(RedirectionGroup& group);
+void plan_atomics(RedirectionGroup& group);
+void plan_sockets(RedirectionGroup& group);
+void plan_listener(RedirectionGroup& group);
+void plan_tcp(RedirectionGroup& group);
+void plan_shm(RedirectionGroup& group);
+void plan_keys(RedirectionGroup& group);
 
-// False with a version or build of UCX that takes no workarounds.
-inline bool sees_endpoints_destroyed = false;
+// Parts of those.
+void plan_endpoint_numbers(RedirectionGroup& group);
+void plan_duplicate_wireup(RedirectionGroup& group);
+void plan_socket_watch(RedirectionGroup& group);
+void plan_socket_numbers(RedirectionGroup& group);
+void plan_tcp_lanes(RedirectionGroup& group);
+void plan_queue_reader(RedirectionGroup& group);
+void plan_queue_writers(RedirectionGroup& group);
+
+// Sets a descriptor aside for the group `sockets`, to reject a client when no other is free.
+void keep_spare_descriptor();
+
+// Whether the group of this name is installed in the process. Any thread may ask.
+bool is_installed(const char* name);
 
 }  // namespace jfabric::ucx

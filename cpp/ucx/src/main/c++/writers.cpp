@@ -7,9 +7,9 @@
 #include <iterator>
 #include <vector>
 
-#include "jfabric/got.h"
 #include "jfabric/processes.h"
 #include "lanes.h"
+#include "workarounds.h"
 
 // Weak, because they are no part of UCX's stable interface.
 extern "C" {
@@ -25,7 +25,11 @@ namespace jfabric::ucx {
 namespace {
 
 // A name is a PID namespace in its upper half, and a process of that in its lower.
-uint64_t own_name = 0;
+const uint64_t own_name = [] {
+  struct stat space {};
+  stat("/proc/self/ns/pid", &space);
+  return uint64_t{space.st_ino} << 32 | static_cast<uint32_t>(getpid());
+}();
 
 // Stands for a writer that has claimed a slot, and will never fill it.
 constexpr uint64_t kGaveUp = UINT64_MAX;
@@ -149,14 +153,12 @@ ssize_t write_packed(uct_ep_h lane, uint8_t id, uct_pack_callback_t pack, void* 
 
 }  // namespace
 
-bool Writers::prepare() {
-  struct stat space {};
-  stat("/proc/self/ns/pid", &space);
-  own_name = uint64_t{space.st_ino} << 32 | static_cast<uint32_t>(getpid());
+void plan_queue_writers(RedirectionGroup& group) {
   auto* uct = uct_query_components;
-  return knows_lanes() && redirect(uct, "uct_mm_ep_am_short", write_short) &&
-         redirect(uct, "uct_mm_ep_am_short_iov", write_parts) &&
-         redirect(uct, "uct_mm_ep_am_bcopy", write_packed);
+  group.require(knows_lanes(), "uct_base_ep_t_class");
+  group.add(uct, "uct_mm_ep_am_short", write_short);
+  group.add(uct, "uct_mm_ep_am_short_iov", write_parts);
+  group.add(uct, "uct_mm_ep_am_bcopy", write_packed);
 }
 
 void Writers::place(QueueControl& queue, const void* end) {

@@ -35,9 +35,6 @@ class Writers {
     bool some_may_live = false;
   };
 
-  // Makes this process's writes name themselves. Whether UCX has the functions for that.
-  static bool prepare();
-
   // Gives a new queue its writers if there is room after its slots, which end at `end`.
   static void place(QueueControl& queue, const void* end);
 

@@ -3,8 +3,12 @@
 #include <stdint.h>
 
 // Sets an environment variable unless it is set already. Returns 1 if this call set it, 0 if it was
-// left alone, or a negative errno.
+// left alone, or a negative errno. Other threads may call getenv meanwhile.
 int32_t jf_setenv_if_unset(const char* name, const char* value);
+
+// Puts this thread in the C locale, until it passes the result to jf_locale_restore.
+int64_t jf_locale_use_c();
+void jf_locale_restore(int64_t outer);
 
 // Loads a shared library from wherever the dynamic linker looks. Returns 1 if it is there, else 0.
 int32_t jf_load_installed(const char* name);

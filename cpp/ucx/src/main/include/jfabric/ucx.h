@@ -29,10 +29,9 @@ int32_t jf_ucx_captured_log(int8_t* out, int32_t capacity);
 int32_t jf_ucx_devices(const char* component, int8_t* out, int32_t capacity);
 // One line "interface address" for each IP address, in the order in which UCX meets them.
 int32_t jf_ucx_addresses(int8_t* out, int32_t capacity);
-// Wraps buggy functions of UCX, once for the process. False if this build lacks one of them.
-bool jf_ucx_install_workarounds();
-// The same for the protocols of UCX_PROTO_ENABLE=y.
-bool jf_ucx_install_protocol_workarounds();
+// Why a group of workarounds cannot be installed; nothing if it can, or is. With `install`, it
+// installs the group and those that it needs, once for the process.
+int32_t jf_ucx_workaround(const char* name, bool install, int8_t* out, int32_t capacity);
 
 // CUDA.
 
@@ -44,8 +43,10 @@ bool jf_ucx_cuda_holds(int64_t cuda, int64_t address);
 // Domains and memory.
 
 // `settings` has one line NAME=value for each call of ucp_config_modify. A `max_fragment` other
-// than 0 limits the fragments that tcp sends, and needs the workarounds. `cuda` may be 0.
-int64_t jf_ucx_domain_open(const char* settings, int32_t max_fragment, int64_t cuda);
+// than 0 limits the fragments that tcp sends, and needs the workaround `sockets`. `knows_requests`
+// allows reading the private header of a request. `cuda` may be 0.
+int64_t jf_ucx_domain_open(const char* settings, int32_t max_fragment, int64_t cuda,
+                           bool knows_requests);
 void jf_ucx_domain_close(int64_t domain);
 // `type` is the ordinal of an io.jfabric.MemoryType.
 int64_t jf_ucx_memory_register(int64_t domain, int64_t address, int64_t length, bool writable,
@@ -135,7 +136,4 @@ int32_t jf_ucx_get(int64_t port, int64_t token, int64_t peer, int64_t address, i
 // `kind` is the ordinal of an io.jfabric.spi.AtomicKind.
 int32_t jf_ucx_atomic(int64_t port, int64_t token, int64_t peer, int32_t kind, int32_t width,
                       int64_t scratch, int64_t remote, int64_t key);
-// 0 for a miscompiled library, such as Debian 12's, whose and, or and xor lose their operand over
-// shared memory.
-int32_t jf_ucx_has_bitwise_atomics();
 int32_t jf_ucx_flush(int64_t port, int64_t token, int64_t peer);

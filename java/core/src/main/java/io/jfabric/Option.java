@@ -262,6 +262,22 @@ public final class Option<T> {
           "true",
           "Whether jfabric may redirect calls inside libfabric and UCX, to work around their bugs.");
 
+  /** What {@code ucx:rdma} may use. */
+  public static final Option<String> UCX_RDMA_TRANSPORTS =
+      define(
+          "ucx.rdma.transports",
+          OptionType.text(),
+          "rc",
+          "UCX's transports for ucx:rdma, with commas: rc, rc_v, rc_x or dc, and shm within a host.");
+
+  /** The further ports of {@code ucx:rdma}. */
+  public static final Option<String> UCX_RDMA_DEVICES =
+      define(
+          "ucx.rdma.devices",
+          OptionType.text(),
+          "",
+          "The RDMA ports that ucx:rdma uses beside its device, with commas, or all.");
+
   /** Accepted, and without effect: UCX always handles failed peers. */
   public static final Option<Boolean> UCX_PEER_ERRORS =
       define(

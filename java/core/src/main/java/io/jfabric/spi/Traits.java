@@ -1,9 +1,14 @@
 package io.jfabric.spi;
 
+import java.util.Locale;
+import java.util.Map;
+import java.util.stream.Collectors;
+
 /**
  * Sizes and habits of an opened transport. Immutable.
  *
- * @param wireProtocol equal on two sides exactly if they can talk, such as {@code tcp;ofi_rxm/11.1}
+ * @param wireProtocol equal on two sides exactly if they can talk, such as {@code
+ *     tcp;ofi_rxm/11.1}. Settings that must agree follow it, as {@link #tuning} writes them
  * @param maxMessageBytes the most that one native operation moves
  * @param tagBits the bits that a tag may use
  * @param maxVectorParts the longest scatter or gather list that the port takes
@@ -21,4 +26,19 @@ public record Traits(
     boolean nativeActiveMessages,
     int maxActiveMessageHeader,
     boolean pairsByOrder,
-    Buffering buffering) {}
+    Buffering buffering) {
+
+  /** A space and {@code NAME=value} for each variable whose name matches a pattern. */
+  public static String tuning(Map<String, String> environment, String names) {
+    return environment.entrySet().stream()
+        .filter(variable -> variable.getKey().matches(names))
+        .map(
+            each ->
+                " "
+                    + each.getKey()
+                    + "="
+                    + each.getValue().replaceAll("\\s", "").toLowerCase(Locale.ROOT))
+        .sorted()
+        .collect(Collectors.joining());
+  }
+}

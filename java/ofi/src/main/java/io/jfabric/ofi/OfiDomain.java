@@ -125,7 +125,8 @@ final class OfiDomain implements Domain {
         Library.text((out, capacity) -> OfiDatapath.jf_ofi_domain_protocol(domain, out, capacity))
             + (entry.ip().contains(":") ? "/ipv6" : "")
             + (quirks.contains(Quirk.CHANGES_LAYOUT) ? "/libfabric-" + Library.versionText() : "")
-            + (quirks.contains(Quirk.OMITS_HEADER) ? "/libfabric-before-1.20" : "");
+            + (quirks.contains(Quirk.OMITS_HEADER) ? "/libfabric-before-1.20" : "")
+            + Traits.tuning(System.getenv(), Quirk.variablesThatMustAgree(entry.provider()));
     return new Traits(
         protocol,
         OfiDatapath.jf_ofi_domain_max_message(domain),

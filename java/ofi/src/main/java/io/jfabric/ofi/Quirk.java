@@ -181,6 +181,13 @@ enum Quirk {
     return "";
   }
 
+  /** A pattern for the variables whose value a sender takes for its receiver's. */
+  static String variablesThatMustAgree(String provider) {
+    return layers(provider).contains("ofi_rxm")
+        ? "FI_OFI_RXM_(BUFFER_SIZE|EAGER_LIMIT|ENABLE_DYN_RBUF|ENABLE_PASSTHRU)"
+        : "";
+  }
+
   /** Changes the library's defaults, except where the user has. */
   static void setEnvironment() {
     // The segments of a truncated message would match later receives.

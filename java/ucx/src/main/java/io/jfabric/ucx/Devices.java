@@ -20,7 +20,7 @@ final class Devices {
 
   private Devices() {}
 
-  /** The devices on which a UCT component has a transport whose name starts as given. */
+  /** The devices on which a UCT component has a transport whose name matches a pattern. */
   static List<String> of(String component, String transport) {
     String lines =
         Library.text(
@@ -28,7 +28,7 @@ final class Devices {
     List<String> devices = new ArrayList<>();
     for (String line : lines.lines().toList()) {
       String device = line.substring(line.indexOf(' ') + 1);
-      if (line.startsWith(transport) && !devices.contains(device)) {
+      if (line.matches("(" + transport + ") .*") && !devices.contains(device)) {
         devices.add(device);
       }
     }

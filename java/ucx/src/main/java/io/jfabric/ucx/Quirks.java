@@ -1,9 +1,9 @@
 package io.jfabric.ucx;
 
 import io.jfabric.Option;
-import io.jfabric.bindings.ucx.datapath.UcxDatapath;
 import io.jfabric.spi.Buffering;
 import io.jfabric.spi.Settings;
+import io.jfabric.spi.Traits;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Set;
@@ -19,14 +19,30 @@ final class Quirks {
    */
   private static final int TCP_FRAGMENT = 65_400;
 
+  /**
+   * A sender takes its own value of these for the receiver's: the sizes of its buffers and of its
+   * queue, and the form of its address. A variable may name the transport, a family of them, or
+   * none.
+   */
+  private static final String TCP_SIZES = "UCX_(TCP_)?[RT]X_SEG_SIZE";
+
+  private static final String SHM_SIZES =
+      "UCX_((SYSV|POSIX|MM)_)?(SEG_SIZE|FIFO_SIZE|FIFO_ELEM_SIZE)";
+  private static final String RDMA_SIZES = "UCX_((IB|RC|DC|UD)_((VERBS|MLX5)_)?)?SEG_SIZE";
+  private static final String ADDRESS_FORM = "UCX_UNIFIED_MODE";
+
+  private final Kind kind;
   private final int version;
-  private final Set<String> environment;
+  private final Map<String, String> environment;
+  private final Settings options;
   private final Map<String, String> chosen = new LinkedHashMap<>();
 
-  /** For a version of UCX, and the names of the environment variables that are set. */
-  Quirks(int version, Set<String> environment) {
+  /** For a transport on a version of UCX. */
+  Quirks(Kind kind, int version, Map<String, String> environment, Settings options) {
+    this.kind = kind;
     this.version = version;
     this.environment = environment;
+    this.options = options;
   }
 
   /** Older versions index their table of handlers with an id from the wire before checking it. */
@@ -34,16 +50,18 @@ final class Quirks {
     return version < Library.version(1, 22);
   }
 
-  /**
-   * Wraps the functions in which UCX aborts when a connection breaks; {@code workarounds.cpp} lists
-   * them. They are internal to UCX, so a version whose source is unknown is left alone.
-   *
-   * @return whether all were wrapped
-   */
-  boolean installWorkarounds() {
-    return version < Library.version(1, 24)
-        && UcxDatapath.jf_ucx_install_workarounds()
-        && (UcxDatapath.jf_ucx_install_protocol_workarounds() || !needsNewProtocols());
+  /** The workarounds use what is internal to UCX, so any other version is left alone. */
+  boolean isSourceKnown() {
+    return version < Library.version(1, 24);
+  }
+
+  boolean usesSharedMemory() {
+    return kind == Kind.SHM || (kind == Kind.RDMA && new RdmaLanes(options).includeSharedMemory());
+  }
+
+  /** Debian 12's build loses the operand of and, or and xor on shared memory. Others may. */
+  boolean hasBitwiseAtomics() {
+    return !usesSharedMemory();
   }
 
   /** The old protocols have put and get in 1.20, and not in 1.22. */
@@ -56,9 +74,21 @@ final class Quirks {
    * last number is the version of our own conventions, such as the names of writers on shared
    * memory.
    */
-  String wireProtocol(Kind kind) {
+  String wireProtocol() {
     String release = (version >> 16) + "." + (version >> 8 & 0xff);
     return "ucp-" + release + "/" + kind.ucxName + "/2";
+  }
+
+  /** The settings that two sides must have in common, where they are not the defaults. */
+  String tuning() {
+    String network = kind == Kind.RDMA ? new RdmaLanes(options).networkTransports() : "rc";
+    String mustAgree =
+        ADDRESS_FORM
+            + (kind == Kind.TCP ? "|" + TCP_SIZES : "")
+            + (kind == Kind.RDMA ? "|" + RDMA_SIZES : "")
+            + (usesSharedMemory() ? "|" + SHM_SIZES : "");
+    return (network.equals("rc") ? "" : " " + Option.UCX_RDMA_TRANSPORTS + "=" + network)
+        + Traits.tuning(environment, mustAgree);
   }
 
   /** Credits need the exact size above which a message waits at its sender, so we choose it. */
@@ -67,25 +97,30 @@ final class Quirks {
   }
 
   /** The value of {@code UCX_TLS} for host memory. */
-  static String transports(Kind kind, boolean hasSystemV) {
+  String transports(boolean hasSystemV) {
     // One kind of segment only. Of two, one may go out of reach during the handshake, when its
     // process ends, and UCX then aborts with "endpoint reconfiguration not supported yet".
     // No cma, which reads a sender's buffer even after the sender has taken it back.
-    return kind != Kind.SHM ? kind.ucxName : hasSystemV ? "sysv" : "posix";
+    String segments = hasSystemV ? "sysv" : "posix";
+    return switch (kind) {
+      case TCP -> kind.ucxName;
+      case SHM -> segments;
+      case RDMA ->
+          new RdmaLanes(options).networkTransports() + (usesSharedMemory() ? "," + segments : "");
+    };
   }
 
   /**
    * The most bytes in a fragment, or 0 to leave that to UCX. Whoever sets the size of tcp's buffers
-   * gets UCX's own behaviour. Only the workarounds can send less than the read buffer holds.
+   * gets UCX's own behaviour.
    */
-  int maxFragment(Kind kind) {
-    boolean usersChoice =
-        environment.stream().anyMatch(name -> name.matches("UCX_(TCP_)?[RT]X_SEG_SIZE"));
-    return kind == Kind.TCP && !usersChoice && installWorkarounds() ? TCP_FRAGMENT : 0;
+  int maxFragment(Set<String> workarounds) {
+    boolean usersChoice = environment.keySet().stream().anyMatch(name -> name.matches(TCP_SIZES));
+    return workarounds.contains(Workarounds.SOCKETS) && !usersChoice ? TCP_FRAGMENT : 0;
   }
 
   /** The arguments of {@code ucp_config_modify}. */
-  Map<String, String> settings(Kind kind, boolean softRoce, Settings options) {
+  Map<String, String> settings(boolean softRoce, Set<String> workarounds) {
     chosen.clear();
     // Without it, peers name requests by raw pointers, and a late reply writes to a reused one.
     set("", "PROTO_INDIRECT_ID", "on");
@@ -102,13 +137,20 @@ final class Quirks {
       // Then tcp lists no interfaces. That takes quadratic time, and for ever from 256 on.
       set("TCP_", "AF_PRIO", "");
     }
+    if (usesSharedMemory()) {
+      // Shared memory is otherwise left out of endpoints that handle failed peers.
+      set("", "MM_ERROR_HANDLING", "y");
+      // Only the keepalive notices a dead process, and its default is 20 s.
+      long interval = options.get(Option.LIVENESS_TIMEOUT).toMillis() / 4;
+      set("", "KEEPALIVE_INTERVAL", interval + "ms");
+    }
     switch (kind) {
       case TCP -> {
         // UCX would wait inside ucp_ep_create for a host that does not answer.
         set("TCP_", "CONN_NB", "y");
         // Such a put names no endpoint, so it would still land after its sender was severed.
         set("TCP_", "PUT_ENABLE", "n");
-        if (maxFragment(kind) != 0) {
+        if (maxFragment(workarounds) != 0) {
           // Error handling makes every large transfer a run of fragments, each with its system
           // calls.
           set("TCP_", "TX_SEG_SIZE", "64k");
@@ -117,14 +159,16 @@ final class Quirks {
         // rdmacm comes first by default, and takes addresses that it cannot serve over tcp.
         set("", "SOCKADDR_TLS_PRIORITY", "tcp");
       }
-      case SHM -> {
-        // Shared memory is otherwise left out of endpoints that handle failed peers.
-        set("", "MM_ERROR_HANDLING", "y");
-        // Only the keepalive notices a dead process, and its default is 20 s.
-        long interval = options.get(Option.LIVENESS_TIMEOUT).toMillis() / 4;
-        set("", "KEEPALIVE_INTERVAL", interval + "ms");
-      }
+      case SHM -> {}
       case RDMA -> {
+        // Without its cache UCX reckons with a registration for each transfer, and copies instead.
+        // Ours come registered, so they cost what a hit in that cache would.
+        set("IB_", "MEM_REG_OVERHEAD", version < Library.version(1, 14) ? "180ns" : "50ns");
+        set("IB_", "MEM_REG_GROWTH", "0ns");
+        if (version < Library.version(1, 14) + 1) {
+          // A put or get ignores our registration, and would make its own. Rendezvous does not.
+          set("", "ZCOPY_THRESH", "inf");
+        }
         if (version < Library.version(1, 14)) {
           // The keepalive's lane aborts when it is closed before the peer ever answered.
           set("", "KEEPALIVE_INTERVAL", "inf");
@@ -142,7 +186,7 @@ final class Quirks {
 
   /** Sets a value, unless the user has. */
   private void set(String prefix, String name, String value) {
-    if (!environment.contains("UCX_" + prefix + name)) {
+    if (!environment.containsKey("UCX_" + prefix + name)) {
       // Version 1.13 knows a transport's setting only without its prefix, and 1.22 only with it.
       chosen.put(name, value);
       chosen.put(prefix + name, value);

@@ -1,6 +1,8 @@
 package io.jfabric.ucx;
 
+import io.jfabric.Capability;
 import io.jfabric.UnavailableException;
+import io.jfabric.Workaround;
 import io.jfabric.internal.text.Text;
 import io.jfabric.spi.Backend;
 import io.jfabric.spi.Domain;
@@ -29,7 +31,7 @@ public final class UcxBackend implements Backend {
     List<Offer> offers = new ArrayList<>();
     for (Kind known : Kind.values()) {
       if (kind.isEmpty() || known.transport().equals("ucx:" + kind)) {
-        offers.addAll(discover(known));
+        offers.addAll(discover(known, settings));
       }
     }
     if (offers.isEmpty()) {
@@ -37,6 +39,12 @@ public final class UcxBackend implements Backend {
       return List.of(missing("ucx:" + kind, reason, Offer.Medium.SOCKETS, Offer.NEVER_AUTOMATIC));
     }
     return offers;
+  }
+
+  @Override
+  public List<Workaround> workarounds(Offer offer, Settings settings) {
+    Kind kind = Kind.of(offer.transport());
+    return kind == null ? List.of() : workarounds(kind, settings);
   }
 
   @Override
@@ -49,36 +57,49 @@ public final class UcxBackend implements Backend {
     return new UcxDomain(kind, offer, settings);
   }
 
-  private static List<Offer> discover(Kind kind) {
+  private static List<Offer> discover(Kind kind, Settings settings) {
     if (!Library.unavailable().isEmpty()) {
       return List.of(missing(kind.transport(), Library.unavailable(), kind.medium, kind.rank));
+    }
+    Set<Capability> able = kind.capabilities();
+    for (Workaround workaround : workarounds(kind, settings)) {
+      if (!workaround.isActive()) {
+        able.removeAll(workaround.enables());
+      }
     }
     List<Offer> offers = new ArrayList<>();
     Interfaces interfaces = new Interfaces();
     switch (kind) {
       case RDMA -> {
-        for (String port : Devices.of("ib", "rc_")) {
+        for (String port : Devices.of("ib", RdmaLanes.RELIABLE)) {
           List<InetAddress> addresses = interfaces.addresses(Devices.rdmaInterface(port));
           long speed = Devices.rdmaMbitPerSecond(port);
-          offers.add(offer(kind, Devices.rdmaName(port), "", addresses, speed));
+          offers.add(offer(kind, able, Devices.rdmaName(port), "", addresses, speed));
         }
       }
       case TCP -> {
         for (String device : interfaces.usable()) {
           long speed = Devices.networkMbitPerSecond(device);
-          offers.add(offer(kind, device, "", interfaces.addresses(device), speed));
+          offers.add(offer(kind, able, device, "", interfaces.addresses(device), speed));
         }
       }
       case SHM -> {
         if (!Devices.of("sysv", "sysv").isEmpty() || !Devices.of("posix", "posix").isEmpty()) {
-          offers.add(offer(kind, SHARED_MEMORY_DEVICE, "", List.of(), 0));
+          offers.add(offer(kind, able, SHARED_MEMORY_DEVICE, "", List.of(), 0));
         }
       }
     }
     offers.sort(
         Comparator.comparing(UcxBackend::isLoopback)
             .thenComparing(Comparator.comparingLong(Offer::linkMbitPerSecond).reversed()));
-    return offers.isEmpty() ? List.of(offer(kind, "", whyNoDevice(kind), List.of(), 0)) : offers;
+    return offers.isEmpty()
+        ? List.of(offer(kind, Set.of(), "", whyNoDevice(kind), List.of(), 0))
+        : offers;
+  }
+
+  private static List<Workaround> workarounds(Kind kind, Settings settings) {
+    Quirks quirks = new Quirks(kind, Library.version(), System.getenv(), settings);
+    return new Workarounds(kind, quirks, settings).list();
   }
 
   private static boolean isLoopback(Offer offer) {
@@ -106,14 +127,19 @@ public final class UcxBackend implements Backend {
   }
 
   private static Offer offer(
-      Kind kind, String device, String unavailable, List<InetAddress> addresses, long speed) {
+      Kind kind,
+      Set<Capability> capabilities,
+      String device,
+      String unavailable,
+      List<InetAddress> addresses,
+      long speed) {
     return new Offer(
         kind.transport(),
         device,
         unavailable,
         Library.versionText(),
         Library.path(),
-        unavailable.isEmpty() ? kind.capabilities() : Set.of(),
+        capabilities,
         kind.medium,
         kind.rank,
         addresses,

@@ -26,8 +26,9 @@ import io.jfabric.spi.Registration;
 import io.jfabric.spi.RegistrationLimitException;
 import io.jfabric.spi.Settings;
 import io.jfabric.spi.Traits;
+import java.util.List;
 import java.util.Map;
-import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.Set;
 import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
 
@@ -39,10 +40,9 @@ final class UcxDomain implements Domain {
   /** With UCX's default queues, a connected worker on Soft-RoCE locks 56 MiB. */
   private static final long RDMA_WORKER_BYTES = 64 << 20;
 
-  private static final AtomicBoolean WARNED = new AtomicBoolean();
-
   private final Host host = NativeHost.instance();
-  private final Quirks quirks = new Quirks(Library.version(), System.getenv().keySet());
+  private final Quirks quirks;
+  private final Workarounds workarounds;
   private final GpuSupport gpu;
   private final Kind kind;
   private final String where;
@@ -62,23 +62,27 @@ final class UcxDomain implements Domain {
     where = kind.transport() + " on " + Text.printable(device);
     livenessMillis = Math.min(settings.get(Option.LIVENESS_TIMEOUT).toMillis(), Integer.MAX_VALUE);
     handshakeMillis = Math.min(settings.get(Option.CONNECT_TIMEOUT).toMillis(), Integer.MAX_VALUE);
-    if (!quirks.installWorkarounds() && !WARNED.getAndSet(true)) {
-      System.getLogger("io.jfabric")
-          .log(
-              System.Logger.Level.WARNING,
-              "jfabric cannot work around the known bugs of this build of UCX "
-                  + Library.versionText()
-                  + ", which may abort the process when a connection breaks. Use UCX 1.13 to 1.22,"
-                  + " or an ofi transport.");
-    }
+    quirks = new Quirks(kind, Library.version(), System.getenv(), settings);
+    workarounds = new Workarounds(kind, quirks, settings);
+    List<String> devices =
+        kind == Kind.RDMA
+            ? new RdmaLanes(settings).ports(device, transport -> Devices.of("ib", transport))
+            : List.of(device);
+    Set<String> active = workarounds.install();
     handle =
-        jf_ucx_domain_open(configuration(device, settings), quirks.maxFragment(kind), gpu.cuda);
+        jf_ucx_domain_open(
+            configuration(devices, active),
+            quirks.maxFragment(active),
+            gpu.cuda,
+            workarounds.areAllowed());
     if (handle < 0) {
       throw unavailable("Cannot open " + where, "ucp_init", handle);
     }
     try {
       String wireProtocol =
-          quirks.wireProtocol(kind) + (binding != null && binding.isIpv6() ? "/ipv6" : "");
+          quirks.wireProtocol()
+              + (binding != null && binding.isIpv6() ? "/ipv6" : "")
+              + quirks.tuning();
       traits =
           new Traits(
               wireProtocol,
@@ -109,7 +113,7 @@ final class UcxDomain implements Domain {
   public Port openPort(String name, int slots) {
     long port = openWorker(name, slots, quirks.trustsActiveIds());
     try {
-      return new UcxPort(host, port, kind, ports);
+      return new UcxPort(host, port, kind, ports, workarounds, quirks.hasBitwiseAtomics());
     } catch (FabricException failure) {
       jf_ucx_port_close(port);
       throw failure;
@@ -151,13 +155,12 @@ final class UcxDomain implements Domain {
     jf_ucx_domain_close(handle);
   }
 
-  private String configuration(String device, Settings settings) {
-    String ucxDevice = kind == Kind.RDMA ? Devices.ucxRdmaName(device) : device;
-    boolean softRoce = kind == Kind.RDMA && Devices.isSoftRoce(ucxDevice);
-    Map<String, String> values = quirks.settings(kind, softRoce, settings);
-    String transports = Quirks.transports(kind, !Devices.of("sysv", "sysv").isEmpty());
+  private String configuration(List<String> devices, Set<String> active) {
+    boolean softRoce = kind == Kind.RDMA && devices.stream().anyMatch(Devices::isSoftRoce);
+    Map<String, String> values = quirks.settings(softRoce, active);
+    String transports = quirks.transports(!Devices.of("sysv", "sysv").isEmpty());
     values.put("TLS", transports + gpu.transports);
-    values.put("NET_DEVICES", kind == Kind.SHM ? "all" : ucxDevice);
+    values.put("NET_DEVICES", kind == Kind.SHM ? "all" : String.join(",", devices));
     if (binding != null) {
       binding.configure(values);
     }

@@ -40,11 +40,21 @@ final class UcxPort implements Port {
   private final long port;
   private final Kind kind;
   private final PortRange ipPorts;
+  private final Workarounds workarounds;
+  private final boolean bitwiseAtomics;
   private final byte[] address;
   private final CompletionReader records;
   private final List<UcxListener> listeners = new ArrayList<>();
 
-  UcxPort(Host host, long port, Kind kind, PortRange ipPorts) {
+  UcxPort(
+      Host host,
+      long port,
+      Kind kind,
+      PortRange ipPorts,
+      Workarounds workarounds,
+      boolean bitwiseAtomics) {
+    this.workarounds = workarounds;
+    this.bitwiseAtomics = bitwiseAtomics;
     this.kind = kind;
     this.port = port;
     this.ipPorts = ipPorts;
@@ -90,6 +100,7 @@ final class UcxPort implements Port {
 
   @Override
   public NativeListener listen(InetSocketAddress local, int number) {
+    workarounds.installForListener();
     return new UcxListener(port, local, ipPorts, number, listeners);
   }
 
@@ -263,7 +274,7 @@ final class UcxPort implements Port {
 
   @Override
   public boolean hasBitwiseAtomics() {
-    return UcxDatapath.jf_ucx_has_bitwise_atomics() != 0;
+    return bitwiseAtomics;
   }
 
   @Override

@@ -2,12 +2,15 @@ package io.jfabric.internal.format;
 
 import io.jfabric.internal.text.Text;
 import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.List;
 
 /**
  * What must be equal for two workers to talk. Immutable.
  *
  * @param transport such as {@code ofi:tcp}
- * @param wireProtocol the library's protocol under that name
+ * @param wireProtocol the library's protocol under that name, then a space before each setting that
+ *     must agree
  */
 public record Dialect(String transport, String wireProtocol) {
   /** Reads what {@link #write} wrote. */
@@ -31,7 +34,21 @@ public record Dialect(String transport, String wireProtocol) {
       return "the peer uses the transport %s and this side %s. Set the option transport alike on both."
           .formatted(Text.printable(peer.transport), transport);
     }
+    if (words().get(0).equals(peer.words().get(0))) {
+      return "the peer runs with %s and this side with %s. Set that alike on both."
+          .formatted(peer.settingsBeyond(this), settingsBeyond(peer));
+    }
     return "the peer's %s transport speaks %s and this side's %s. Give both the same library version and options."
         .formatted(transport, Text.printable(peer.wireProtocol), wireProtocol);
+  }
+
+  private List<String> words() {
+    return List.of(wireProtocol.split(" ", -1));
+  }
+
+  private String settingsBeyond(Dialect other) {
+    List<String> own = new ArrayList<>(words());
+    own.removeAll(other.words());
+    return own.isEmpty() ? "the default" : Text.printable(String.join(" ", own));
   }
 }

@@ -8,8 +8,9 @@ import java.util.concurrent.atomic.AtomicLong;
  * buffers, they cause a collection once they amount to the size of the heap. Thread-safe.
  */
 final class Garbage {
-  private static final Cleaner CLEANER =
-      Cleaner.create(cleaning -> new Thread(null, cleaning, "jfabric-cleaner", 0, false));
+  /** The JDK's own thread: one of ours would inherit the class loader, and keep it for ever. */
+  private static final Cleaner CLEANER = Cleaner.create();
+
   private static final long ALLOWANCE = Math.min(Runtime.getRuntime().maxMemory(), 1L << 40);
 
   /** An eighth of the usual {@code vm.max_map_count}, at which the JVM dies. */

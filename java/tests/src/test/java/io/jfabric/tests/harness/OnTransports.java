@@ -34,6 +34,9 @@ public @interface OnTransports {
   /** Leaves out transports whose name contains one of these. Say why in a comment. */
   String[] except() default {};
 
+  /** Left out of the runs without {@link Suite#hasWorkarounds}: it meets a bug of the library. */
+  boolean needsWorkarounds() default false;
+
   /** Runs on the first such transport alone, for behaviour in which the transport has no part. */
   boolean once() default false;
 

@@ -13,6 +13,7 @@ public record Setup(Map<String, String> options) implements Serializable {
     Setup setup =
         new Setup(Map.of())
             .with(Option.TRANSPORT, transport)
+            .with(Option.WORKAROUNDS, Suite.wantsWorkarounds())
             .with(Option.TIMEOUT, Suite.patience())
             .with(Option.CONNECT_TIMEOUT, Suite.seconds(10))
             .with(Option.LIVENESS_TIMEOUT, Suite.seconds(10))

@@ -13,6 +13,8 @@ import java.util.List;
  *   <li>{@code timeScale}: multiplies deadlines, for a slow machine.
  *   <li>{@code loadScale}: multiplies large counts and sizes; below 1 for a slow machine.
  *   <li>{@code soak}: full counts on every transport, however long that takes.
+ *   <li>{@code workarounds}: false turns the option of that name off.
+ *   <li>{@code library}: {@code symbolic} for a UCX that was linked with -Bsymbolic-functions.
  * </ul>
  */
 public final class Suite {
@@ -37,6 +39,21 @@ public final class Suite {
   /** Whether slow tests run at their full counts. */
   public static boolean isSoak() {
     return Boolean.parseBoolean(setting("soak", "false"));
+  }
+
+  /** Whether the option {@code workarounds} is on. */
+  public static boolean wantsWorkarounds() {
+    return Boolean.parseBoolean(setting("workarounds", "true"));
+  }
+
+  /** How UCX was built; empty for the usual way. */
+  public static String library() {
+    return setting("library", "");
+  }
+
+  /** Whether every workaround is expected to be active. */
+  public static boolean hasWorkarounds() {
+    return wantsWorkarounds() && !library().equals("symbolic");
   }
 
   /** A time, stretched for this machine. */

@@ -21,6 +21,8 @@ public final class Boot {
     for (Map.Entry<String, String> setting : library.environmentDefaults()) {
       setEnvIfUnset(setting.getKey(), setting.getValue());
     }
+    // UCX reads its variables as it loads, and the loader's errors are matched in English.
+    long locale = NativeBoot.jf_locale_use_c();
     // The defaults are not enough: the user may have overridden them.
     try (SignalHandlers saved = SignalHandlers.save()) {
       try {
@@ -34,6 +36,8 @@ public final class Boot {
         }
         JniLibrary.load(preset);
       }
+    } finally {
+      NativeBoot.jf_locale_restore(locale);
     }
   }
 
@@ -57,7 +61,7 @@ public final class Boot {
     }
     int result = NativeBoot.jf_setenv_if_unset(name, value);
     if (result < 0) {
-      throw new OutOfMemoryError("Cannot set " + name + " (setenv: errno " + -result + ")");
+      throw new OutOfMemoryError("Cannot set " + name + " (errno " + -result + ")");
     }
     return result == 1;
   }

@@ -24,6 +24,10 @@ public class BootPreset {
     if (Loader.isLoadLibraries()) {
       JavaCppSettings.applyDefaults();
       JniLibrary.load(BootPreset.class);
+      ClassLoader own = BootPreset.class.getClassLoader();
+      if (own == Loader.class.getClassLoader() && own != ClassLoader.getSystemClassLoader()) {
+        PointerCollector.takeOver();
+      }
     }
   }
 

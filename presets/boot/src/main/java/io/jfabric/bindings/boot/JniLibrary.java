@@ -37,7 +37,9 @@ final class JniLibrary {
               + ". Add the jfabric-bindings jars with that classifier, or build jfabric on this"
               + " platform; it runs on Linux only.");
     }
-    if (!url.getProtocol().equals("file") || !loadInPlace(toPath(url))) {
+    // The JVM gives a file to one class loader only.
+    boolean isOnlyCopy = preset.getClassLoader() == ClassLoader.getSystemClassLoader();
+    if (!isOnlyCopy || !url.getProtocol().equals("file") || !loadInPlace(toPath(url))) {
       inPrivateFolder(file, folder -> loadCopy(url, folder.resolve(file)));
     }
   }
