@@ -41,7 +41,7 @@ final class GpuSupport {
     if (cuda != 0
         && !(jf_ucx_cuda_holds(cuda, address) && jf_ucx_cuda_holds(cuda, address + length - 1))) {
       throw new IllegalArgumentException(
-          ("The %d bytes at 0x%x are not memory of %s. Check the address and the length, or open a"
+          ("The %s bytes at 0x%x are not memory of %s. Check the address and the length, or open a"
                   + " fabric whose option gpu names their GPU.")
               .formatted(length, address, gpu));
     }

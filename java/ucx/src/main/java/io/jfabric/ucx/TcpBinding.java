@@ -47,7 +47,7 @@ final class TcpBinding {
             .count();
     if (count > MOST_INTERFACES && Library.version() < Library.version(1, 22)) {
       throw new UnavailableException(
-          "UCX %s would hang on this host's %d network interfaces. Use ofi:tcp, or UCX 1.22."
+          "UCX %s would hang on this host's %s network interfaces. Use ofi:tcp, or UCX 1.22."
               .formatted(Library.versionText(), count));
     }
   }

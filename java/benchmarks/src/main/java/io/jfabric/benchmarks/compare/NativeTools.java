@@ -78,10 +78,10 @@ final class NativeTools implements Contestant {
 
   private Sample ucxPerftest(String test, long iterations) throws IOException {
     int port = Lab.freePort();
-    List<String> server = words("ucx_perftest -p %d", port);
+    List<String> server = words("ucx_perftest -p %s", port);
     List<String> client =
         words(
-            "ucx_perftest 127.0.0.1 -p %d -t %s -s %d -O %d -n %d -w %d -R 99 -f -v%s",
+            "ucx_perftest 127.0.0.1 -p %s -t %s -s %s -O %s -n %s -w %s -R 99 -f -v%s",
             port,
             test,
             workload.size(),
@@ -111,7 +111,7 @@ final class NativeTools implements Contestant {
     command.add(lab.twins().resolve(workload.isUcx() ? "ucx_twin" : "ofi_twin").toString());
     command.addAll(
         words(
-            "%s %s %d 0 %d %s %d %d",
+            "%s %s %s 0 %s %s %s %s",
             workload.transport(),
             workload.test(),
             workload.size(),

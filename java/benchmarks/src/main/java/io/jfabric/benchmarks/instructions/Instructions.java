@@ -14,6 +14,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Locale;
 import java.util.Objects;
 import java.util.concurrent.Callable;
 import picocli.CommandLine;
@@ -211,7 +212,7 @@ public final class Instructions implements Callable<Integer> {
     List<Operation> sorted =
         operations.stream().sorted(Comparator.comparingLong(Operation::total)).toList();
     System.out.printf(
-        "%s on %s, %d bytes, Java %s: the median of %d operations, of %d to %d instructions%n",
+        "%s on %s, %s bytes, Java %s: the median of %s operations, of %s to %s instructions%n",
         test,
         transport,
         size,
@@ -222,6 +223,7 @@ public final class Instructions implements Callable<Integer> {
     Tables tables = new Tables(sorted.get(sorted.size() / 2));
     tables.byPart();
     System.out.printf(
+        Locale.ROOT,
         "Mean: %.0f, of which Java %.0f%n",
         sorted.stream().mapToLong(Operation::total).average().orElseThrow(),
         sorted.stream().mapToLong(each -> each.total(Part.JAVA)).average().orElseThrow());

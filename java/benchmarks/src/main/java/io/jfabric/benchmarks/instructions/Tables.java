@@ -49,7 +49,7 @@ final class Tables {
         end++;
       }
       System.out.printf(
-          "%s%5d  %s%n",
+          "%s%5s  %s%n",
           step.isEntry() ? "\n" : "", end - first, String.join(" > ", step.code().frames()));
     }
   }
@@ -59,9 +59,9 @@ final class Tables {
   }
 
   private void row(String name, Predicate<Step> which) {
-    System.out.printf("%7d", operation.count(which.and(Step::counts)));
+    System.out.printf("%7s", operation.count(which.and(Step::counts)));
     for (Call call : Call.values()) {
-      System.out.printf("%8d", operation.count(which.and(step -> step.call() == call)));
+      System.out.printf("%8s", operation.count(which.and(step -> step.call() == call)));
     }
     System.out.println("  " + name);
   }

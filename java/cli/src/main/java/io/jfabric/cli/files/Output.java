@@ -218,7 +218,7 @@ public final class Output {
     long room = store.getUnallocatedSpace();
     if (store.getTotalSpace() > 0 && room < bytes) {
       throw new IOException(
-          "the disk is too full, with %d bytes free for %d more of %s"
+          "the disk is too full, with %s bytes free for %s more of %s"
               .formatted(room, bytes, Disk.name(file)));
     }
   }

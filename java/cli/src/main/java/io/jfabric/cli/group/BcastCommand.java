@@ -85,7 +85,7 @@ public final class BcastCommand implements Runnable {
     out.println(
         flags.json()
             ? result.toString()
-            : "%s on %d ranks in %s s."
+            : "%s on %s ranks in %s s."
                 .formatted(Units.size(bytes), ranks, Figures.round(seconds, 3)));
   }
 }

@@ -75,7 +75,7 @@ public final class LocalRanks {
         Process process = ended.take();
         if (process.exitValue() != 0) {
           throw Failure.running(
-              "Rank %d exited with %d%s."
+              "Rank %s exited with %s%s."
                   .formatted(
                       ranks.indexOf(process),
                       process.exitValue(),

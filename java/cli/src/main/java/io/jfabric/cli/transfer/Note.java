@@ -64,7 +64,7 @@ record Note(Note.Step step, long first, long second, int third, String text) {
 
   static Failure foreign() {
     return Failure.running(
-        "The peer does not speak version %d of the file transfer. Run one release on both sides."
+        "The peer does not speak version %s of the file transfer. Run one release on both sides."
             .formatted(VERSION));
   }
 

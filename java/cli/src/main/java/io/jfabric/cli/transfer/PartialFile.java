@@ -85,7 +85,7 @@ final class PartialFile implements Store {
     ByteBuffer header = Disk.read(journal, 0, little(HEADER), HEADER);
     if (header.getInt(0) == MAGIC && header.getInt(4) != VERSION) {
       throw Failure.running(
-          "%s has version %d, and this release reads %d. Remove it to start over."
+          "%s has version %s, and this release reads %s. Remove it to start over."
               .formatted(Disk.name(journalPath), header.getInt(4), VERSION));
     }
     Offer offer = new Offer(header.getLong(8), header.getLong(16), header.getInt(24));

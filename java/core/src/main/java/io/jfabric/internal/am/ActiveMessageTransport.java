@@ -87,7 +87,7 @@ public abstract class ActiveMessageTransport extends Driver {
     Dispatcher.checkId(id);
     if (header.length > largestHeader) {
       throw new IllegalArgumentException(
-          "A header has at most %d bytes, not %d. Put the rest in the payload."
+          "A header has at most %s bytes, not %s. Put the rest in the payload."
               .formatted(largestHeader, header.length));
     }
     MemorySlice memory = buffers.source(payload, offset, length);

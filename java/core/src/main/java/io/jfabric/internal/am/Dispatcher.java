@@ -111,7 +111,7 @@ public final class Dispatcher {
     if (!reportedIds.get(slot)) {
       reportedIds.set(slot);
       Log.warn(
-          "Worker %s dropped an active message from %s, since id %d has no handler. Set one with onActiveMessage. Further ones are only counted."
+          "Worker %s dropped an active message from %s, since id %s has no handler. Set one with onActiveMessage. Further ones are only counted."
               .formatted(
                   config.label,
                   arrival.sender == null ? "a peer" : arrival.sender.name,

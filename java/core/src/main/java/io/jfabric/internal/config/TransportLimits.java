@@ -67,7 +67,7 @@ public final class TransportLimits {
   public void checkLength(long length) {
     if (length > maxMessageBytes) {
       throw new IllegalArgumentException(
-          "A message on %s has at most %d bytes, not %d. Split it, or use put, get or a stream."
+          "A message on %s has at most %s bytes, not %s. Split it, or use put, get or a stream."
               .formatted(transport, maxMessageBytes, length));
     }
   }

@@ -270,7 +270,7 @@ public final class Connection extends Peer {
   public String describe(Port port) {
     boolean known = handle != Events.NO_PEER && !isDown();
     String path = known ? port.describePeer(handle).strip().replaceAll("\\s+", " ") : "";
-    return "Endpoint to %s, %s, %s, %d operations unfinished%s"
+    return "Endpoint to %s, %s, %s, %s operations unfinished%s"
         .formatted(name, words(), config.transport, outgoing, path.isEmpty() ? "" : "; " + path);
   }
 

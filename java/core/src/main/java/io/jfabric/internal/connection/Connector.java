@@ -293,7 +293,7 @@ public final class Connector {
   private void checkRoom() {
     if (!connections.hasRoom()) {
       throw new BackPressureException(
-          "Worker %s has %d endpoints, which is its %s. Close some, or raise that option."
+          "Worker %s has %s endpoints, which is its %s. Close some, or raise that option."
               .formatted(config.label, connections.count(), Option.WORKER_MAX_ENDPOINTS));
     }
   }

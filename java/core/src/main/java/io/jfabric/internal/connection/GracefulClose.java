@@ -208,7 +208,7 @@ public final class GracefulClose extends Driver {
     } else {
       outcome =
           new TimedOutException(
-              "Closing the endpoint to %s timed out with %d operations unfinished, and was forced. The peer's worker must poll for a graceful close."
+              "Closing the endpoint to %s timed out with %s operations unfinished, and was forced. The peer's worker must poll for a graceful close."
                   .formatted(connection.name, connection.outgoing));
       stop(connection.cancellation("closed"));
     }

@@ -153,7 +153,7 @@ final class ClientConnection extends ControlConnection {
     }
     fail(
         unavailable(
-            "the listener speaks protocol version %d, and this side %d. Upgrade the older jfabric."
+            "the listener speaks protocol version %s, and this side %s. Upgrade the older jfabric."
                 .formatted(version, Frame.VERSION)));
   }
 

@@ -122,7 +122,7 @@ public final class WorkerMemory {
   public <T> T withCopy(long length, Function<MemorySlice, T> user) {
     if (length > copyLimit) {
       throw new IllegalArgumentException(
-          "%d bytes are too many to copy: %s is %s. Use one region, or raise that option."
+          "%s bytes are too many to copy: %s is %s. Use one region, or raise that option."
               .formatted(length, Option.COPY_LIMIT, Units.size(copyLimit)));
     }
     MemorySlice copy = bounce(length);

@@ -62,11 +62,11 @@ public final class Admission {
     crowding = null;
     if (peer != null) {
       return new BackPressureException(
-          "Too many operations towards %s: %d are pending and %d in quarantine, and the rest of %s is kept for other peers. Poll until some have ended, or abort the endpoint if that peer does not answer."
+          "Too many operations towards %s: %s are pending and %s in quarantine, and the rest of %s is kept for other peers. Poll until some have ended, or abort the endpoint if that peer does not answer."
               .formatted(peer.name, peer.outgoing, peer.abandoned, Option.WORKER_MAX_OPERATIONS));
     }
     return new BackPressureException(
-        "Too many operations: %d are pending and %d in quarantine, and %s is %d. Poll until some have ended, or raise that option."
+        "Too many operations: %s are pending and %s in quarantine, and %s is %s. Poll until some have ended, or raise that option."
             .formatted(counters.pending, quarantined, boundReached, config.option(boundReached)));
   }
 

@@ -29,7 +29,7 @@ public final class Failures {
           new CancelledException(subject(op) + " was cancelled.", call, code, null);
       case Status.TRUNCATED ->
           new TruncatedException(
-              "The message%s was truncated: the buffer has %d bytes%s. Receive into a larger one, or probe for the size."
+              "The message%s was truncated: the buffer has %s bytes%s. Receive into a larger one, or probe for the size."
                   .formatted(
                       length > op.length ? " of " + length + " bytes" : "", op.length, detail),
               call,

@@ -72,7 +72,7 @@ final class RemoteRegionImpl implements RemoteRegion {
     }
     if (offset < 0 || offset > length - bytes) {
       throw new IndexOutOfBoundsException(
-          "%d bytes at offset %d are out of bounds for a remote region of %d bytes."
+          "%s bytes at offset %s are out of bounds for a remote region of %s bytes."
               .formatted(bytes, offset, length));
     }
   }
@@ -96,7 +96,7 @@ final class RemoteRegionImpl implements RemoteRegion {
     }
     if (((skew + offset) & (width - 1)) != 0) {
       throw new IllegalArgumentException(
-          "An atomic operation needs %d aligned bytes, and offset %d of this remote region is %d past such a place."
+          "An atomic operation needs %s aligned bytes, and offset %s of this remote region is %s past such a place."
               .formatted(width, offset, (skew + offset) % width));
     }
   }

@@ -47,7 +47,7 @@ public record Envelope(String magic, int version, String what, String source) {
     }
     if (bytes[head] != version) {
       throw new IllegalArgumentException(
-          "These bytes are %s of format version %d, and this jfabric reads version %d. Use the same release on both sides."
+          "These bytes are %s of format version %s, and this jfabric reads version %s. Use the same release on both sides."
               .formatted(what, bytes[head] & 0xff, version));
     }
     ByteBuffer in = ByteBuffer.wrap(bytes).order(ByteOrder.LITTLE_ENDIAN);

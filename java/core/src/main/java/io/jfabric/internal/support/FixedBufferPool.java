@@ -56,7 +56,7 @@ public final class FixedBufferPool<B> {
 
   @Override
   public String toString() {
-    return "%d buffers of %d bytes, %d free"
+    return "%s buffers of %s bytes, %s free"
         .formatted(slabs.size() * buffersPerSlab, bufferBytes, free.size());
   }
 }

@@ -26,7 +26,7 @@ final class Diagnostics {
     CompletableFuture<String> answer = new CompletableFuture<>();
     engine.poller.inbox.post(() -> answer.complete(engine.worker.describe() + owner));
     String silence =
-        "%s did not poll within %d ms, and has %d endpoints and about %d pending requests%s"
+        "%s did not poll within %s ms, and has %s endpoints and about %s pending requests%s"
             .formatted(
                 engine.worker,
                 PATIENCE_MILLIS,

@@ -149,7 +149,7 @@ final class EventLoopImpl implements EventLoop {
     } else if (!tasks.offer(task)) {
       future.completeExceptionally(
           new BackPressureException(
-              "%d tasks wait for the event loop, which is its %s. Submit fewer at once, or raise that option."
+              "%s tasks wait for the event loop, which is its %s. Submit fewer at once, or raise that option."
                   .formatted(engine.fabric.option(Option.LOOP_QUEUE), Option.LOOP_QUEUE)));
     } else if (engine.guard.isCloseRequested() && tasks.remove(task)) {
       // The loop may have emptied its queue for the last time already.

@@ -65,7 +65,7 @@ final class MemoryDomain implements Domain {
       GpuAllocation gpu = GpuAllocation.holding(wire, address, length);
       if (type == MemoryType.HOST ? GpuAllocation.isGpuAddress(address) : gpu == null) {
         throw new IllegalArgumentException(
-            "The %d bytes at 0x%x are not %s memory. On this network, a GPU's is from allocateOnGpu."
+            "The %s bytes at 0x%x are not %s memory. On this network, a GPU's is from allocateOnGpu."
                 .formatted(length, address, type));
       }
       openRegistrations++;

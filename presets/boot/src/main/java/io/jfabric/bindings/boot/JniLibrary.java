@@ -65,8 +65,11 @@ final class JniLibrary {
       try {
         Path folder = Files.createTempDirectory(Path.of(place).toAbsolutePath(), "jfabric-");
         try {
-          unpacker.unpackInto(folder);
-          return;
+          if (allowsExecution(folder)) {
+            unpacker.unpackInto(folder);
+            return;
+          }
+          failures.append("; ").append(place).append(" is noexec");
         } finally {
           // This removes an empty folder only.
           folder.toFile().delete();
@@ -89,6 +92,16 @@ final class JniLibrary {
             + ". Set -Djava.io.tmpdir to a folder that is writable and not mounted noexec.");
   }
 
+  /** Asked beforehand, since the dynamic linker's own refusal is in the user's language. */
+  private static boolean allowsExecution(Path folder) throws IOException {
+    Path probe = Files.createFile(folder.resolve("probe"));
+    try {
+      return !probe.toFile().setExecutable(true) || Files.isExecutable(probe);
+    } finally {
+      Files.delete(probe);
+    }
+  }
+
   static void copy(URL url, Path file) throws IOException {
     try (InputStream in = url.openStream()) {
       Files.copy(in, file);
@@ -101,10 +114,7 @@ final class JniLibrary {
       System.load(file.toString());
       return true;
     } catch (UnsatisfiedLinkError e) {
-      if (!String.valueOf(e.getMessage()).contains(file.getFileName() + ": " + NO_EXECUTION)) {
-        throw e;
-      }
-      return false;
+      return false; // If the cause is another, a copy fails with it too.
     }
   }
 

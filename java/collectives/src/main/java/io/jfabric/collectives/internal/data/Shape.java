@@ -55,7 +55,7 @@ public abstract class Shape implements Layout {
   public static Shape indexed(Slice memory, long[] offsets, long[] lengths) {
     if (offsets.length != lengths.length) {
       throw new IllegalArgumentException(
-          "There are %d offsets, but %d lengths.".formatted(offsets.length, lengths.length));
+          "There are %s offsets, but %s lengths.".formatted(offsets.length, lengths.length));
     }
     return parts(
         IntStream.range(0, offsets.length)
@@ -67,11 +67,11 @@ public abstract class Shape implements Layout {
   public static Shape strided(Slice memory, long offset, long blocks, long length, long stride) {
     if (blocks < 0 || length < 0 || stride < length) {
       throw new IllegalArgumentException(
-          "%d blocks of %d bytes cannot lie %d bytes apart.".formatted(blocks, length, stride));
+          "%s blocks of %s bytes cannot lie %s bytes apart.".formatted(blocks, length, stride));
     }
     if (blocks > 1 && stride > memory.length() / (blocks - 1)) {
       throw new IndexOutOfBoundsException(
-          "%d blocks, %d bytes apart, do not lie in a slice of %d."
+          "%s blocks, %s bytes apart, do not lie in a slice of %s."
               .formatted(blocks, stride, memory.length()));
     }
     Slice span = onHost(memory).slice(offset, blocks == 0 ? 0 : (blocks - 1) * stride + length);

@@ -219,7 +219,7 @@ final class Broadcast extends Task {
       fail(
           Fault.of(
               group.rank(),
-              "passed %d bytes to a broadcast of %d from rank %d."
+              "passed %s bytes to a broadcast of %s from rank %s."
                   .formatted(data.length(), start.size, root)));
       return true;
     }

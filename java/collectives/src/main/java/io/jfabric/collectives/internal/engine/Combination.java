@@ -103,7 +103,7 @@ final class Combination extends Task {
         fail(
             Fault.of(
                 group.rankOf(neighbours.children.get(child)),
-                "passed %d bytes, and rank %d passed %d."
+                "passed %s bytes, and rank %s passed %s."
                     .formatted(theirs.length, group.rank(), value.length)));
         return false;
       }

@@ -91,7 +91,7 @@ final class ParcelBroadcast {
         placer.apply(Arrays.copyOfRange(head, in.position(), head.length), lengths.clone());
     if (buffers.size() != lengths.length) {
       throw new IllegalArgumentException(
-          "It has %d attachments, not %d.".formatted(lengths.length, buffers.size()));
+          "It has %s attachments, not %s.".formatted(lengths.length, buffers.size()));
     }
     return Shape.parts(
         IntStream.range(0, lengths.length)

@@ -195,7 +195,7 @@ abstract class Task extends OneShotCompletion<Collective> implements Collective 
 
   @Override
   protected final String overdue(String time) {
-    return "Collective %d has not completed within %s on rank %d, whose neighbours are %s. Have all ranks called it, with the same root?"
+    return "Collective %s has not completed within %s on rank %s, whose neighbours are %s. Have all ranks called it, with the same root?"
         .formatted(
             sequence, time, group.rank(), neighbours.all.stream().map(group::rankOf).toList());
   }

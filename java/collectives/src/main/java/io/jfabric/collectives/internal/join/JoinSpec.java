@@ -13,7 +13,7 @@ public record JoinSpec(int rank, int size, String rendezvous) {
   public JoinSpec {
     if (size < 1 || size > MOST_RANKS || rank < 0 || rank >= size) {
       throw new IllegalArgumentException(
-          "There is no rank %d in a group of %d. Ranks count from 0, and a group has 1 to %d."
+          "There is no rank %s in a group of %s. Ranks count from 0, and a group has 1 to %s."
               .formatted(rank, size, MOST_RANKS));
     }
     if (size > 1 && !rendezvous.startsWith(Rendezvous.FILE)) {

@@ -109,7 +109,7 @@ public final class Rendezvous {
             .mapToObj(String::valueOf)
             .collect(Collectors.joining(", ", "", ranks.length > RANKS_NAMED ? " and more" : ""));
     return new GroupException(
-        "%s %s of %d did not come to %s in time (%s).%s"
+        "%s %s of %s did not come to %s in time (%s).%s"
             .formatted(
                 ranks.length == 1 ? "Rank" : "Ranks",
                 names,

@@ -231,7 +231,7 @@ final class RendezvousServer {
         objection = "Rank 0 runs another release. Run the same one on every rank.";
       } else if (theirSize != size || theirRank <= 0 || theirRank >= size) {
         objection =
-            "Rank %d expects a group of %d, and rank 0 one of %d."
+            "Rank %s expects a group of %s, and rank 0 one of %s."
                 .formatted(theirRank, theirSize, size);
       } else if (joined.containsKey(theirRank)) {
         objection = "Another process has joined as rank " + theirRank + ".";

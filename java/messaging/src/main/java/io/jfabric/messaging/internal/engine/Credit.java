@@ -70,7 +70,7 @@ final class Credit {
 
   @Override
   public String toString() {
-    return "credit: %d of %d spent, %d of %d held"
+    return "credit: %s of %s spent, %s of %s held"
         .formatted(spent - regained, theirWindow, held(), myWindow);
   }
 }

@@ -215,7 +215,7 @@ public final class Engine implements Messenger, Reactor {
   void checkRoom(int pending, String what) {
     if (pending >= limits.maxPending) {
       throw new BackPressureException(
-          "%d %s are pending (%s). Let some complete first."
+          "%s %s are pending (%s). Let some complete first."
               .formatted(pending, what, MessengerOptions.MAX_PENDING));
     }
   }

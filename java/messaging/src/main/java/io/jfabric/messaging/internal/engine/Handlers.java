@@ -41,7 +41,7 @@ final class Handlers {
 
   static IllegalArgumentException wrongType(int type) {
     return new IllegalArgumentException(
-        "The type is %d, and must be from 0 to %d. Higher ones are jfabric's own."
+        "The type is %s, and must be from 0 to %s. Higher ones are jfabric's own."
             .formatted(type, Messenger.MAX_TYPE));
   }
 

@@ -90,7 +90,7 @@ final class Inbox {
     if (arrival.size > room) {
       receiver.giveUp(
           new TruncatedException(
-              "The %s got %d bytes for a buffer of %d. Pass a larger one."
+              "The %s got %s bytes for a buffer of %s. Pass a larger one."
                   .formatted(receiver, arrival.size, room)));
     } else {
       arrival.landIn(receiver.target(), 0);

@@ -153,7 +153,7 @@ final class Matcher {
       }
       Engine.LOG.log(
           Level.WARNING,
-          "Dropping %d messages of %s, which has ended: nobody has received them. Receive them sooner, close the peer, or raise %s."
+          "Dropping %s messages of %s, which has ended: nobody has received them. Receive them sooner, close the peer, or raise %s."
               .formatted(oldest.getValue().messages, peer, MessengerOptions.WINDOW));
       peerEnded(peer, peer.ending(), 0);
     }

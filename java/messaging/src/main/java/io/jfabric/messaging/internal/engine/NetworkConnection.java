@@ -197,7 +197,7 @@ final class NetworkConnection extends RailConnection {
 
   @Override
   public String toString() {
-    return "%s: %s, %d Mbit/s in, %d Mbit/s out, %d pieces in flight"
+    return "%s: %s, %s Mbit/s in, %s Mbit/s out, %s pieces in flight"
         .formatted(
             rail(),
             up ? "up" : "connecting",

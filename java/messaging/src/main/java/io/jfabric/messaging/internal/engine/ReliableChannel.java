@@ -379,7 +379,7 @@ final class ReliableChannel {
 
   @Override
   public String toString() {
-    return "frames: %d unsent, %d unacknowledged, %d early"
+    return "frames: %s unsent, %s unacknowledged, %s early"
         .formatted(unsent.size(), unacknowledged.size(), early.size());
   }
 

@@ -295,9 +295,8 @@ final class Routes {
     if (cause instanceof PeerLostException lost && lost.isGraceful()) {
       return true;
     }
-    // The JDK tells a refusal from a host that is down only by the text.
     return cause.getCause() instanceof ConnectException failed
-        && String.valueOf(failed.getMessage()).contains("refused")
+        && ConnectionRefusal.is(failed)
         && (route.answered || peer.remoteAddress().host() == HostId.LOCAL.value());
   }
 

@@ -524,7 +524,7 @@ public final class Session implements Peer {
     Objects.checkFromIndexSize(offset, length, Engine.onHost(message).length());
     if (length > outbox.eagerLimit()) {
       throw new IllegalArgumentException(
-          "trySendMessage takes up to %d bytes (%s), not %d. Call sendMessage instead."
+          "trySendMessage takes up to %s bytes (%s), not %s. Call sendMessage instead."
               .formatted(outbox.eagerLimit(), MessengerOptions.EAGER_LIMIT, length));
     }
     if (ending != null) {

@@ -426,7 +426,7 @@ public final class Engine implements ZeroCopy {
     }
     if (room < length) {
       throw new IllegalArgumentException(
-          "The destination has %d bytes, and the source %d. Describe a larger one."
+          "The destination has %s bytes, and the source %s. Describe a larger one."
               .formatted(room, length));
     }
     if (!put && mine.readOnly) {

@@ -247,19 +247,19 @@ final class Parcels {
       long[] lengths = lengths();
       if (chosen.size() != lengths.length) {
         throw new IllegalArgumentException(
-            "The parcel has %d attachments, not %d.".formatted(lengths.length, chosen.size()));
+            "The parcel has %s attachments, not %s.".formatted(lengths.length, chosen.size()));
       }
       List<Slice> cut = new ArrayList<>();
       for (Slice buffer : chosen) {
         long length = lengths[cut.size()];
         if (buffer.length() < length || buffer.isReadOnly()) {
           throw new IllegalArgumentException(
-              "Attachment %d has %d bytes, and cannot land in %s."
+              "Attachment %s has %s bytes, and cannot land in %s."
                   .formatted(cut.size(), length, buffer));
         }
         if (buffer.memoryType() != MemoryType.HOST) {
           throw new IllegalArgumentException(
-              "Attachment %d cannot land in %s memory. Accept it in host memory, and copy it."
+              "Attachment %s cannot land in %s memory. Accept it in host memory, and copy it."
                   .formatted(cut.size(), buffer.memoryType()));
         }
         cut.add(buffer.slice(0, length));
