@@ -20,6 +20,7 @@ import io.jfabric.internal.op.Failures;
 import io.jfabric.internal.op.Operations;
 import io.jfabric.internal.poll.Poller;
 import io.jfabric.internal.support.Log;
+import io.jfabric.internal.support.Timer;
 import io.jfabric.internal.text.SocketAddresses;
 import io.jfabric.spi.Port;
 import java.net.InetSocketAddress;
@@ -212,10 +213,24 @@ public final class Connector {
         direct(Origin.ADDRESS, name, null, () -> pairing.connect(peer, ordinal));
     connection.peerWorkerId = id;
     connection.link.ordinal = ordinal;
+    Timer keepalive =
+        new Timer() {
+          @Override
+          public void expire() {
+            poller.timers.schedule(this, config.livenessNanos);
+            if (connection.queue.hasPassed()) {
+              connection.link.ping();
+            }
+          }
+        };
+    if (!config.transport.isSharedMemory()) {
+      poller.timers.schedule(keepalive, config.livenessNanos);
+    }
     connection.addListener(
         new ConnectionListener() {
           @Override
           public void down(FabricException cause, boolean orderly) {
+            poller.timers.cancel(keepalive);
             pairing.taken(id, ordinal);
           }
         });

@@ -21,6 +21,10 @@ public abstract class Completion implements BooleanSupplier {
     this.owner = owner;
   }
 
+  public final ThreadOwner threadOwner() {
+    return owner;
+  }
+
   /** Polls until it has completed; false if the time was up first. */
   protected abstract boolean pollFor(long nanos);
 

@@ -48,7 +48,11 @@ public class ThreadOwner {
   }
 
   public final boolean tryClaim() {
-    return isOwner() || THREAD.compareAndSet(this, (Thread) null, Thread.currentThread());
+    return isOwner() || replace(null, Thread.currentThread());
+  }
+
+  protected final boolean replace(@Nullable Thread expected, Thread next) {
+    return THREAD.compareAndSet(this, expected, next);
   }
 
   /** Whether the calling thread passes the check though it is not the owner. */

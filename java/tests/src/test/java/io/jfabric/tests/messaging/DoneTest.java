@@ -20,8 +20,12 @@ import io.jfabric.tests.harness.Rig;
 import io.jfabric.tests.harness.Setup;
 import io.jfabric.tests.harness.Stopwatch;
 import io.jfabric.tests.harness.Suite;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.locks.LockSupport;
 
 /** A send that was reported done reaches a living receiver, whatever its sender does next. */
 class DoneTest {
@@ -92,6 +96,73 @@ class DoneTest {
     Region buffer = duo.b().allocate(1 << 20);
     assertThat(duo.toA().receive(buffer, 1).failure()).isInstanceOf(PeerLostException.class);
     Pattern.assertHolds(buffer.slice(0, duo.await(duo.toA().receive(buffer, 1)).length()), 7);
+  }
+
+  @OnTransports(only = "tcp", together = true, seconds = 120)
+  void exitSendsAgainWhatABrokenRailLost(Rig rig) throws IOException {
+    for (Leaver.Owner owner : Leaver.Owner.values()) {
+      Messenger receiver = Duo.open(rig, 1);
+      String port = String.valueOf(receiver.listen(Rig.ANY_PORT).getPort());
+      List<Long> arrived = new ArrayList<>();
+      receiver.onMessage(1, message -> arrived.add(message.payload().getLong(0)));
+      Path wait = Files.createTempFile("jfabric-wait", null);
+      Child sender =
+          rig.start(
+              Launch.java()
+                  .main(Leaver.class, rig.transport(), port, owner.name(), wait.toString()));
+      Duo.pollUntil(() -> sender.output().contains("ready"), receiver);
+
+      // The sender does not poll, so its next frame goes into the broken connection.
+      receiver.peers().get(0).restart();
+      Stopwatch watch = new Stopwatch();
+      long pause = owner.ordinal() % 2 == 0 ? 700 : 100; // After the longer one, both sides dial.
+      Duo.pollUntil(() -> watch.elapsed().toMillis() > pause, receiver);
+      Files.delete(wait);
+      Duo.pollUntil(() -> !sender.isAlive() && receiver.peers().isEmpty(), receiver);
+
+      assertThat(arrived).as("%s: %s", owner, sender.output()).containsExactly(7L);
+      sender.awaitSuccess();
+    }
+  }
+
+  /** Sends once a file has gone, and exits with its messenger open. */
+  static final class Leaver {
+
+    /** What the messenger's owner does while the JVM exits. */
+    enum Owner {
+      HAS_ENDED,
+      EXITS_IN_A_CALLBACK,
+      SLEEPS,
+      POLLS
+    }
+
+    private Leaver() {}
+
+    public static void main(String[] arguments) {
+      Owner owner = Owner.valueOf(arguments[2]);
+      Messenger messenger = Messenger.over(List.of(Setup.of(arguments[0]).open()));
+      Peer peer = messenger.connect("127.0.0.1:" + arguments[1]);
+      peer.flush().await();
+      System.out.println("ready");
+      Polling.until(() -> Files.notExists(Path.of(arguments[3])));
+      Region message = messenger.allocate(8);
+      message.putLong(0, 7);
+      while (!peer.trySendMessage(1, message, 0, 8)) {
+        messenger.poll();
+      }
+      if (owner == Owner.EXITS_IN_A_CALLBACK) {
+        peer.connected().onComplete(done -> System.exit(0));
+      } else if (owner != Owner.HAS_ENDED) {
+        new Thread(() -> System.exit(0)).start();
+      }
+      while (owner != Owner.HAS_ENDED) {
+        if (owner == Owner.SLEEPS) {
+          LockSupport.park();
+        } else {
+          messenger.waitForEvent(Suite.patience());
+        }
+      }
+    }
   }
 
   /** Sends until a send has to wait for the receiver, and leaves. */

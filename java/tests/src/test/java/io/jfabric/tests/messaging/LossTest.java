@@ -9,6 +9,7 @@ import io.jfabric.Option;
 import io.jfabric.PeerLostException;
 import io.jfabric.Region;
 import io.jfabric.TimedOutException;
+import io.jfabric.UnavailableException;
 import io.jfabric.messaging.Messenger;
 import io.jfabric.messaging.MessengerOptions;
 import io.jfabric.messaging.Operation;
@@ -52,27 +53,32 @@ class LossTest {
   }
 
   @OnTransports(only = "tcp")
-  void messagesThatEndedPeersLeaveAreBounded(Rig rig) {
-    rig.set(MessengerOptions.WINDOW, 128L << 10).set(Option.LIVENESS_TIMEOUT, Suite.seconds(1));
-    rig.set(Option.CLOSE_TIMEOUT, Suite.patience());
+  void messagesThatEndedPeersLeaveStayAndKeepNewPeersOutUntilReceived(Rig rig) {
+    rig.set(MessengerOptions.WINDOW, 128L << 10).set(Option.CLOSE_TIMEOUT, Suite.patience());
     Messenger server = Duo.open(rig, 1);
     Messenger client = Duo.open(rig, 1);
     Region message = Duo.pattern(client, 60_000, 1);
     List<Peer> ended = new ArrayList<>();
-    for (int count = 0; count < 40; count++) {
+    // Sixteen windows hold 30 of them.
+    for (int count = 0; count < 31; count++) {
       Duo duo = Duo.connect(client, server);
       duo.toB().send(message, 1).onComplete(inPoll -> duo.toB().close());
       duo.until(() -> client.peers().isEmpty() && server.peers().isEmpty());
       ended.add(duo.toA());
     }
 
-    // Sixteen windows hold 30 of them.
-    Duo.pollUntil(() -> server.describe().contains("and 30 messages wait"), server);
+    Operation refused = client.peer(server.address()).connected();
+    Duo.pollUntil(refused::isFinished, client, server);
 
-    Region buffer = server.allocate(60_000);
-    assertThat(ended.get(9).receive(buffer, 1).failure()).isInstanceOf(PeerLostException.class);
-    ended.get(10).receive(buffer, 1).await();
-    Pattern.assertHolds(buffer, 1);
+    assertThat(refused.failure())
+        .isInstanceOf(UnavailableException.class)
+        .hasMessageContaining("full");
+    for (Peer peer : ended) {
+      Region buffer = Duo.zeros(server, 60_000);
+      peer.receive(buffer, 1).await();
+      Pattern.assertHolds(buffer, 1);
+    }
+    rig.own(Duo.connect(client, server));
   }
 
   @OnTransports(once = true)

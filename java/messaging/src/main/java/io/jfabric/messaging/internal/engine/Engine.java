@@ -76,7 +76,7 @@ public final class Engine implements Messenger, Reactor {
   private final List<AddressServer> addressServers = new ArrayList<>();
   private final ArrayDeque<Runnable> events = new ArrayDeque<>();
   private final ArrayDeque<Runnable> callbacks = new ArrayDeque<>();
-  private final ThreadOwner owner = new ThreadOwner("The messenger", "Use handOver to move it.");
+  private final ExitDrain owner = new ExitDrain(this);
   private final Waiting waiting = new Waiting();
   private final long tickInterval;
 
@@ -90,6 +90,8 @@ public final class Engine implements Messenger, Reactor {
   private long nextTick;
   private int progress;
   private boolean polling;
+  private boolean borrowed;
+  private boolean wasBorrowed;
   private boolean closeAsked;
   private boolean closing;
   private boolean closed;
@@ -180,6 +182,7 @@ public final class Engine implements Messenger, Reactor {
     }
     railWorkers = rails.stream().map(RailImpl::railWorker).toList();
     workers = railWorkers.stream().map(railWorker -> railWorker.worker).toList();
+    owner.watch(rail.railWorker().worker);
     registry.updateAddress();
   }
 
@@ -243,6 +246,11 @@ public final class Engine implements Messenger, Reactor {
 
   boolean isPolling() {
     return polling;
+  }
+
+  /** Whether {@link ExitDrain} takes this turn, in which no handler may run. */
+  boolean isBorrowed() {
+    return borrowed;
   }
 
   boolean isClosing() {
@@ -329,25 +337,15 @@ public final class Engine implements Messenger, Reactor {
     progress = 0;
     turns++;
     try {
-      for (int index = 0; index < railWorkers.size(); index++) {
-        RailWorker railWorker = railWorkers.get(index);
-        progress += pollWorkers ? railWorker.poll() : 0;
-        railWorker.repost();
+      if (wasBorrowed) {
+        wasBorrowed = false;
+        registry.peers().forEach(Session::readHeldFrames);
       }
-      long before = now;
-      now = System.nanoTime();
-      clock += Math.min(now - before, 2 * tickInterval);
-      for (int left = events.size(); left > 0; left--) {
-        progress++;
-        events.remove().run();
-      }
-      deadlines.expire(now);
-      if (clock >= nextTick) {
-        tick();
-      }
+      advance(pollWorkers);
       runCallbacks();
       servePeers();
       runCallbacks();
+      owner.review();
       progress += events.size() + toServe.size() + callbacks.size();
     } catch (RuntimeException | Error thrown) {
       closeIfBroken(thrown);
@@ -363,6 +361,46 @@ public final class Engine implements Messenger, Reactor {
     return work;
   }
 
+  /** A turn without handlers and callbacks; false if the messenger has closed. */
+  boolean turnAtExit() {
+    if (closed) {
+      return false;
+    }
+    boolean interrupted = polling;
+    polling = true;
+    borrowed = true;
+    wasBorrowed = true;
+    try {
+      advance(true);
+      registry.peers().forEach(peer -> peer.channel.acknowledgeSoon());
+      servePeers();
+      owner.review();
+    } finally {
+      borrowed = false;
+      polling = interrupted;
+    }
+    return true;
+  }
+
+  private void advance(boolean pollWorkers) {
+    for (int index = 0; index < railWorkers.size(); index++) {
+      RailWorker railWorker = railWorkers.get(index);
+      progress += pollWorkers ? railWorker.poll() : 0;
+      railWorker.repost();
+    }
+    long before = now;
+    now = System.nanoTime();
+    clock += Math.min(now - before, 2 * tickInterval);
+    for (int left = events.size(); left > 0; left--) {
+      progress++;
+      events.remove().run();
+    }
+    deadlines.expire(now);
+    if (clock >= nextTick) {
+      tick();
+    }
+  }
+
   /** The core closes a worker whose own code has thrown. No operation would complete after that. */
   private void closeIfBroken(Throwable thrown) {
     if (workers.stream().anyMatch(Worker::isClosed)) {
@@ -376,13 +414,13 @@ public final class Engine implements Messenger, Reactor {
     for (int left = toRetry.size(); left > 0; left--) {
       Session peer = toRetry.remove();
       peer.waitsForRoom = false;
-      peer.service(true);
+      peer.service(!borrowed);
     }
     for (int left = toServe.size(); left > 0; left--) {
       Session peer = toServe.remove();
       peer.queued = false;
       progress++;
-      peer.service(true);
+      peer.service(!borrowed);
     }
   }
 
@@ -391,7 +429,6 @@ public final class Engine implements Messenger, Reactor {
     lastTick = clock;
     nextTick = clock + tickInterval;
     railWorkers.forEach(RailWorker::tick);
-    matcher.tick();
     registry.peers().forEach(peer -> peer.tick(elapsed));
   }
 
@@ -546,7 +583,7 @@ public final class Engine implements Messenger, Reactor {
     wakeWorkers();
   }
 
-  private void wakeWorkers() {
+  void wakeWorkers() {
     List<Worker> all = workers;
     if (!all.isEmpty()) {
       all.get(0).wakeUp();
@@ -593,6 +630,7 @@ public final class Engine implements Messenger, Reactor {
       closePeers(peers);
     } finally {
       closed = true;
+      owner.closed();
       matcher.close(new CancelledException("The messenger was closed."));
       // First, since a worker lingers in the background only for regions that are closed.
       pool.close();

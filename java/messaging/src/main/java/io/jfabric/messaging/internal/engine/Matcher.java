@@ -5,8 +5,8 @@ import io.jfabric.Slice;
 import io.jfabric.messaging.MessengerOptions;
 import java.lang.System.Logger.Level;
 import java.util.ArrayDeque;
+import java.util.HashMap;
 import java.util.Iterator;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Predicate;
@@ -24,13 +24,14 @@ final class Matcher {
   private final ArrayDeque<Receive> posted = new ArrayDeque<>();
   private final ArrayDeque<Incoming> unexpected = new ArrayDeque<>();
 
-  /** The ended peers that have messages here, oldest first. */
-  private final Map<Session, Remainder> remainders = new LinkedHashMap<>();
+  /** The ended peers that have messages here. */
+  private final Map<Session, Remainder> remainders = new HashMap<>();
 
   private long remainingBytes;
+  private boolean wasFull;
 
   private static final class Remainder {
-    long since;
+
     long bytes = PEER_COST;
     int messages;
   }
@@ -126,7 +127,7 @@ final class Matcher {
     }
     forget(peer);
     Remainder remainder = new Remainder();
-    remainder.since = engine.clock();
+
     long kept = last;
     unexpected.removeIf(message -> message.from.equals(peer) && message.id > kept);
     for (Incoming message : unexpected) {
@@ -142,21 +143,17 @@ final class Matcher {
     fail(receive -> peer.equals(receive.peer), why);
   }
 
-  /** Drops what ended peers have left, if it is too much and has waited long enough. */
-  void tick() {
-    Limits limits = engine.limits;
-    while (remainingBytes > (long) LEFT_WINDOWS * limits.window) {
-      Map.Entry<Session, Remainder> oldest = remainders.entrySet().iterator().next();
-      Session peer = oldest.getKey();
-      if (engine.clock() - oldest.getValue().since < limits.livenessTimeout) {
-        return;
-      }
+  /** Whether new peers must be refused, since nothing else bounds what ended ones leave. */
+  boolean isFull() {
+    boolean full = remainingBytes > (long) LEFT_WINDOWS * engine.limits.window;
+    if (full && !wasFull) {
       Engine.LOG.log(
           Level.WARNING,
-          "Dropping %s messages of %s, which has ended: nobody has received them. Receive them sooner, close the peer, or raise %s."
-              .formatted(oldest.getValue().messages, peer, MessengerOptions.WINDOW));
-      peerEnded(peer, peer.ending(), 0);
+          "Refusing new peers: %s ended peers have left tagged messages that nobody has received. Receive them, close each peer when it is lost, or raise %s."
+              .formatted(remainders.size(), MessengerOptions.WINDOW));
     }
+    wasFull = full;
+    return full;
   }
 
   void close(FabricException why) {

@@ -160,6 +160,10 @@ final class PeerRegistry {
       return;
     }
     if (peer == null && fresh && hello.yourId() == id && !engine.isClosing()) {
+      if (engine.matcher.isFull()) {
+        refuse(railWorker, endpoint, Greeting.FULL, hello);
+        return;
+      }
       peer = newSession(hello.address());
     }
     if (peer == null
@@ -195,6 +199,10 @@ final class PeerRegistry {
       connection.fail(new UnavailableException("Another messenger listens at its address."));
     } else if (answer.step() == Greeting.CROSSED) {
       connection.restart("the peer dialled at the same time");
+    } else if (answer.step() == Greeting.FULL) {
+      peer.fail(
+          new UnavailableException(
+              peer + " is full of messages that it has not received. Connect again later."));
     } else if (answer.step() != Greeting.WELCOME
         || (peer.theirNumber != 0 && answer.session() != peer.theirNumber)) {
       peer.lose(new PeerLostException(peer + " has closed, or has given this side up.", false));

@@ -45,6 +45,9 @@ final class ReliableChannel {
   private final ArrayDeque<Frame> spare = new ArrayDeque<>();
   private final Map<Integer, Early> early = new HashMap<>();
 
+  /** Frames that were acknowledged in a borrowed turn, and wait for the owner. */
+  private final ArrayDeque<Early> held = new ArrayDeque<>(0);
+
   private @Nullable Chunk filling;
   private int used;
   private int openAt = CLOSED;
@@ -86,7 +89,7 @@ final class ReliableChannel {
     }
   }
 
-  /** A frame that overtook another. */
+  /** A frame that cannot be read yet. */
   private record Early(Chunk chunk, int length) {}
 
   ReliableChannel(Session peer, List<RailConnection> connections) {
@@ -343,6 +346,23 @@ final class ReliableChannel {
     }
   }
 
+  void readHeld() {
+    for (Early frame = held.poll(); frame != null; frame = held.poll()) {
+      try {
+        read(frame.chunk(), frame.length());
+      } finally {
+        frame.chunk().release();
+      }
+    }
+  }
+
+  void acknowledgeSoon() {
+    if (expected != lastAck) {
+      ackDue = true;
+      peer.needsService();
+    }
+  }
+
   void tick(long elapsed, boolean peerIsHeard, boolean beat) {
     if (steeringRecords > 0) {
       send();
@@ -371,6 +391,8 @@ final class ReliableChannel {
     }
     early.values().forEach(frame -> frame.chunk().release());
     early.clear();
+    held.forEach(frame -> frame.chunk().release());
+    held.clear();
     stranded = 0;
     steeringRecords = 0;
     openAt = CLOSED;
@@ -391,6 +413,14 @@ final class ReliableChannel {
   private void process(Chunk chunk, int length) {
     expected++;
     ackDue |= (Wire.frameFlags(chunk.memory, chunk.base) & Wire.ACK_NOW) != 0;
+    if (peer.engine.isBorrowed()) {
+      held.add(new Early(chunk.retain(), length));
+    } else {
+      read(chunk, length);
+    }
+  }
+
+  private void read(Chunk chunk, int length) {
     peer.inbox.read(chunk.memory, chunk.base + Wire.FRAME_HEADER, chunk.base + length);
   }
 

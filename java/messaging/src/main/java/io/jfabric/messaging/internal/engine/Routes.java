@@ -219,9 +219,11 @@ final class Routes {
     }
   }
 
-  /** Whether the peer's process has taken a connection, or no call to it has failed yet. */
+  /** False once calls to the peer have failed for a while. One fails whenever both sides dial. */
   boolean mayReach() {
-    return isReached() || wanted().anyMatch(route -> route.failures == 0);
+    return isReached()
+        || unreached < engine.limits.railTimeout
+        || wanted().anyMatch(route -> route.failures == 0);
   }
 
   /** Whether the peer's process has taken a connection that still stands. */

@@ -173,6 +173,20 @@ public final class Session implements Peer {
     needsService();
   }
 
+  void readHeldFrames() {
+    try {
+      channel.readHeld();
+    } catch (RuntimeException | Error thrown) {
+      drop(thrown);
+    }
+    needsService();
+  }
+
+  /** Whether a living peer may yet miss a message that was reported done. */
+  boolean holdsUpExit() {
+    return channel.owes() && !isLost() && routes.mayReach();
+  }
+
   /** Queues what a callback of the core has reported about this peer. */
   void post(Runnable event) {
     engine.post(
@@ -403,6 +417,9 @@ public final class Session implements Peer {
   }
 
   private void endIfDrained(FabricException why) {
+    if (engine.isBorrowed()) {
+      return;
+    }
     // A worker that is never idle gives no proof; then the peer's silence has to do.
     long timeout = engine.limits.railTimeout;
     boolean drained =

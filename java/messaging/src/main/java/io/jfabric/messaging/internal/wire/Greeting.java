@@ -31,6 +31,9 @@ public record Greeting(
   /** Both sides dialled these two rails at once, and the other connection stays. */
   public static final int CROSSED = 3;
 
+  /** The receiver takes no new peer until it has received what ended ones left. */
+  public static final int FULL = 4;
+
   private static final int HEADER = 32;
 
   /** The versioned form. */
@@ -63,7 +66,7 @@ public record Greeting(
         MessengerAddress.parse(Arrays.copyOfRange(bytes, HEADER, bytes.length));
     int step = in.get(1) & 0xff;
     int rail = in.getShort(2) & 0xffff;
-    if (step > CROSSED || rail >= address.rails().size()) {
+    if (step > FULL || rail >= address.rails().size()) {
       throw new IllegalArgumentException("The greeting is damaged.");
     }
     return new Greeting(

@@ -28,6 +28,7 @@ import io.jfabric.tests.harness.Suite;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
@@ -224,6 +225,40 @@ class LossTest {
     rig.set(Option.DEVICE, "wire").set(Option.LIVENESS_TIMEOUT, LIVENESS);
 
     rig.runIn(rig.newJvm(Namespaces.withNetwork("")), LossTest::dropLink);
+  }
+
+  @OnTransports(
+      only = {"tcp", "sockets"},
+      together = true)
+  void idlePeerByAddressIsLostWhenItsHostGoesDown(Rig rig) {
+    rig.set(Option.DEVICE, "wire").set(Option.LIVENESS_TIMEOUT, LIVENESS);
+    // TCP gives up in seconds, and not after a quarter of an hour.
+    String impatient = "echo 2 >/proc/sys/net/ipv4/tcp_retries2";
+
+    rig.runIn(rig.newJvm(Namespaces.withNetwork(impatient)), LossTest::dropLinkByAddress);
+  }
+
+  private static void dropLinkByAddress(Rig rig) throws IOException, InterruptedException {
+    Peer peer =
+        rig.peerJvm(
+            Wire.toNewHost(rig),
+            Wire.FAR + ":0",
+            side -> {
+              side.endpoint().send(side.worker().address(), 5).await();
+              Echo.serve(side);
+            });
+    byte[] address = new byte[4096];
+    long length = rig.worker().receive(address, Match.tag(5)).await().length();
+    Worker worker = rig.newFabric().newWorker();
+    Endpoint direct = worker.connect(Arrays.copyOf(address, (int) length));
+    direct.send(new byte[8], 6).await();
+    Polling.during(LIVENESS.multipliedBy(2), worker);
+    assertThat(direct.isOpen()).isTrue();
+
+    Wire.ip("link set wire down");
+
+    Polling.until(() -> !direct.isOpen(), worker);
+    Polling.until(() -> !peer.endpoint().isOpen(), rig.worker());
   }
 
   /** Runs in a network of its own, and joins that to another. */
