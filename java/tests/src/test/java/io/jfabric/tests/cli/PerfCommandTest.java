@@ -6,7 +6,9 @@ import static org.assertj.core.api.Assertions.withinPercentage;
 import com.google.gson.JsonObject;
 import io.jfabric.cli.Main;
 import io.jfabric.tests.harness.Launch;
+import io.jfabric.tests.harness.OnTransports;
 import io.jfabric.tests.harness.Polling;
+import io.jfabric.tests.harness.Rig;
 import io.jfabric.tests.harness.Suite;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -55,6 +57,30 @@ class PerfCommandTest {
       if (line.get("transport").getAsString().endsWith(":tcp")) {
         assertThat(line.get("device").getAsString()).isEqualTo("lo");
       }
+    }
+  }
+
+  @OnTransports(only = {"verbs", "rdma"})
+  void twoSidesVerifyEachKindOfOperationOnAnRdmaDevice(Rig rig) throws IOException {
+    String way = " --transport %s --device %s ".formatted(rig.transport(), Suite.device());
+    for (String test :
+        List.of("tag-latency", "am-rate", "stream-rate", "put-rate", "get-latency")) {
+      String address = freeAddress();
+      CompletableFuture<Outcome> listening = start("perf" + way + "--listen " + address);
+
+      List<JsonObject> lines =
+          Outcome.of(
+                  "perf "
+                      + test
+                      + " --size 8,100KiB --window 3 --verify --json"
+                      + BRIEF
+                      + way
+                      + "--connect "
+                      + address)
+              .json();
+
+      listening.join().succeeded();
+      assertThat(lines).hasSize(2).allMatch(line -> line.get("verified").getAsBoolean());
     }
   }
 

@@ -29,7 +29,7 @@ class TransferCommandTest {
   private static final int SIZE = (24 << 20) + 5;
   private static final int BLOCK = 256 << 10;
 
-  @OnTransports(only = "tcp")
+  @OnTransports(only = {"tcp", "verbs", "rdma"})
   void fileArrivesWholeAndTheSenderReportsItsRails(Rig rig) throws IOException {
     for (int size : new int[] {0, SIZE}) {
       Transfer transfer = new Transfer(rig, size);
