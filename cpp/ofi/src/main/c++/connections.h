@@ -20,6 +20,9 @@ struct Route {
   // Tell this Peer, and its counterpart in the other process, from earlier and later ones.
   uint32_t generation = 0;
   uint64_t counterpart = 0;
+  // The generations of the last connection that this side has cut, and that the other side has.
+  uint32_t last_cut = 0;
+  uint32_t cut_by_peer = 0;
   std::chrono::steady_clock::time_point connected_at;
 };
 

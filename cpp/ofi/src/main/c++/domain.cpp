@@ -7,7 +7,8 @@
 #include <cstring>
 
 #include "jfabric/ofi.h"
-#include "overflow.h"
+#include "signals.h"
+#include "workarounds.h"
 
 namespace jfabric::ofi {
 namespace {
@@ -20,15 +21,25 @@ uint64_t first_key() {
   return getrandom(&key, sizeof key, GRND_NONBLOCK) == sizeof key ? key : 0;
 }
 
+std::unique_lock<std::mutex> keep_port_out(const MrScope& scope) {
+  return scope.lock != nullptr ? std::unique_lock(*scope.lock) : std::unique_lock<std::mutex>();
+}
+
 }  // namespace
 
-int FabricDomain::open(fi_info* info, bool hooks_rxm) {
-  int result = check("fi_fabric", fi_fabric(info->fabric_attr, &fabric, &core_));
-  if (result < 0) {
+int FabricDomain::open(fi_info* info, int32_t quirks) {
+  int result = 0;
+  auto open_fabric = [&] { result = fi_fabric(info->fabric_attr, &fabric, &core_); };
+  if (quirks & JF_OFI_NO_SIGNAL_HANDLERS) {
+    without_signal_handlers(open_fabric);
+  } else {
+    open_fabric();
+  }
+  if (check("fi_fabric", result) < 0) {
     fabric = nullptr;
     return result;
   }
-  if (hooks_rxm && !core_.hook(fabric)) return unknown_layout();
+  if ((quirks & JF_OFI_HOOK_RXM) && !core_.hook(fabric)) return unknown_layout();
   result = check("fi_domain", fi_domain(fabric, info, &domain, nullptr));
   if (result < 0) domain = nullptr;
   return result;
@@ -39,36 +50,23 @@ FabricDomain::~FabricDomain() {
   if (domain == nullptr || fi_close(&domain->fid) == 0) close_fid(fabric);
 }
 
-Memory::~Memory() {
-  close_fid(shared_);
-  for (auto& binding : bindings_) close_fid(binding.second);
-}
-
-int Memory::share(fid_domain* owner) {
-  int result = register_at(MrScope{owner, nullptr}, shared_);
-  if (result == 0) shared_descriptor_ = fi_mr_desc(shared_);
-  return result;
-}
+Memory::Memory(Domain& domain, void* address, size_t length, bool writable, fi_hmem_iface kind,
+               int gpu)
+    : domain(domain),
+      range_{address, length},
+      writable_(writable),
+      kind_(kind),
+      gpu_(gpu),
+      has_descriptors_(domain.has_first_domain() || domain.needs(FI_MR_LOCAL) || on_device()) {}
 
 int Memory::bind(const MrScope& scope) {
-  fid_mr* region = nullptr;
-  int result = register_at(scope, region);
-  if (result < 0) return result;
-  std::lock_guard lock(mutex_);
-  bindings_.emplace_back(&scope, region);
-  bound_descriptors_ = domain.needs(FI_MR_LOCAL) || on_device();
-  return 0;
+  auto lock = keep_port_out(scope);
+  return register_at(scope, at(scope));
 }
 
 void Memory::unbind(const MrScope& scope) {
-  std::lock_guard lock(mutex_);
-  for (auto binding = bindings_.begin(); binding != bindings_.end(); ++binding) {
-    if (binding->first == &scope) {
-      close_fid(binding->second);
-      bindings_.erase(binding);
-      return;
-    }
-  }
+  auto lock = keep_port_out(scope);
+  close_fid(at(scope));
 }
 
 int Memory::register_at(const MrScope& scope, fid_mr*& region) {
@@ -95,24 +93,25 @@ int Memory::register_at(const MrScope& scope, fid_mr*& region) {
   return result;
 }
 
-fid_mr* Memory::at(const MrScope& scope) {
-  if (shared_ != nullptr) return shared_;
-  std::lock_guard lock(mutex_);
-  auto is_here = [&](const auto& binding) { return binding.first == &scope; };
-  return std::find_if(bindings_.begin(), bindings_.end(), is_here)->second;
-}
-
 Domain::Domain(Info info, int32_t quirks)
     : info_(std::move(info)), quirks_(quirks), keys_(first_key()) {}
 
 int Domain::open() {
   if (has(JF_OFI_OVERFLOW_AREA)) {
-    overflow_bytes_ = Overflow::largest_size();
-    if (overflow_bytes_ == 0) return check("mmap", -FI_ENOMEM);
+    overflow_ = workarounds.overflow_area();
+    if (overflow_.iov_len == 0) return check("mmap", -FI_ENOMEM);
   }
-  if (has(JF_OFI_DOMAIN_PER_PORT)) return 0;
-  fabric_domain_ = std::make_shared<FabricDomain>();
-  return fabric_domain_->open(info_.get(), has(JF_OFI_HOOK_RXM));
+  if (has(JF_OFI_DOMAIN_PER_PORT) && !has(JF_OFI_KEEP_FIRST_DOMAIN)) return 0;
+  first_ = std::make_shared<FabricDomain>();
+  int result = first_->open(info_.get(), quirks_);
+  first_scope_.domain = first_->domain;
+  if (!needs(FI_MR_ENDPOINT)) scopes_.push_back(&first_scope_);
+  return result;
+}
+
+std::shared_ptr<FabricDomain> Domain::domain_for_port() {
+  std::lock_guard lock(mutex_);
+  return has(JF_OFI_DOMAIN_PER_PORT) && first_.use_count() > 1 ? nullptr : first_;
 }
 
 uint64_t Domain::tag_bits() const {
@@ -128,30 +127,33 @@ uint64_t Domain::next_key() {
 }
 
 int Domain::add(Memory& memory) {
-  if (!registers_per_port()) return memory.share(fabric_domain_->domain);
-  std::lock_guard lock(mutex_);
+  std::unique_lock lock(mutex_);
+  memories_.insert(&memory);
   for (const MrScope* scope : scopes_) {
-    int result = memory.bind(*scope);
+    int result = scope == nullptr ? 0 : memory.bind(*scope);
     if (result < 0) {
-      for (const MrScope* bound : scopes_) memory.unbind(*bound);
+      lock.unlock();
+      remove(memory);
       return result;
     }
   }
-  memories_.insert(&memory);
   return 0;
 }
 
 void Domain::remove(Memory& memory) {
-  if (!registers_per_port()) return;
   std::lock_guard lock(mutex_);
   memories_.erase(&memory);
-  for (const MrScope* scope : scopes_) memory.unbind(*scope);
+  for (const MrScope* scope : scopes_) {
+    if (scope != nullptr) memory.unbind(*scope);
+  }
 }
 
-int Domain::add(const MrScope& scope) {
-  if (!registers_per_port()) return 0;
+int Domain::add(MrScope& scope) {
+  if (scope.domain == first_scope_.domain && !needs(FI_MR_ENDPOINT)) return 0;
   std::lock_guard lock(mutex_);
-  scopes_.insert(&scope);
+  scope.index = std::find(scopes_.begin(), scopes_.end(), nullptr) - scopes_.begin();
+  scopes_.resize(std::max(scopes_.size(), scope.index + 1));
+  scopes_[scope.index] = &scope;
   for (Memory* memory : memories_) {
     int result = memory->bind(scope);
     if (result < 0) return result;
@@ -161,7 +163,8 @@ int Domain::add(const MrScope& scope) {
 
 void Domain::remove(const MrScope& scope) {
   std::lock_guard lock(mutex_);
-  if (scopes_.erase(&scope) == 0) return;
+  if (scope.index >= scopes_.size() || scopes_[scope.index] != &scope) return;
+  scopes_[scope.index] = nullptr;
   for (Memory* memory : memories_) memory->unbind(scope);
 }
 

@@ -7,7 +7,10 @@
 #include <algorithm>
 #include <cstdlib>
 #include <cstring>
+#include <future>
+#include <thread>
 
+#include "jfabric/got.h"
 #include "jfabric/ofi.h"
 #include "signals.h"
 
@@ -37,7 +40,7 @@ void set_ip_port(fi_info& info, int port) {
 
 }  // namespace
 
-int Endpoint::create(const Domain& domain, size_t slots, int ip_port) {
+int Endpoint::create(Domain& domain, size_t slots, int ip_port) {
   info.reset(fi_dupinfo(&domain.info()));
   if (info == nullptr) return check("fi_dupinfo", -FI_ENOMEM);
   if (ip_port != 0) set_ip_port(*info, ip_port);
@@ -58,12 +61,17 @@ int Endpoint::create(const Domain& domain, size_t slots, int ip_port) {
     info->src_addr = strdup(address.c_str());
     info->src_addrlen = address.size() + 1;
   }
-  fabric_domain = domain.fabric_domain();
+  fabric_domain = domain.domain_for_port();
   if (fabric_domain == nullptr) {
     fabric_domain = std::make_shared<FabricDomain>();
-    if ((result = fabric_domain->open(info.get(), domain.has(JF_OFI_HOOK_RXM))) < 0) return result;
+    if ((result = fabric_domain->open(info.get(), domain.quirks())) < 0) return result;
   }
   if ((result = open_queue(slots, !domain.has(JF_OFI_NO_DESCRIPTOR))) < 0) return result;
+  if (domain.has(JF_OFI_EVENT_QUEUE)) {
+    fi_eq_attr none{};
+    result = fi_eq_open(fabric_domain->fabric, &none, &events, nullptr);
+    if (opened("fi_eq_open", result, events) < 0) return result;
+  }
   fi_av_attr attributes{};
   attributes.type = info->domain_attr->av_type;
   if (segment != nullptr) attributes.count = JF_OFI_MAX_SEGMENT_PEERS;
@@ -105,6 +113,8 @@ int Endpoint::enable() {
   Rxm::Opening opening(rxm.get());
   int result = check("fi_ep_bind", fi_ep_bind(ep, &addresses->fid, 0));
   if (result == 0) result = check("fi_ep_bind", fi_ep_bind(ep, &queue->fid, FI_TRANSMIT | FI_RECV));
+  if (result == 0 && events != nullptr)
+    result = check("fi_ep_bind", fi_ep_bind(ep, &events->fid, 0));
   if (result == 0) result = check("fi_enable", fi_enable(ep));
   if (result < 0) return result;
   enabled_ = true;
@@ -123,6 +133,28 @@ int Endpoint::read_name() {
   return result;
 }
 
+void Endpoint::drain_events() {
+  fi_eq_err_entry error{};
+  while (fi_eq_readerr(events, &error, 0) > 0) error = {};
+}
+
+void Endpoint::close_on_a_thread(std::shared_ptr<Endpoint> endpoint,
+                                 std::optional<std::chrono::seconds> patience) {
+  stay_loaded(reinterpret_cast<void*>(&close_on_a_thread));
+  std::packaged_task<void()> close([last = std::move(endpoint)]() mutable { last.reset(); });
+  std::future<void> closed = close.get_future();
+  try {
+    std::thread(std::move(close)).detach();
+  } catch (const std::system_error&) {
+    return;  // It closes on this thread, with the task.
+  }
+  if (patience) {
+    closed.wait_for(*patience);
+  } else {
+    closed.wait();
+  }
+}
+
 Endpoint::~Endpoint() {
   // Closing an shm endpoint that was never enabled follows a null pointer in 1.17.
   if (segment != nullptr && ep != nullptr && !enabled_) return;
@@ -130,6 +162,7 @@ Endpoint::~Endpoint() {
   close_fid(ep);
   close_fid(addresses);
   close_fid(queue);
+  close_fid(events);
 }
 
 }  // namespace jfabric::ofi

@@ -4,7 +4,9 @@
 #include <rdma/fi_domain.h>
 #include <rdma/fi_endpoint.h>
 
+#include <chrono>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "domain.h"
@@ -28,12 +30,23 @@ class Endpoint {
   Endpoint& operator=(const Endpoint&) = delete;
   ~Endpoint();
 
-  int create(const Domain& domain, size_t slots, int ip_port);
+  int create(Domain& domain, size_t slots, int ip_port);
   int enable();
+  // Drops the errors that belong to no operation. The provider has logged them.
+  void drain_events();
+  // Closes it on a new thread, and waits for that up to a time, or without end if there is none.
+  static void close_on_a_thread(std::shared_ptr<Endpoint> endpoint,
+                                std::optional<std::chrono::seconds> patience);
+  // Leaves it open for the life of the process.
+  static void abandon(std::shared_ptr<Endpoint> endpoint) {
+    new std::shared_ptr<Endpoint>(std::move(endpoint));
+  }
 
   std::shared_ptr<FabricDomain> fabric_domain;
   Info info;
   fid_cq* queue = nullptr;
+  // Null unless the provider aborts without one.
+  fid_eq* events = nullptr;
   fid_av* addresses = nullptr;
   fid_ep* ep = nullptr;
   // What becomes readable on an event, or -1.

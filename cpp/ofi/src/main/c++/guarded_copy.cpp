@@ -35,6 +35,8 @@ SystemCall* next_call = [](long number, long a, long b, long c, long d, long e, 
   return syscall(number, a, b, c, d, e, f);
 };
 
+thread_local GuardedGet* current_get;
+
 // Never destroyed or shrunk: a receiver may read an old ticket's word at any time.
 struct Words {
   std::mutex mutex;
@@ -68,7 +70,7 @@ struct List {
   void reuse_overflow() {
     if (count == 0) return;
     iovec& last = pieces[count - 1];
-    const iovec& area = Overflow::area();
+    iovec area = own_overflow_area();
     auto start = reinterpret_cast<uintptr_t>(area.iov_base);
     if (reinterpret_cast<uintptr_t>(last.iov_base) - start >= area.iov_len) return;
     bytes -= last.iov_len;
@@ -152,12 +154,9 @@ long guarded_call(long number, long a, long b, long c, long d, long e, long f) {
 
 }  // namespace
 
-thread_local GuardedGet* current_get;
+GuardedGet*& own_current_get() { return current_get; }
 
-bool redirect_copies() {
-  static const bool redirected = redirect(fi_version, "syscall", guarded_call, &next_call);
-  return redirected;
-}
+void redirect_copies() { redirect(fi_version, "syscall", guarded_call, &next_call); }
 
 bool read_word(pid_t process, uint64_t address, uint64_t& word) {
   iovec to{&word, sizeof word};

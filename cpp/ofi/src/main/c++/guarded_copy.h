@@ -13,8 +13,11 @@
 
 namespace jfabric::ofi {
 
-// Redirects libfabric's system calls, for the whole process. False if that is impossible.
-bool redirect_copies();
+struct GuardedGet;
+
+// Only for Workarounds.
+void redirect_copies();
+GuardedGet*& own_current_get();
 
 // A sender's promise that the memory of its sends and puts is still theirs. It travels as the last
 // piece of their list. That piece has no bytes, so a receiver that is not jfabric passes over it.
@@ -44,15 +47,14 @@ struct GuardedGet {
   // Where the target's process has this word.
   uint64_t identity_address;
   uint64_t identity;
-  // The get fails if the target has closed, or its epoch has passed ours.
+  // The get fails if the target has closed, or its epoch has passed ours. Null unless the target is
+  // jfabric.
   const std::atomic<bool>* closed;
   const std::atomic<uint32_t>* targets_epoch;
   uint32_t epoch;
   // An errno, if the copy failed.
   int error;
 };
-// The get that this thread is making, or null. Its `closed` is null if the target is not jfabric.
-extern thread_local GuardedGet* current_get;
 
 // Whether this process may read a word of another, which it then stores.
 bool read_word(pid_t process, uint64_t address, uint64_t& word);

@@ -14,8 +14,9 @@
 namespace jfabric::ofi {
 namespace {
 
-// Not the headers' version: a newer library must treat us as the oldest one does.
-constexpr uint32_t kApiVersion = FI_VERSION(1, 17);
+// Not the headers' version, since structures grow from 1.19 on. Below 1.18, efa refuses atomics on
+// device memory, and leaves the RDMA engine of its first adapters unused.
+uint32_t api_version() { return std::min<uint32_t>(fi_version(), FI_VERSION(1, 18)); }
 
 thread_local const char* failed_call = "";
 
@@ -64,7 +65,7 @@ int query(const char* provider, int32_t abilities, Info& entries) {
   CLocale locale;
   fi_info* found = nullptr;
   int result =
-      check("fi_getinfo", fi_getinfo(kApiVersion, nullptr, nullptr, 0, hints.get(), &found));
+      check("fi_getinfo", fi_getinfo(api_version(), nullptr, nullptr, 0, hints.get(), &found));
   if (result < 0) return result;
   entries.reset(found);
   // The flag was only a question. As a default it would make every send wait for its receiver.

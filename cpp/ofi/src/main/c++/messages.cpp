@@ -2,7 +2,6 @@
 #include <algorithm>
 #include <chrono>
 
-#include "overflow.h"
 #include "port.h"
 
 namespace jfabric::ofi {
@@ -24,7 +23,7 @@ fi_msg_tagged tagged_message(Vector& vector, fi_addr_t peer, uint64_t tag, uint6
 inline void Port::scatter(const Part* list, size_t count, Vector& vector) {
   if (list->length > 0) gather(list, count, vector);
   if (spare_memory_ == nullptr) {
-    vector.pieces[vector.count] = Overflow::area();
+    vector.pieces[vector.count] = domain_.overflow();
     vector.descriptors[vector.count++] = nullptr;
   } else if (vector.count == 0) {
     vector.pieces[0] = {&spare_byte_, 1};
@@ -58,6 +57,7 @@ int32_t Port::send(int64_t token, const Peer& peer, const Part* list, size_t cou
     }
   }
   announce(operation);
+  operation.capacity = vector.bytes;
   fi_msg_tagged message = tagged_message(vector, peer.address, tag, 0, operation);
   ssize_t result = fi_tsendmsg(endpoint_->ep, &message, FI_COMPLETION | send_flags_);
   return submitted(operation, State::transmitting, result);
@@ -83,6 +83,7 @@ int32_t Port::send_untagged(int64_t token, const Peer& peer, const Part& part) {
   call.append_ticket(vector.pieces, vector.descriptors, vector.count);
   Operation& operation = prepare(token);
   announce(operation);
+  operation.capacity = vector.bytes;
   fi_msg message{vector.pieces, vector.descriptors, vector.count, peer.address, &operation, 0};
   ssize_t result = fi_sendmsg(endpoint_->ep, &message, FI_COMPLETION | send_flags_);
   int32_t status = submitted(operation, State::transmitting, result);
@@ -106,8 +107,13 @@ int32_t Port::receive(int64_t token, const Part* list, size_t count, uint64_t ta
   }
   Operation& operation = prepare(token);
   operation.capacity = vector.bytes;
-  ssize_t result = fi_trecvv(endpoint_->ep, vector.pieces, vector.descriptors, vector.count,
-                             FI_ADDR_UNSPEC, tag, ~mask & tag_bits_, &operation);
+  uint64_t ignore = ~mask & tag_bits_;
+  // opx has neither fi_trecvv nor fi_recvv.
+  ssize_t result = vector.count == 1
+                       ? fi_trecv(endpoint_->ep, vector.pieces->iov_base, vector.pieces->iov_len,
+                                  *vector.descriptors, FI_ADDR_UNSPEC, tag, ignore, &operation)
+                       : fi_trecvv(endpoint_->ep, vector.pieces, vector.descriptors, vector.count,
+                                   FI_ADDR_UNSPEC, tag, ignore, &operation);
   if (result == 0) free_tagged_receives_--;
   return submitted(operation, State::receiving_tagged, result);
 }
@@ -120,8 +126,11 @@ int32_t Port::receive_untagged(int64_t token, const Part& part) {
   Operation& operation = prepare(token);
   operation.capacity = vector.bytes;
   operation.buffer = from_handle<char>(part.address);
-  ssize_t result = fi_recvv(endpoint_->ep, vector.pieces, vector.descriptors, vector.count,
-                            FI_ADDR_UNSPEC, &operation);
+  ssize_t result = vector.count == 1
+                       ? fi_recv(endpoint_->ep, vector.pieces->iov_base, vector.pieces->iov_len,
+                                 *vector.descriptors, FI_ADDR_UNSPEC, &operation)
+                       : fi_recvv(endpoint_->ep, vector.pieces, vector.descriptors, vector.count,
+                                  FI_ADDR_UNSPEC, &operation);
   return submitted(operation, State::receiving_untagged, result);
 }
 
@@ -232,46 +241,51 @@ void Port::cancel(int64_t token) {
   fi_cancel(&endpoint_->ep->fid, &operation);
 }
 
+void Port::withdraw(int64_t token) {
+  Operation& operation = operations_[static_cast<uint32_t>(token)];
+  if (operation.token != token || operation.state != State::transmitting) return;
+  if (rxm_ != nullptr) rxm_->withdraw(&operation);
+  if (shm_ != nullptr) shm_->withdraw(&operation);
+}
+
 }  // namespace jfabric::ofi
 
 using namespace jfabric::ofi;
 
 int32_t jf_ofi_send_tagged(int64_t port, int64_t token, int64_t peer, int64_t address,
                            int64_t length, int64_t memory, int64_t tag) {
-  return from_handle<Port>(port)->send(token, *from_handle<Peer>(peer), {address, length, memory},
-                                       tag);
+  return Entered(port)->send(token, *from_handle<Peer>(peer), {address, length, memory}, tag);
 }
 
 int32_t jf_ofi_send_parts(int64_t handle, int64_t token, int64_t peer, int32_t count, int64_t tag) {
-  Port& port = *from_handle<Port>(handle);
-  return port.send(token, *from_handle<Peer>(peer), port.parts, count, tag);
+  Entered port(handle);
+  return port->send(token, *from_handle<Peer>(peer), port->parts, count, tag);
 }
 
 int32_t jf_ofi_send_untagged(int64_t port, int64_t token, int64_t peer, int64_t address,
                              int64_t length, int64_t memory) {
-  return from_handle<Port>(port)->send_untagged(token, *from_handle<Peer>(peer),
-                                                {address, length, memory});
+  return Entered(port)->send_untagged(token, *from_handle<Peer>(peer), {address, length, memory});
 }
 
 int32_t jf_ofi_receive_tagged(int64_t port, int64_t token, int64_t address, int64_t length,
                               int64_t memory, int64_t tag, int64_t mask) {
   Part part{address, length, memory};
-  return from_handle<Port>(port)->receive(token, &part, 1, tag, mask);
+  return Entered(port)->receive(token, &part, 1, tag, mask);
 }
 
 int32_t jf_ofi_receive_parts(int64_t handle, int64_t token, int32_t count, int64_t tag,
                              int64_t mask) {
-  Port& port = *from_handle<Port>(handle);
-  return port.receive(token, port.parts, count, tag, mask);
+  Entered port(handle);
+  return port->receive(token, port->parts, count, tag, mask);
 }
 
 int32_t jf_ofi_receive_untagged(int64_t port, int64_t token, int64_t address, int64_t length,
                                 int64_t memory) {
-  return from_handle<Port>(port)->receive_untagged(token, {address, length, memory});
+  return Entered(port)->receive_untagged(token, {address, length, memory});
 }
 
 int64_t jf_ofi_probe(int64_t port, int64_t tag, int64_t mask) {
-  return to_handle(from_handle<Port>(port)->probe(tag, mask));
+  return to_handle(Entered(port)->probe(tag, mask));
 }
 
 int64_t jf_ofi_probed_tag(int64_t message) {
@@ -284,8 +298,10 @@ int64_t jf_ofi_probed_length(int64_t message) {
 
 int32_t jf_ofi_receive_probed(int64_t port, int64_t token, int64_t message, int64_t address,
                               int64_t length, int64_t memory) {
-  return from_handle<Port>(port)->receive_probed(token, *from_handle<Probe>(message),
-                                                 {address, length, memory});
+  return Entered(port)->receive_probed(token, *from_handle<Probe>(message),
+                                       {address, length, memory});
 }
 
-void jf_ofi_cancel(int64_t port, int64_t token) { from_handle<Port>(port)->cancel(token); }
+void jf_ofi_cancel(int64_t port, int64_t token) { Entered(port)->cancel(token); }
+
+void jf_ofi_withdraw(int64_t port, int64_t token) { Entered(port)->withdraw(token); }

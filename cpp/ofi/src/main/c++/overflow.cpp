@@ -40,7 +40,7 @@ bool narrow(const iovec* list, size_t count, iovec* narrowed) {
   return true;
 }
 
-// The calls go on to their earlier targets, which may be another class loader's copy of this file.
+// The calls go on to their earlier targets, which may belong to another version of jfabric.
 auto* next_memcpy =
     +[](void* into, const void* from, size_t size) { return memcpy(into, from, size); };
 auto* next_recv = recv;
@@ -87,28 +87,36 @@ long narrow_syscall(long number, long a, long b, long c, long d, long e, long f)
   return next_syscall(number, a, b, c, d, e, f);
 }
 
-}  // namespace
-
-void Overflow::discard(size_t bytes) {
-  madvise(area().iov_base, std::min(bytes, area().iov_len), MADV_DONTNEED);
-}
-
 // A limit on the address space, or strict overcommit, may refuse the larger sizes.
-iovec Overflow::reserve() {
+iovec reserve() {
   for (size_t size = kLargest; size >= kSmallest; size /= 4) {
     void* start = mmap(nullptr, size, PROT_READ | PROT_WRITE,
                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (start == MAP_FAILED) continue;
     madvise(start, size, MADV_DONTDUMP);
     madvise(start, size, MADV_NOHUGEPAGE);
-    bounds = {start, size};
-    redirect(fi_version, "memcpy", copy_or_skip, &next_memcpy);
-    redirect(fi_version, "recv", narrow_recv, &next_recv);
-    redirect(fi_version, "recvmsg", narrow_recvmsg, &next_recvmsg);
-    redirect(fi_version, "syscall", narrow_syscall, &next_syscall);
-    break;
+    return {start, size};
   }
-  return bounds;
+  return {};
+}
+
+}  // namespace
+
+iovec own_overflow_area() {
+  static const iovec reserved = reserve();
+  return reserved;
+}
+
+void redirect_overflow() {
+  bounds = own_overflow_area();
+  redirect(fi_version, "memcpy", copy_or_skip, &next_memcpy);
+  redirect(fi_version, "recv", narrow_recv, &next_recv);
+  redirect(fi_version, "recvmsg", narrow_recvmsg, &next_recvmsg);
+  redirect(fi_version, "syscall", narrow_syscall, &next_syscall);
+}
+
+void discard_overflow(const iovec& area, size_t bytes) {
+  madvise(area.iov_base, std::min(bytes, area.iov_len), MADV_DONTNEED);
 }
 
 }  // namespace jfabric::ofi

@@ -9,21 +9,11 @@
 
 namespace jfabric::ofi {
 
-class Overflow {
- public:
-  // The process's one area, which is never unmapped. Its length is 0 if there was no room.
-  static const iovec& area() {
-    static const iovec reserved = reserve();
-    return reserved;
-  }
+// Only for Workarounds.
+iovec own_overflow_area();
+void redirect_overflow();
 
-  static size_t largest_size() { return area().iov_len; }
-
-  // Frees the pages that a message has filled. Another may be arriving.
-  static void discard(size_t bytes);
-
- private:
-  static iovec reserve();
-};
+// Frees the pages that a message has filled. Another may be arriving.
+void discard_overflow(const iovec& area, size_t bytes);
 
 }  // namespace jfabric::ofi

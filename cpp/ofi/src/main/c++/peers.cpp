@@ -81,6 +81,7 @@ void Peers::disconnect(Peer& peer) {
     lost_changed_ = true;
     return;
   }
+  if (keeps_addresses_) return;
   unused_.push_back(&peer);
   if (unused_.size() <= kMaxUnused) return;
   if (connections_ != nullptr) retire_closed();

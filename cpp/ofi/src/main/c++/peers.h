@@ -23,7 +23,8 @@ struct Peer {
 // drop data on its way, and race with the peer's next connect.
 class Peers {
  public:
-  explicit Peers(const std::shared_ptr<Endpoint>& endpoint) : endpoint_(endpoint) {}
+  Peers(const std::shared_ptr<Endpoint>& endpoint, bool keeps_addresses)
+      : endpoint_(endpoint), keeps_addresses_(keeps_addresses) {}
   Peers(const Peers&) = delete;
   Peers& operator=(const Peers&) = delete;
   ~Peers();
@@ -53,6 +54,7 @@ class Peers {
   void retire_closed();
 
   const std::shared_ptr<Endpoint>& endpoint_;
+  const bool keeps_addresses_;
   std::unordered_map<std::string, Peer> known_;
   std::list<Peer*> unused_;
   Connections* const connections_ = endpoint_->connections();

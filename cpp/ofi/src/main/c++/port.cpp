@@ -23,6 +23,9 @@ constexpr size_t kReservedReceives = 64;
 constexpr int kVerbsAccessError = 10;
 constexpr int kVerbsFlushError = 5;
 constexpr int kVerbsRetriesExceeded = 12;
+// EFA_IO_COMP_STATUS_REMOTE_ERROR_BAD_ADDRESS.
+constexpr int kEfaAccessError = 7;
+constexpr size_t kEfaEagerBytes = 65536;
 
 bool is_receive(State state) { return state != State::transmitting; }
 
@@ -44,12 +47,13 @@ int Port::enable() {
     free_tagged_receives_ = info.rx_attr->size - kReservedReceives;
   }
   scope_ = MrScope{endpoint_->fabric_domain->domain, endpoint_->ep};
+  if (domain_.has(JF_OFI_LOCK_REGISTRATIONS)) scope_.lock = &registration_lock_;
   if ((result = domain_.add(scope_)) < 0) return result;
   if (domain_.overflow_bytes() == 0) {
     spare_memory_ = std::make_unique<Memory>(domain_, &spare_byte_, 1, true, FI_HMEM_SYSTEM);
-    if ((result = domain_.add(*spare_memory_)) < 0) return result;
+    if ((result = spare_memory_->bind(scope_)) < 0) return result;
   }
-  peers_ = std::make_unique<Peers>(endpoint_);
+  peers_ = std::make_unique<Peers>(endpoint_, domain_.has(JF_OFI_KEEP_ADDRESSES));
   if (endpoint_->segment != nullptr) {
     auto completer = [this](void* context, int32_t status) {
       if (Operation* operation = operation_at(context)) complete(*operation, status, 0, 0);
@@ -67,11 +71,37 @@ Port::~Port() {
   // An endpoint refuses to close under memory that is bound to it. Any other registration must
   // outlast the operations that use it, and end before its domain does.
   std::shared_ptr<FabricDomain> fabric_domain = endpoint_->fabric_domain;
-  if (domain_.needs(FI_MR_ENDPOINT)) domain_.remove(scope_);
-  endpoint_.reset();
+  if (!domain_.needs(FI_MR_ENDPOINT)) close_endpoint();
+  if (spare_memory_ != nullptr) spare_memory_->unbind(scope_);
   domain_.remove(scope_);
-  if (spare_memory_ != nullptr) domain_.remove(*spare_memory_);
-  spare_memory_.reset();
+  endpoint_.reset();
+}
+
+void Port::close_endpoint() {
+  if (!domain_.has(JF_OFI_CLOSE_ON_A_THREAD)) return endpoint_.reset();
+  if (fi_version() >= FI_VERSION(2, 6)) {
+    return Endpoint::close_on_a_thread(std::move(endpoint_), kClosingTime);
+  }
+  // Earlier versions go on with operations while they close, so nothing may be left to a thread
+  // that uses the caller's memory. A short send stays pending only if its receiver has no room. The
+  // close would then wait for that one, and an endpoint that nobody polls does no harm.
+  auto has = [this](auto test) {
+    return std::any_of(operations_.begin(), operations_.end(), test);
+  };
+  auto is_short_send = [](const Operation& operation) {
+    return operation.state == State::transmitting && operation.capacity <= kEfaEagerBytes;
+  };
+  auto deadline = std::chrono::steady_clock::now() + kClosingTime;
+  while (has(is_short_send)) {
+    drain();
+    if (std::chrono::steady_clock::now() > deadline) return Endpoint::abandon(std::move(endpoint_));
+  }
+  bool uses_memory =
+      has([](const Operation& operation) { return operation.state != State::idle; }) ||
+      std::any_of(probes_.begin(), probes_.end(),
+                  [](const auto& probe) { return probe.second->state == State::claiming; });
+  Endpoint::close_on_a_thread(std::move(endpoint_),
+                              uses_memory ? std::nullopt : std::optional(kClosingTime));
 }
 
 // Lets out what the provider has buffered. A socket that is closed with unread bytes would drop
@@ -97,7 +127,12 @@ int32_t Port::poll() {
   if (peers_->has_news()) peers_->report_lost(completions_);
   if (rxm_ != nullptr) rxm_->signal.mute();
   drain();
-  if (rxm_ != nullptr && rxm_->has_orphans()) drop_orphans();
+  if (rxm_ != nullptr) {
+    if (rxm_->has_withdrawals()) rxm_->give_up_withdrawn();
+    if (rxm_->has_orphans()) drop_orphans();
+  } else if (endpoint_->events != nullptr && ++reads_ == 0) {
+    endpoint_->drain_events();
+  }
   if (!severs_.empty()) complete_severs();
   return completions_.show();
 }
@@ -227,7 +262,7 @@ void Port::complete(Operation& operation, int32_t status, size_t length, uint64_
     length = 0;
     tag = 0;
   } else if (length > operation.capacity) {
-    if (domain_.overflow_bytes() > 0) Overflow::discard(length);
+    if (domain_.overflow_bytes() > 0) discard_overflow(domain_.overflow(), length);
     status = error_status(ErrorKind::truncated, FI_ETRUNC);
   }
   if (state == State::receiving_tagged || state == State::cancelling) free_tagged_receives_++;
@@ -274,6 +309,11 @@ int32_t Port::failure(int code, int provider_error) const {
         kind = ErrorKind::peer_lost;
       }
       break;
+    case FI_EINVAL:
+      if (domain_.has(JF_OFI_EFA_STATUS) && provider_error == kEfaAccessError) {
+        kind = ErrorKind::access_denied;
+      }
+      break;
     default:
       break;
   }
@@ -310,7 +350,7 @@ int32_t jf_ofi_port_record_capacity(int64_t port) {
 
 int64_t jf_ofi_port_parts(int64_t port) { return to_handle(from_handle<Port>(port)->parts); }
 
-int32_t jf_ofi_poll(int64_t port) { return from_handle<Port>(port)->poll(); }
+int32_t jf_ofi_poll(int64_t port) { return Entered(port)->poll(); }
 
 int32_t jf_ofi_arm(int64_t port) { return from_handle<Port>(port)->arm(); }
 

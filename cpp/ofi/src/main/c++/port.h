@@ -35,6 +35,7 @@ enum class State : uint8_t {
 struct Operation {
   fi_context2 context;
   int64_t token;
+  // The bytes of a message, or the room for one.
   size_t capacity;
   // Only for an untagged receive.
   char* buffer;
@@ -86,6 +87,7 @@ class Port {
 
   // sever.cpp
   int32_t sever(int64_t token, Peer& peer);
+  void cut_by_peer(Peer& peer, uint32_t connection);
 
   // messages.cpp
   int32_t send(int64_t token, const Peer& peer, const Part& part, uint64_t tag);
@@ -96,6 +98,7 @@ class Port {
   Probe* probe(uint64_t tag, uint64_t mask);
   int32_t receive_probed(int64_t token, Probe& message, const Part& part);
   void cancel(int64_t token);
+  void withdraw(int64_t token);
 
   // rma.cpp
   int32_t transfer(bool write, int64_t token, const Peer& peer, const Part& part, uint64_t remote,
@@ -161,6 +164,7 @@ class Port {
   int32_t sever_connection(int64_t token, Peer& peer);
   void complete_severs();
   void quiesce();
+  void close_endpoint();
 
   Domain& domain_;
   const uint64_t tag_bits_;
@@ -185,10 +189,31 @@ class Port {
   char spare_byte_ = 0;
   std::unique_ptr<Memory> spare_memory_;
   MrScope scope_;
+  std::mutex registration_lock_;
+  uint8_t reads_ = 0;
   std::shared_ptr<Endpoint> endpoint_ = std::make_shared<Endpoint>();
   Rxm* rxm_ = nullptr;
   std::unique_ptr<Peers> peers_;
   std::unique_ptr<ShmPort> shm_;
+};
+
+// A port during one call that may make progress. It keeps registrations out, if the provider does
+// not.
+class Entered {
+ public:
+  explicit Entered(int64_t handle) : port_(from_handle<Port>(handle)), lock_(port_->scope().lock) {
+    if (lock_ != nullptr) lock_->lock();
+  }
+  Entered(const Entered&) = delete;
+  ~Entered() {
+    if (lock_ != nullptr) lock_->unlock();
+  }
+
+  Port* operator->() const { return port_; }
+
+ private:
+  Port* const port_;
+  std::mutex* const lock_;
 };
 
 }  // namespace jfabric::ofi

@@ -24,6 +24,7 @@ int32_t Port::transfer(bool write, int64_t token, const Peer& peer, const Part& 
   call.append_ticket(local.pieces, local.descriptors, local.count);
   fi_rma_iov target{remote, local.bytes, key};
   Operation& operation = prepare(token);
+  operation.capacity = SIZE_MAX;
   fi_msg_rma message{
       local.pieces, local.descriptors, local.count, peer.address, &target, 1, &operation, 0};
   ssize_t result = write
@@ -44,6 +45,7 @@ int32_t Port::atomic(int64_t token, const Peer& peer, int32_t kind, int32_t widt
   fi_datatype type = width == sizeof(uint32_t) ? FI_UINT32 : FI_UINT64;
   fi_op op = kAtomics[kind];
   Operation& operation = prepare(token);
+  operation.capacity = SIZE_MAX;
   ssize_t result =
       op == FI_CSWAP
           ? fi_compare_atomic(endpoint_->ep, &fields[0], 1, memory, &fields[1], memory, &fields[2],
@@ -59,18 +61,18 @@ using namespace jfabric::ofi;
 
 int32_t jf_ofi_put(int64_t port, int64_t token, int64_t peer, int64_t address, int64_t length,
                    int64_t memory, int64_t remote, int64_t key) {
-  return from_handle<Port>(port)->transfer(true, token, *from_handle<Peer>(peer),
-                                           {address, length, memory}, remote, key);
+  return Entered(port)->transfer(true, token, *from_handle<Peer>(peer), {address, length, memory},
+                                 remote, key);
 }
 
 int32_t jf_ofi_get(int64_t port, int64_t token, int64_t peer, int64_t address, int64_t length,
                    int64_t memory, int64_t remote, int64_t key) {
-  return from_handle<Port>(port)->transfer(false, token, *from_handle<Peer>(peer),
-                                           {address, length, memory}, remote, key);
+  return Entered(port)->transfer(false, token, *from_handle<Peer>(peer), {address, length, memory},
+                                 remote, key);
 }
 
 int32_t jf_ofi_atomic(int64_t port, int64_t token, int64_t peer, int32_t kind, int32_t width,
                       int64_t scratch, int64_t memory, int64_t remote, int64_t key) {
-  return from_handle<Port>(port)->atomic(token, *from_handle<Peer>(peer), kind, width,
-                                         {scratch, width, memory}, remote, key);
+  return Entered(port)->atomic(token, *from_handle<Peer>(peer), kind, width,
+                               {scratch, width, memory}, remote, key);
 }

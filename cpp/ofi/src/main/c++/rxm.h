@@ -76,11 +76,15 @@ class Rxm final : public Connections {
   void release(const Peer& peer) override;
   bool is_closing(const std::string& name) override;
 
+  // Ends the connection that the other side says it has cut, which may not show here for a while.
+  void cut_by_peer(Peer& peer, uint32_t generation);
+
   // Starts to end every connection, and refuses new ones. Tells whether one is left.
   bool release_all();
   // Whether polling has work that no descriptor announces.
   bool is_busy() const {
-    return !to_close_.empty() || !closed_.empty() || has_orphans() || !completed_sends.empty();
+    return !to_close_.empty() || !closed_.empty() || has_orphans() || has_withdrawals() ||
+           !completed_sends.empty();
   }
 
   // The core provider's endpoint for a long eager message; null if rxm is to send this one.
@@ -97,6 +101,13 @@ class Rxm final : public Connections {
   // The serials of unreceived tagged messages that can no longer be read.
   bool has_orphans() const { return !orphans_.empty(); }
   uint64_t take_orphan();
+
+  // Asks the peer, which is jfabric, to drop the large message of this send unless it is reading
+  // it.
+  void withdraw(const void* operation);
+  // The peer's part, outside of rxm's calls.
+  bool has_withdrawals() const { return !withdrawals_.empty(); }
+  void give_up_withdrawn();
 
   // The context of the send that is being made.
   const void* sending = nullptr;
@@ -133,6 +144,7 @@ class Rxm final : public Connections {
   struct Ban {
     uint64_t counterpart;
     std::chrono::steady_clock::time_point since;
+    uint32_t last_cut;
   };
 
   // A large send or an atomic, which ends with the peer's reply.
@@ -142,6 +154,9 @@ class Rxm final : public Connections {
     // rxm's context; null if it was injected.
     void* context;
     const void* operation;
+    // The number by which the peer knows the connection.
+    uint64_t peers_number;
+    bool withdrawn = false;
   };
 
   // A large message, from its announcement until its sender is told that it was read.
@@ -218,6 +233,9 @@ class Rxm final : public Connections {
   bool recover(fi_cq_data_entry& entry);
   bool drop_packet(void* context);
   void orphan_messages(Connection& connection);
+  void orphan(void* context);
+  static ssize_t inject_read_done(Connection& connection, uint64_t number, uint64_t id,
+                                  uint64_t control_data);
   void make_empty(rxm::Packet& packet, uint64_t serial);
   bool flush_next(Connection& connection, fi_cq_data_entry& entry);
   void forget_incoming(void* context);
@@ -264,6 +282,8 @@ class Rxm final : public Connections {
   std::unordered_map<void*, Incoming> incoming_;
   std::unordered_set<uint64_t> losses_;
   std::deque<uint64_t> orphans_;
+  // The connection's number and the id of each message that its sender takes back.
+  std::deque<std::pair<uint64_t, uint64_t>> withdrawals_;
   uint64_t serials_ = 0;
   // One receive buffer is kept back for made-up replies.
   Buffer* spare_ = nullptr;

@@ -22,6 +22,8 @@ constexpr size_t kConnectionFields = 4;
 constexpr size_t kSocketsPerRound = 64;
 // rxm asks for a ring of 12 MiB, which traffic goes round. A full one spills into a list.
 constexpr size_t kSoftwareQueueEntries = 2048;
+// rxm's default, which an adapter needs, is 4,096 buffers of 17 KiB.
+constexpr size_t kSoftwareReceives = 512;
 
 template <typename Data>
 uint64_t identity_of(const Data& data) {
@@ -76,6 +78,8 @@ void RxmCore::hook(fid_domain* core) {
     // Over sockets, the port has the domain to itself.
     if (Rxm::opening_ != nullptr && Rxm::opening_->over_sockets_) {
       BufferPool::shorten_steps_in(domain);
+      // rxm posts as many as these attributes say afterwards.
+      if (getenv("FI_OFI_RXM_MSG_RX_SIZE") == nullptr) attributes->size = kSoftwareReceives;
     }
     int result = DomainHook::of(domain->ops).original->srx_ctx(domain, attributes, made, context);
     if (result == 0 && Rxm::opening_ != nullptr) Rxm::opening_->hook(*made);
@@ -230,7 +234,10 @@ void Rxm::establish(Connection& connection) {
   connection.established = true;
   if (over_sockets_) connection.socket = find_socket(connection.endpoint);
   post_for_connections();
-  if (Peer* peer = peer_at(connection.address)) peer->route.counterpart = connection.counterpart;
+  if (Peer* peer = peer_at(connection.address)) {
+    peer->route.counterpart = connection.counterpart;
+    cut_by_peer(*peer, peer->route.cut_by_peer);
+  }
 }
 
 // It is the field of the endpoint that, taken as a descriptor, has the endpoint's two addresses.
@@ -262,7 +269,7 @@ void Rxm::attach(Peer& peer) {
   bool is_new = peers_.try_emplace(address, &peer).second;
   // An unused peer without a connection may have been cut and banned under its old generation.
   if (!is_new && (peer.users > 0 || by_address_.count(address) > 0)) return;
-  banned_.erase(address);
+  if (auto ban = banned_.extract(address)) peer.route.last_cut = ban.mapped().last_cut;
   // The other side may have come first.
   Connection* open = find(address, [](const Connection& connection) {
     return !connection.closing && (connection.socket < 0 || !has_hung_up(connection.socket));
@@ -303,20 +310,29 @@ bool Rxm::is_closing(const std::string& name) {
 void Rxm::cut(const Peer& peer) {
   std::string address = host_and_port(peer.name.data());
   if (Peer* current = peer_at(address); current != nullptr && current != &peer) return;
-  if (banned_.insert_or_assign(address, Ban{peer.route.counterpart, Clock::now()}).second) {
-    ban_order_.push_back(address);
-  }
-  if (ban_order_.size() > kMaxBans) {
-    banned_.erase(ban_order_.front());
-    ban_order_.pop_front();
-  }
+  Ban ban{peer.route.counterpart, Clock::now(), peer.route.last_cut};
   // The counterpart's successor may have connected since the peer was lost.
   while (Connection* open = find(address, [&](const Connection& connection) {
            return !connection.closing &&
                   (!peer.route.lost || connection.counterpart == peer.route.counterpart);
          })) {
+    ban.last_cut = open->generation;
     end(*open, true);
   }
+  if (banned_.insert_or_assign(address, ban).second) ban_order_.push_back(address);
+  if (ban_order_.size() > kMaxBans) {
+    banned_.erase(ban_order_.front());
+    ban_order_.pop_front();
+  }
+}
+
+void Rxm::cut_by_peer(Peer& peer, uint32_t generation) {
+  if (generation == 0) return;
+  peer.route.cut_by_peer = generation;
+  Connection* stale = find(host_and_port(peer.name.data()), [&](const Connection& connection) {
+    return static_cast<uint32_t>(connection.counterpart) == generation;
+  });
+  if (stale != nullptr) end(*stale, false);
 }
 
 void Rxm::release(const Peer& peer) {

@@ -89,7 +89,8 @@ ssize_t Rxm::sent(Connection& connection, const void* bytes, void* context, ssiz
   }
   if (result == 0 && (packet.type == Type::rendezvous || packet.type == Type::atomic)) {
     Type reply = packet.type == Type::atomic ? Type::atomic_reply : Type::read_done;
-    requests_.insert_or_assign(packet.id, Request{&connection, reply, context, sending});
+    requests_.insert_or_assign(packet.id,
+                               Request{&connection, reply, context, sending, packet.connection});
     connection.requests.insert(packet.id);
     if (context != nullptr) unsent_.insert_or_assign(context, &connection);
   }
@@ -149,6 +150,11 @@ bool Rxm::accepts_packet(void* context) {
       packet.data = 0;
       return true;
     case Type::read_done:
+      if (packet.control_data == rxm::kWithdraw) {
+        withdrawals_.emplace_back(packet.connection, packet.id);
+        return drop_packet(context);
+      }
+      [[fallthrough]];
     case Type::atomic_reply:
       return accepts_reply(packet) || drop_packet(context);
     case Type::rendezvous:
@@ -232,12 +238,55 @@ bool Rxm::recover(fi_cq_data_entry& entry) {
 void Rxm::orphan_messages(Connection& connection) {
   for (auto next = connection.incoming.begin(); next != connection.incoming.end();) {
     void* context = *next++;
-    const Incoming& incoming = incoming_.at(context);
-    if (incoming.stage != Incoming::announced) continue;
-    Packet& packet = packet_at(context);
-    make_empty(packet, incoming.serial);
-    if (packet.operation == rxm::kTagged) orphans_.push_back(incoming.serial);
-    forget_incoming(context);
+    if (incoming_.at(context).stage == Incoming::announced) orphan(context);
+  }
+}
+
+void Rxm::orphan(void* context) {
+  uint64_t serial = incoming_.at(context).serial;
+  Packet& packet = packet_at(context);
+  make_empty(packet, serial);
+  if (packet.operation == rxm::kTagged) orphans_.push_back(serial);
+  forget_incoming(context);
+}
+
+ssize_t Rxm::inject_read_done(Connection& connection, uint64_t number, uint64_t id,
+                              uint64_t control_data) {
+  Packet packet{};
+  packet.control_version = rxm::kControlVersion;
+  packet.header_version = rxm::kHeaderVersion;
+  packet.type = Type::read_done;
+  packet.connection = number;
+  packet.id = id;
+  packet.control_data = control_data;
+  return connection.messages.original->inject(connection.endpoint, &packet, sizeof packet, 0);
+}
+
+void Rxm::withdraw(const void* operation) {
+  for (auto& [id, request] : requests_) {
+    if (request.operation != operation || request.reply != Type::read_done) continue;
+    if (request.withdrawn || request.connection->closing) return;
+    request.withdrawn =
+        inject_read_done(*request.connection, request.peers_number, id, rxm::kWithdraw) == 0;
+    return;
+  }
+}
+
+// The sender is told that the message was read, and so rxm frees its side as after success.
+void Rxm::give_up_withdrawn() {
+  for (; !withdrawals_.empty(); withdrawals_.pop_front()) {
+    auto [number, id] = withdrawals_.front();
+    auto numbered = by_number_.find(number);
+    if (numbered == by_number_.end() || numbered->second->closing) continue;
+    Connection& connection = *numbered->second;
+    auto found = std::find_if(
+        connection.incoming.begin(), connection.incoming.end(), [&, id = id](void* context) {
+          return incoming_.at(context).stage == Incoming::announced && packet_at(context).id == id;
+        });
+    if (found == connection.incoming.end()) continue;
+    ssize_t result = inject_read_done(connection, UINT64_MAX, id, 0);
+    if (result == -FI_EAGAIN) return;
+    if (result == 0) orphan(*found);
   }
 }
 

@@ -62,6 +62,9 @@ struct Packet {
 };
 static_assert(sizeof(Packet) == 64);
 
+// As the `control_data` of a `read_done`, this asks for one: the sender takes its message back.
+constexpr uint64_t kWithdraw = 0x6a66'7769'7468'6472;
+
 struct AtomicReply {
   Packet packet;
   // A negative error, big-endian.

@@ -32,7 +32,7 @@ constexpr char kScheme[] = "fi_ns://";
 constexpr uint64_t kSegmentBytes = 16 << 20;
 constexpr uint64_t kPlentyBytes = 1 << 30;
 // The provider uses the first 13 MiB.
-constexpr uint64_t kAnnexBytes = 512 << 10;
+constexpr uint64_t kAnnexBytes = 640 << 10;
 static_assert(sizeof(ControlBlock) <= kAnnexBytes);
 
 // The names to remove if the process exits with open ports. Never destroyed: threads go on running.

@@ -42,10 +42,12 @@ struct PeerSlot {
   bool readable;
   char name[111];
   Loans loans;
+  // From the visitor, under the segment's lock: the places of the large sends that it takes back.
+  std::bitset<kQueueEntries> withdrawn;
 };
 
 struct ControlBlock {
-  static constexpr uint64_t kVersion = 0x6a66'6f66'6900'0001;
+  static constexpr uint64_t kVersion = 0x6a66'6f66'6900'0002;
   // More than the peers of a port, since one that was let go holds its slot's byte until it polls.
   static constexpr uint32_t kSlots = 1024;
 

@@ -22,6 +22,10 @@ int32_t Port::sever_connection(int64_t token, Peer& peer) {
   return kPending;
 }
 
+void Port::cut_by_peer(Peer& peer, uint32_t connection) {
+  if (rxm_ != nullptr) rxm_->cut_by_peer(peer, connection);
+}
+
 void Port::complete_severs() {
   Connections& connections = *endpoint_->connections();
   auto finished = std::partition(severs_.begin(), severs_.end(), [&](const auto& cut) {
@@ -41,4 +45,10 @@ using namespace jfabric::ofi;
 
 int32_t jf_ofi_sever(int64_t port, int64_t token, int64_t peer) {
   return from_handle<Port>(port)->sever(token, *from_handle<Peer>(peer));
+}
+
+int32_t jf_ofi_last_cut(int64_t peer) { return from_handle<Peer>(peer)->route.last_cut; }
+
+void jf_ofi_cut_by_peer(int64_t port, int64_t peer, int32_t connection) {
+  from_handle<Port>(port)->cut_by_peer(*from_handle<Peer>(peer), connection);
 }

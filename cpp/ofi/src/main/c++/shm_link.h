@@ -44,16 +44,16 @@ struct ShmLink {
 
   // Takes the lock of the peer's segment, unless that is held or the peer has cut the connection.
   bool try_lock() const {
-    if (!(is_self && held_locks.own != nullptr) && !lock.try_lock(our_slot_number)) return false;
-    held_locks.peer = lock.word();
+    if (!(is_self && held_locks().own != nullptr) && !lock.try_lock(our_slot_number)) return false;
+    held_locks().peer = lock.word();
     if (!is_cut()) return true;
     unlock();
     return false;
   }
 
   void unlock() const {
-    held_locks.peer = nullptr;
-    if (!(is_self && held_locks.own != nullptr)) lock.unlock();
+    held_locks().peer = nullptr;
+    if (!(is_self && held_locks().own != nullptr)) lock.unlock();
   }
 
   std::string name;

@@ -53,9 +53,8 @@ int ShmPort::open(Endpoint& endpoint, Completions& completions,
   std::unique_ptr<ShmQueues> queues;
   if (fi_version() == FI_VERSION(1, 17)) queues = ShmQueues::of_1_17(endpoint, completer);
   if (fi_version() == FI_VERSION(2, 6)) queues = ShmQueues::of_2_6(endpoint, completer);
-  if (queues == nullptr || !redirect_spin_locks(queues->lock()) || !redirect_copies()) {
-    return check("fi_enable", -EPROTO);
-  }
+  if (queues == nullptr) return check("fi_enable", -EPROTO);
+  workarounds.note_segment_lock(queues->lock().word());
   opened.reset(new ShmPort(endpoint, completions, std::move(queues)));
   return 0;
 }
@@ -135,6 +134,14 @@ int32_t ShmPort::sever(int64_t token, Peer& handle) {
   return kPending;
 }
 
+void ShmPort::withdraw(const void* context) {
+  auto [link, place] = queues_->find_send(context);
+  if (link == nullptr || link->is_foreign() || link->is_over() || !lock_peer(*link)) return;
+  link->our_slot->withdrawn[place] = true;
+  link->unlock();
+  notify(*link);
+}
+
 void ShmPort::release(ShmPeer& peer) {
   ShmLink& link = *peer.link;
   link.handles.remove_if([&](const ShmPeer& each) { return &each == &peer; });
@@ -200,13 +207,13 @@ int32_t ShmPort::Transmitting::begin(ShmPort& port, const ShmPeer& peer, Kind ki
       get_ = {control->identity_address, control->identity, &control->closed,
               &link.their_slot->epoch,   link.epoch,        0};
     }
-    current_get = &get_;
+    workarounds.current_get() = &get_;
   }
   return kDone;
 }
 
 void ShmPort::Transmitting::end() {
-  if (kind_ == Kind::get) current_get = nullptr;
+  if (kind_ == Kind::get) workarounds.current_get() = nullptr;
   port_->queues_->end(*link_, answered_);
   link_->unlock();
   if (has_own_lock_) port_->unlock();
@@ -254,13 +261,13 @@ void ShmPort::report_gone() {
 // A peer relies on this: whoever holds our lock has seen the news from before it took that.
 bool ShmPort::lock() {
   if (!queues_->lock().try_lock(SegmentLock::kOwner) && !take_lock_from_dead()) return false;
-  held_locks.own = queues_->lock().word();
+  held_locks().own = queues_->lock().word();
   if (control_.news) review_links();
   return true;
 }
 
 void ShmPort::unlock() {
-  held_locks.own = nullptr;
+  held_locks().own = nullptr;
   queues_->lock().unlock();
 }
 
@@ -362,6 +369,10 @@ bool ShmPort::review(ShmLink& link, bool probes) {
     link.must_purge = false;
     if (link.their_slot != nullptr) link.their_slot->admitted = link.epoch + 1;
     notify(link);
+  }
+  if (link.their_slot != nullptr && link.their_slot->withdrawn.any()) {
+    if (!link.is_over() && !link.must_purge) queues_->drop_withdrawn(link);
+    link.their_slot->withdrawn.reset();
   }
   bool is_needed = !link.is_over() || !link.handles.empty();
   if (!is_needed && !link.must_reclaim && queues_->has_transfers(link)) {

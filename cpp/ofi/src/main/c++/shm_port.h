@@ -27,6 +27,8 @@ class ShmPort {
   int64_t connect(std::string name);
   void disconnect(Peer& peer);
   int32_t sever(int64_t token, Peer& peer);
+  // Asks the peer to drop the message of this send. It must be asked again if nothing comes of it.
+  void withdraw(const void* context);
 
   CompletionBatch& completed() { return queues_->completed; }
 

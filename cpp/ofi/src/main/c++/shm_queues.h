@@ -10,6 +10,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <utility>
 
 #include "endpoint.h"
 #include "shm_link.h"
@@ -65,6 +66,9 @@ class ShmQueues {
   // Completes our operations towards a peer. The provider no longer touches their memory.
   virtual void abandon(ShmLink& link) = 0;
 
+  // The peer of a send that waits for its receiver, or null; and the send's place in our segment.
+  virtual std::pair<ShmLink*, size_t> find_send(const void* context) const = 0;
+
   // The rest needs our lock. A result of false means that it must be tried again.
 
   // False if a queue is stuck behind a sender that is not known to be dead.
@@ -73,6 +77,8 @@ class ShmQueues {
   virtual void roll_back(PeerSlot& slot) = 0;
   // Drops what a peer has sent, except for whole messages, and takes back what it had borrowed.
   virtual bool purge(ShmLink& link) = 0;
+  // Drops the unreceived tagged messages that a peer has withdrawn, and lets their sends complete.
+  virtual void drop_withdrawn(ShmLink& link) = 0;
   // Frees the provider's entries of the operations that were abandoned.
   virtual bool reclaim(ShmLink& link) = 0;
 

@@ -190,6 +190,8 @@ class Queues final : public ShmQueues {
   static constexpr uint16_t kInTurns = 4;
   static constexpr uint64_t kBufferEmpty = 1025;
   static constexpr uint64_t kBufferFilled = 1026;
+  // Not the provider's: the answer to a withdrawal.
+  static constexpr uint64_t kDropped = 2048;
   static constexpr uint8_t kCopiesOn = 1;
   static constexpr uint8_t kCopiesOff = 2;
   static constexpr int kReplyRounds = 4;
@@ -294,6 +296,7 @@ class Queues final : public ShmQueues {
       if (region_.copies_with_peers != wanted) region_.copies_with_peers = wanted;
     }
     if (link.is_foreign()) return true;
+    if (answered) link.our_slot->withdrawn[free_places_.back()] = false;
     PeerState& state = state_of(link);
     if (state.our_index < 0) state.our_index = link.our_slot->index;
     link.our_slot->loans.rollback.store(commands_of(region_of(link)).written + 1,
@@ -379,6 +382,15 @@ class Queues final : public ShmQueues {
     }
   }
 
+  std::pair<ShmLink*, size_t> find_send(const void* context) const override {
+    for (const Waiting& each : waiting_) {
+      if (!each.abandoned && replies()[each.place].transfer->context == context) {
+        return {links_[each.peer], each.place};
+      }
+    }
+    return {};
+  }
+
   bool progress() override {
     run();
     // The provider clears the signal each time that it runs, so the last look must come after that.
@@ -430,6 +442,19 @@ class Queues final : public ShmQueues {
     return true;
   }
 
+  void drop_withdrawn(ShmLink& link) override {
+    for (auto each = saved_.begin(); saved_large_[link.index] > 0 && each != saved_.end();) {
+      auto current = each++;
+      const Command& command = current->second->arrival.command;
+      if (command.sender != link.index || command.is_whole_message()) continue;
+      size_t place = place_of(link, command);
+      if (!link.their_slot->withdrawn[place]) continue;
+      forget(current);
+      replies_of(region_of(link))[place].status = kDropped;
+      region_of(link).signal = 1;
+    }
+  }
+
   bool reclaim(ShmLink& link) override {
     if (!link.has_stopped()) return false;
     auto reclaimed = [&](const Waiting& each) {
@@ -462,6 +487,11 @@ class Queues final : public ShmQueues {
   }
   PeerState& state_of(const ShmLink& link) const {
     return at<PeerState>(&region_, region_.peer_states)[link.index];
+  }
+
+  // Where the sender of a large message waits for its reply.
+  size_t place_of(const ShmLink& sender, const Command& command) const {
+    return (command.offset - region_of(sender).replies - sizeof(Ring<Reply>)) / sizeof(Reply);
   }
 
   void run() {
@@ -519,7 +549,13 @@ class Queues final : public ShmQueues {
   }
 
   bool collect(ShmLink& link, size_t place) {
-    const Command& command = replies()[place].transfer->command;
+    Reply& reply = replies()[place];
+    const Command& command = reply.transfer->command;
+    if (reply.status == kDropped) {
+      // The provider frees a send in turns only when all of it was taken.
+      reply.transfer->bytes_done = command.bytes;
+      reply.status = command.protocol == kInTurns ? kBufferEmpty : 0;
+    }
     show(place, 1);
     run();
     bool complete = replies().read == replies().written;
@@ -569,8 +605,7 @@ class Queues final : public ShmQueues {
     saved_large_[command.sender]++;
     ShmLink* link = links_[command.sender];
     if (link == nullptr || link->their_slot == nullptr) return;
-    size_t replies_start = region_of(*link).replies + sizeof(Ring<Reply>);
-    link->their_slot->loans.repaid[(command.offset - replies_start) / sizeof(Reply)] = true;
+    link->their_slot->loans.repaid[place_of(*link, command)] = true;
     link->their_slot->loans.places--;
     region_.free_places++;
   }

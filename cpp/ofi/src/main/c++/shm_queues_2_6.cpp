@@ -254,6 +254,7 @@ class Queues final : public ShmQueues {
       if (free <= kSharedEntries && !is_fair(free, commands_to(link).size())) return false;
       uint8_t wanted = copies ? kCopiesOn : 0;
       if (region_.copies_with_peers != wanted) region_.copies_with_peers = wanted;
+      if (!link.is_foreign()) link.our_slot->withdrawn[command_pool().top] = false;
     }
     PeerState& state = state_of(link);
     if (state.our_index < 0 && !link.is_foreign()) state.our_index = link.our_slot->index;
@@ -300,6 +301,13 @@ class Queues final : public ShmQueues {
     }
   }
 
+  std::pair<ShmLink*, size_t> find_send(const void* context) const override {
+    std::vector<Command*> found = commands_in_use(
+        [&](const Command& command) { return command.senders_transfer->context == context; });
+    if (found.empty()) return {};
+    return {links_[found[0]->receiver], command_pool().index_of(at<char>(found[0], 0))};
+  }
+
   bool progress() override {
     run_provider();
     bool moves = close_gap(commands());
@@ -319,6 +327,25 @@ class Queues final : public ShmQueues {
     }
     abort_assemblies(*entry(link.index).region);
     return true;
+  }
+
+  // The provider returns the command of a message that it discards. One in turns needs no receive.
+  void drop_withdrawn(ShmLink& link) override {
+    Region& sender = *entry(link.index).region;
+    Pool& commands = *at<Pool>(&sender, sender.command_pool);
+    for (Node* node = arrivals().next; node != &arrivals();) {
+      auto& arrival = *reinterpret_cast<Arrival*>(std::exchange(node, node->next));
+      const Command& command = *arrival.command;
+      if (command.sender != link.index || command.op != kTagged || command.protocol != kCopy ||
+          &command == &arrival.copy ||
+          !link.their_slot->withdrawn[commands.index_of(at<char>(&command, 0))]) {
+        continue;
+      }
+      uint64_t tag = arrival.match->tag;
+      discard_by_tag(arrival);
+      // A probe has claimed it.
+      if (node->previous == &arrival.node) arrival.match->tag = tag;
+    }
   }
 
   bool reclaim(ShmLink& link) override {
@@ -446,7 +473,10 @@ class Queues final : public ShmQueues {
   void discard(Arrival& arrival) {
     if (arrival.command->protocol == kInTurns) free_record(*arrival.transfer);
     detach(arrival);
-    if (arrival.copy.op != kTagged) return;
+    if (arrival.copy.op == kTagged) discard_by_tag(arrival);
+  }
+
+  void discard_by_tag(Arrival& arrival) {
     arrival.match->tag = discarded_tag_;
     fi_msg_tagged peek{nullptr, nullptr, 0, FI_ADDR_UNSPEC, discarded_tag_, 0, &peek_context_, 0};
     fi_trecvmsg(endpoint_.ep, &peek, FI_PEEK | FI_DISCARD);

@@ -2,6 +2,8 @@
 
 #include <rdma/fabric.h>
 
+#include <atomic>
+
 #include "jfabric/got.h"
 
 namespace jfabric::ofi {
@@ -16,17 +18,19 @@ Call* next_unlock = pthread_spin_unlock;
 
 // Segments start at a page, so all their locks have this offset in one.
 constexpr uintptr_t kSmallestPage = 4096;
-uintptr_t segment_lock_offset;
+std::atomic<uintptr_t> segment_lock_offset{kSmallestPage};
+
+thread_local HeldLocks held;
 
 [[gnu::noinline]] int unless_held(pthread_spinlock_t* lock, Call* next) {
-  const HeldLocks& held = held_locks;
   return lock == held.own || lock == held.peer ? 0 : next(lock);
 }
 
 // Most calls are for the provider's private locks, and need not look up a thread-local variable.
 template <Call*& next>
 int intercept(pthread_spinlock_t* lock) {
-  bool is_private = reinterpret_cast<uintptr_t>(lock) % kSmallestPage != segment_lock_offset;
+  bool is_private = reinterpret_cast<uintptr_t>(lock) % kSmallestPage !=
+                    segment_lock_offset.load(std::memory_order_relaxed);
   return is_private ? next(lock) : unless_held(lock, next);
 }
 
@@ -39,19 +43,19 @@ int free_word() {
 
 }  // namespace
 
-thread_local HeldLocks held_locks;
+HeldLocks& own_held_locks() { return held; }
 
 const int SegmentLock::kFree = free_word();
 
-bool redirect_spin_locks(const SegmentLock& sample) {
-  static const bool redirected = [&] {
-    segment_lock_offset = reinterpret_cast<uintptr_t>(sample.word()) % kSmallestPage;
-    // 2.6 has no such call.
-    redirect(fi_version, "pthread_spin_trylock", intercept<next_trylock>, &next_trylock);
-    return redirect(fi_version, "pthread_spin_unlock", intercept<next_unlock>, &next_unlock) &&
-           redirect(fi_version, "pthread_spin_lock", intercept<next_lock>, &next_lock);
-  }();
-  return redirected;
+void note_segment_lock(const pthread_spinlock_t* word) {
+  segment_lock_offset = reinterpret_cast<uintptr_t>(word) % kSmallestPage;
+}
+
+void redirect_spin_locks() {
+  // 2.6 has no such call.
+  redirect(fi_version, "pthread_spin_trylock", intercept<next_trylock>, &next_trylock);
+  redirect(fi_version, "pthread_spin_unlock", intercept<next_unlock>, &next_unlock);
+  redirect(fi_version, "pthread_spin_lock", intercept<next_lock>, &next_lock);
 }
 
 bool SegmentLock::spin(int name) const {

@@ -10,14 +10,11 @@
 
 #include <cstdint>
 
+#include "workarounds.h"
+
 namespace jfabric::ofi {
 
-// The locks that this thread holds on the provider's behalf.
-struct HeldLocks {
-  const pthread_spinlock_t* own;
-  const pthread_spinlock_t* peer;
-};
-extern thread_local HeldLocks held_locks;
+inline HeldLocks& held_locks() { return workarounds.held_locks(); }
 
 // A view of a lock in shared memory. A visitor's name is the number of its slot.
 class SegmentLock {
@@ -57,7 +54,9 @@ class SegmentLock {
   pthread_spinlock_t* word_;
 };
 
-// Redirects libfabric's calls, for the whole process. False if that is impossible.
-bool redirect_spin_locks(const SegmentLock& sample);
+// Only for Workarounds.
+void redirect_spin_locks();
+HeldLocks& own_held_locks();
+void note_segment_lock(const pthread_spinlock_t* word);
 
 }  // namespace jfabric::ofi

@@ -23,6 +23,17 @@
 #define JF_OFI_VERBS_STATUS 0x400
 #define JF_OFI_FAIL_CONNECTIONS_FIRST 0x800
 #define JF_OFI_MUTE_SIGNAL 0x1000
+#define JF_OFI_KEEP_FIRST_DOMAIN 0x080
+#define JF_OFI_EVENT_QUEUE 0x2000
+#define JF_OFI_CLOSE_ON_A_THREAD 0x4000
+#define JF_OFI_KEEP_ADDRESSES 0x8000
+#define JF_OFI_NO_SIGNAL_HANDLERS 0x10000
+#define JF_OFI_LOCK_REGISTRATIONS 0x20000
+#define JF_OFI_EFA_STATUS 0x40000
+
+// The groups of redirected calls. The second needs the first.
+#define JF_OFI_REDIRECT_TRUNCATION 0x1
+#define JF_OFI_REDIRECT_SHM 0x2
 
 // What an entry of discovery can do, besides tagged messages.
 #define JF_OFI_CAN_RMA 0x1
@@ -44,6 +55,10 @@ int32_t jf_ofi_failed_call(int8_t* out, int32_t capacity);
 // One line for each entry of a provider with the given JF_OFI_CAN_ bits. Tabs separate the
 // provider's full name, the domain, the IP address or nothing, and the link's bits per second.
 int32_t jf_ofi_discover(const char* provider, int32_t abilities, int8_t* out, int32_t capacity);
+
+// The first tells whether a group can be installed. The second installs it, unless that is done.
+bool jf_ofi_can_redirect(int32_t group);
+void jf_ofi_redirect(int32_t group);
 
 // Domains and memory.
 
@@ -81,6 +96,8 @@ int64_t jf_ofi_connect(int64_t port, const int8_t* address, int32_t length);
 int32_t jf_ofi_describe_peer(int64_t port, int64_t peer, int8_t* out, int32_t capacity);
 void jf_ofi_disconnect(int64_t port, int64_t peer);
 int32_t jf_ofi_sever(int64_t port, int64_t token, int64_t peer);
+int32_t jf_ofi_last_cut(int64_t peer);
+void jf_ofi_cut_by_peer(int64_t port, int64_t peer, int32_t connection);
 
 // Messages.
 
@@ -101,6 +118,7 @@ int64_t jf_ofi_probed_length(int64_t message);
 int32_t jf_ofi_receive_probed(int64_t port, int64_t token, int64_t message, int64_t address,
                               int64_t length, int64_t memory);
 void jf_ofi_cancel(int64_t port, int64_t token);
+void jf_ofi_withdraw(int64_t port, int64_t token);
 
 // One-sided operations.
 

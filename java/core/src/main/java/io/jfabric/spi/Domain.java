@@ -16,6 +16,11 @@ public interface Domain {
     return true;
   }
 
+  /** Whether the library has its own registration cache, and needs to watch memory itself. */
+  default boolean cachesRegistrations() {
+    return false;
+  }
+
   /**
    * Opens a port.
    *

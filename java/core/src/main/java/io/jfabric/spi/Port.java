@@ -50,6 +50,14 @@ public interface Port {
     return Status.DONE;
   }
 
+  /** Names the last connection to this peer's worker that this side has cut; 0 if there is none. */
+  default int lastCut(long peer) {
+    return 0;
+  }
+
+  /** Takes the other side's {@link #lastCut}, so that no later {@link #connect} gets that one. */
+  default void cutByPeer(long peer, int connection) {}
+
   /**
    * Makes progress, and reports what happened.
    *
@@ -98,6 +106,12 @@ public interface Port {
    * may already have ended, with its completion not yet reported.
    */
   void cancel(long token);
+
+  /**
+   * Asks a jfabric peer to drop the message of a pending tagged send, unless it is receiving it.
+   * The send then completes. It may be asked again, and may have no effect.
+   */
+  default void withdraw(long token) {}
 
   /**
    * Sends an untagged message, where there are no native active messages. Messages to one peer

@@ -65,11 +65,11 @@ final class Library {
     static final String PROBLEM = LibraryLoading.attempt(Loading::load);
 
     private static String load() {
+      // Loading fills in the defaults of the bindings, which these must come before.
+      Quirk.setEnvironment();
       if (version() < OLDEST) {
         return "libfabric " + versionText() + " is too old. Install libfabric 1.17 or later.";
       }
-      // The library reads its settings at the first query, not when it is loaded.
-      Quirk.setEnvironment();
       return "";
     }
   }

@@ -3,6 +3,7 @@ package io.jfabric.ofi;
 import io.jfabric.Capability;
 import io.jfabric.Option;
 import io.jfabric.UnavailableException;
+import io.jfabric.Workaround;
 import io.jfabric.bindings.libfabric.datapath.OfiDatapath;
 import io.jfabric.internal.support.PortRange;
 import io.jfabric.internal.text.Text;
@@ -45,6 +46,11 @@ public final class OfiBackend implements Backend {
   }
 
   @Override
+  public List<Workaround> workarounds(Offer offer, Settings settings) {
+    return redirections(offer).stream().map(group -> group.describe(settings)).toList();
+  }
+
+  @Override
   public Domain open(Offer offer, Settings settings) {
     if (!offer.available()) {
       throw new UnavailableException(offer.unavailable());
@@ -60,8 +66,13 @@ public final class OfiBackend implements Backend {
           "Cannot open %s: libfabric no longer finds the device %s."
               .formatted(provider.transport(), Text.quote(offer.device())));
     }
+    redirections(offer).forEach(group -> group.install(settings));
     return new OfiDomain(
         offer, entry.get(), Gpu.of(settings), PortRange.parse(settings.get(Option.PORTS)));
+  }
+
+  private static List<Redirections> redirections(Offer offer) {
+    return Redirections.of(offer.transport().substring(PREFIX.length()));
   }
 
   private static List<Offer> offers(Provider provider, Settings settings) {
@@ -75,11 +86,20 @@ public final class OfiBackend implements Backend {
               .formatted(Library.versionText());
       return List.of(unavailable(provider, why, Library.versionText(), Library.path()));
     }
+    if (Redirections.of(provider.query()).contains(Redirections.SHM)) {
+      String off = Redirections.SHM.offReason(settings);
+      if (!off.isEmpty()) {
+        String why =
+            "Without the workaround shm, a peer that goes can leave wrong bytes or stop the others. "
+                + off;
+        return List.of(unavailable(provider, why, Library.versionText(), Library.path()));
+      }
+    }
     String reason;
     try {
       List<Offer> offers =
           devices(provider, settings).values().stream()
-              .map(entries -> offer(provider, entries))
+              .map(entries -> offer(provider.on(entries.get(0).device()), entries))
               .sorted(
                   Comparator.comparing(OfiBackend::isLoopback)
                       .thenComparing(Comparator.comparingLong(Offer::linkMbitPerSecond).reversed()))
@@ -130,6 +150,7 @@ public final class OfiBackend implements Backend {
     if (!unfit.isEmpty()) {
       throw new UnavailableException(unfit);
     }
+    // libfabric 1.x reports 0 for InfiniBand's HDR and NDR.
     long reported = first.bitsPerSecond() / 1_000_000;
     return new Offer(
         provider.transport(),
@@ -138,7 +159,7 @@ public final class OfiBackend implements Backend {
         Library.versionText(),
         Library.path(),
         capabilities(first),
-        Sysfs.isRdmaDevice(first.device()) ? Offer.Medium.RDMA : provider.medium(),
+        provider.medium(),
         provider.rank(),
         entries.stream().map(Entry::address).filter(Objects::nonNull).distinct().toList(),
         reported > 0 ? reported : Sysfs.mbitPerSecond(first.device()));

@@ -39,6 +39,7 @@ final class OfiDomain implements Domain {
   private final String where;
   private final long handle;
   private final Traits traits;
+  private final boolean libraryCaches;
 
   OfiDomain(Offer offer, Entry entry, @Nullable Gpu gpu, PortRange ipPorts) {
     this.entry = entry;
@@ -47,6 +48,8 @@ final class OfiDomain implements Domain {
     medium = offer.medium();
     where = offer.transport() + " on " + Text.printable(offer.device());
     Set<Quirk> quirks = Quirk.of(entry.provider(), Library.version());
+    // Two userfaultfds cannot watch one range.
+    libraryCaches = quirks.contains(Quirk.NEEDS_LIBRARY_CACHE) && Quirk.libraryUsesUserfaultfd();
     int flags = Quirk.nativeFlags(quirks);
     long domain =
         keepingSignals(
@@ -77,6 +80,11 @@ final class OfiDomain implements Domain {
   @Override
   public Traits traits() {
     return traits;
+  }
+
+  @Override
+  public boolean cachesRegistrations() {
+    return libraryCaches;
   }
 
   @Override
@@ -152,7 +160,9 @@ final class OfiDomain implements Domain {
       return new Buffering(33 << 10, Sysfs.hasYama() ? largestMessage : 0, Long.MAX_VALUE);
     }
     // One of rxm's buffers, which holds the payload too if that has at most 16 KiB.
-    int held = quirks.contains(Quirk.EARLY_RENDEZVOUS) ? OfiDatapath.JF_OFI_LONG_EAGER_BYTES : 0;
+    boolean holdsMore =
+        quirks.contains(Quirk.EARLY_RENDEZVOUS) || quirks.contains(Quirk.HOLDS_MEDIUM_MESSAGES);
+    int held = holdsMore ? OfiDatapath.JF_OFI_LONG_EAGER_BYTES : 0;
     return new Buffering(17 << 10, 16 << 10, held, Long.MAX_VALUE);
   }
 

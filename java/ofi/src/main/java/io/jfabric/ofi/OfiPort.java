@@ -81,6 +81,16 @@ final class OfiPort implements Port {
   }
 
   @Override
+  public int lastCut(long peer) {
+    return OfiDatapath.jf_ofi_last_cut(peer);
+  }
+
+  @Override
+  public void cutByPeer(long peer, int connection) {
+    OfiDatapath.jf_ofi_cut_by_peer(port, peer, connection);
+  }
+
+  @Override
   public int poll(Events events) {
     int count = OfiDatapath.jf_ofi_poll(port);
     if (count > 0) {
@@ -145,6 +155,11 @@ final class OfiPort implements Port {
   @Override
   public void cancel(long token) {
     OfiDatapath.jf_ofi_cancel(port, token);
+  }
+
+  @Override
+  public void withdraw(long token) {
+    OfiDatapath.jf_ofi_withdraw(port, token);
   }
 
   @Override

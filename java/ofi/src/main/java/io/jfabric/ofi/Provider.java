@@ -35,6 +35,27 @@ record Provider(String kind, String query, Medium medium, int rank, String advic
               Medium.RDMA,
               Offer.RANK_HARDWARE,
               "It needs an Elastic Fabric Adapter of Amazon EC2, and access to /dev/infiniband."),
+          new Provider(
+              "cxi",
+              "cxi",
+              Medium.RDMA,
+              Offer.RANK_HARDWARE,
+              "It needs a Slingshot adapter, access to /dev/cxi0, and a libfabric with this"
+                  + " provider."),
+          new Provider(
+              "opx",
+              "opx",
+              Medium.RDMA,
+              Offer.RANK_HARDWARE,
+              "It needs an Omni-Path adapter, access to /dev/hfi1_0, and a libfabric with this"
+                  + " provider."),
+          // It runs on top of verbs, and so comes after both libraries' own use of that.
+          new Provider(
+              "psm3",
+              "psm3",
+              Medium.RDMA,
+              Offer.RANK_HARDWARE + 2,
+              "It needs a port with an IP address, and a libfabric with this provider."),
           new Provider("tcp", "tcp;ofi_rxm", Medium.SOCKETS, Offer.RANK_TCP, NO_INTERFACE),
           new Provider("sockets", "sockets", Medium.SOCKETS, Offer.RANK_LAST_RESORT, NO_INTERFACE),
           new Provider(
@@ -63,6 +84,16 @@ record Provider(String kind, String query, Medium medium, int rank, String advic
 
   String transport() {
     return "ofi:" + kind;
+  }
+
+  /** What it is on one device: psm3 also runs over the sockets of any network interface. */
+  Provider on(String device) {
+    if (Sysfs.isRdmaDevice(device)) {
+      return new Provider(kind, query, Medium.RDMA, rank, advice);
+    }
+    return kind.equals("psm3")
+        ? new Provider(kind, query, Medium.SOCKETS, Offer.NEVER_AUTOMATIC, advice)
+        : this;
   }
 
   /** The entries with the most abilities that the provider has; empty if it has none. */

@@ -29,6 +29,41 @@ enum Quirk {
   SHARES_PROGRESS(OfiDatapath.JF_OFI_DOMAIN_PER_PORT, "tcp", "net", "sockets"),
 
   /**
+   * Each call takes a lock of the domain: on verbs from 1.19, on efa even an empty poll. So each
+   * worker after the first gets its own domain, and all memory is registered there too.
+   */
+  LOCKS_THE_DOMAIN(
+      OfiDatapath.JF_OFI_DOMAIN_PER_PORT | OfiDatapath.JF_OFI_KEEP_FIRST_DOMAIN, "verbs", "efa"),
+
+  /** A poll reads the domain's table of keys without a lock, while another thread may register. */
+  IS_NOT_THREAD_SAFE(
+      OfiDatapath.JF_OFI_DOMAIN_PER_PORT | OfiDatapath.JF_OFI_LOCK_REGISTRATIONS, "opx"),
+
+  /** fi_fabric takes SIGSEGV, SIGBUS, SIGINT, SIGTERM and SIGABRT. */
+  TAKES_SIGNALS(OfiDatapath.JF_OFI_NO_SIGNAL_HANDLERS, "opx"),
+
+  /** An error without an operation, such as a reply to a dead peer, needs an event queue. */
+  ABORTS_WITHOUT_EVENT_QUEUE(OfiDatapath.JF_OFI_EVENT_QUEUE, "efa"),
+
+  /** fi_close waits without a deadline for a peer that lives and does not poll. */
+  BLOCKS_IN_CLOSE(OfiDatapath.JF_OFI_CLOSE_ON_A_THREAD, "efa"),
+
+  /**
+   * Removing an address drops that peer's unreceived messages, and restarts the numbering of
+   * messages on this side alone. So none is removed.
+   */
+  FORGETS_WITH_THE_ADDRESS(OfiDatapath.JF_OFI_KEEP_ADDRESSES, "efa"),
+
+  /** A bad key is FI_EINVAL; only the provider's own code tells it from other mistakes. */
+  HIDES_BAD_KEYS(OfiDatapath.JF_OFI_EFA_STATUS, "efa"),
+
+  /** Descriptors are ignored, so each message is mapped anew unless the library's cache is on. */
+  NEEDS_LIBRARY_CACHE(0, "cxi"),
+
+  /** The receiver holds an unreceived message of up to 64 KiB whole. */
+  HOLDS_MEDIUM_MESSAGES(0, "efa", "opx", "psm3"),
+
+  /**
    * Closing a connection in the middle of a read frees that read twice, and rxm then follows a null
    * pointer. A connection that fails is cleaned up correctly, so each is made to fail first.
    */
@@ -57,7 +92,10 @@ enum Quirk {
   DEFERS_INJECTION(OfiDatapath.JF_OFI_NO_INJECT, "sockets"),
 
   /** Nothing makes the queue's descriptor readable unless somebody polls. */
-  CANNOT_WAKE(OfiDatapath.JF_OFI_NO_DESCRIPTOR, "sockets", "shm", "efa"),
+  CANNOT_WAKE(OfiDatapath.JF_OFI_NO_DESCRIPTOR, "sockets", "shm", "opx", "psm3"),
+
+  /** The same, until its queues got a descriptor. */
+  CANNOT_WAKE_YET(OfiDatapath.JF_OFI_NO_DESCRIPTOR, before(2, 5), "efa"),
 
   /** The queues are software, and by default shorter than a worker's table of operations. */
   SHORT_QUEUES(OfiDatapath.JF_OFI_GROW_QUEUES, "ofi_rxm"),
@@ -121,6 +159,8 @@ enum Quirk {
           Map.entry("FI_OFI_RXM_USE_SRX", true),
           Map.entry("FI_OFI_RXM_USE_RNDV_WRITE", false),
           Map.entry("FI_OFI_RXM_DATA_AUTO_PROGRESS", false));
+
+  private static final String MONITOR = "FI_MR_CACHE_MONITOR";
 
   private final int nativeFlag;
 
@@ -188,14 +228,31 @@ enum Quirk {
         : "";
   }
 
-  /** Changes the library's defaults, except where the user has. */
+  /** Whether the library's registration cache watches memory with userfaultfd. */
+  static boolean libraryUsesUserfaultfd() {
+    String given = System.getenv(MONITOR);
+    return (given == null ? Sysfs.monitorForCxi() : given).matches("userfaultfd|uffd");
+  }
+
+  /** Changes the library's defaults, except where the user has. Comes before it is loaded. */
   static void setEnvironment() {
+    String monitor = Sysfs.monitorForCxi();
+    if (!monitor.isEmpty()) {
+      // For NEEDS_LIBRARY_CACHE, with that provider's own size. These patch no allocator.
+      Boot.setEnvIfUnset(MONITOR, monitor);
+      Boot.setEnvIfUnset("FI_MR_CACHE_MAX_COUNT", "4096");
+    }
+    // With matching in hardware alone, cxi aborts when unreceived messages fill the adapter's list.
+    Boot.setEnvIfUnset("FI_CXI_RX_MATCH_MODE", "hybrid");
     // The segments of a truncated message would match later receives.
     Boot.setEnvIfUnset("FI_OFI_RXM_SAR_LIMIT", "0");
     // Without a shared receive queue, a waiting message keeps a pointer to its closed connection.
     Boot.setEnvIfUnset("FI_OFI_RXM_USE_SRX", "1");
-    // The default posts 64 MiB of buffers for each worker. Over sockets, this is only the most.
-    Boot.setEnvIfUnset("FI_OFI_RXM_MSG_RX_SIZE", "512");
+    if (!Sysfs.hasHardwareRdmaDevice()) {
+      // The default posts 68 MiB for each worker. An adapter needs them: its shared receive queue
+      // has no credits, and a sender that finds it empty pauses for 0.64 ms.
+      Boot.setEnvIfUnset("FI_OFI_RXM_MSG_RX_SIZE", "512");
+    }
     // A new connection would wait up to 10 ms to be noticed.
     Boot.setEnvIfUnset("FI_OFI_RXM_CM_PROGRESS_INTERVAL", "1000");
     // sockets connects inside the first send, by default for five times 15 s.

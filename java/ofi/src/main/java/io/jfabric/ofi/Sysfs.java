@@ -14,6 +14,8 @@ import java.util.stream.Stream;
 /** What the kernel says about devices, and about this process. Thread-safe. */
 final class Sysfs {
   private static final Path RDMA = Path.of("/sys/class/infiniband");
+  private static final Path CXI = Path.of("/sys/class/cxi");
+  private static final Path STATUS = Path.of("/proc/self/status");
   private static final Path NETWORK = Path.of("/sys/class/net");
   private static final Path PTRACE_SCOPE = Path.of("/proc/sys/kernel/yama/ptrace_scope");
   private static final int CAP_SYS_PTRACE = 19;
@@ -21,24 +23,40 @@ final class Sysfs {
   private Sysfs() {}
 
   static boolean hasRdmaDevice() {
-    return !rdmaDevices().isEmpty();
+    return !list(RDMA).isEmpty() || !list(CXI).isEmpty();
   }
 
-  /** Only a device that runs on top of a network interface has a parent. */
   static boolean hasSoftwareRdmaDevice() {
-    return rdmaDevices().stream().anyMatch(device -> Files.exists(device.resolve("parent")));
+    return list(RDMA).stream().anyMatch(Sysfs::isSoftware);
+  }
+
+  static boolean hasHardwareRdmaDevice() {
+    return !list(RDMA).stream().allMatch(Sysfs::isSoftware);
   }
 
   static boolean isRdmaDevice(String name) {
-    return rdmaDevices().contains(RDMA.resolve(name));
+    return list(RDMA).contains(RDMA.resolve(name));
+  }
+
+  /** The memory monitor for libfabric's cache; empty if there is no Slingshot adapter, or none. */
+  static String monitorForCxi() {
+    if (list(CXI).isEmpty()) {
+      return "";
+    }
+    if (Files.isReadable(Path.of("/dev/kdreg2"))) {
+      return "kdreg2";
+    }
+    // cxi does not open if the monitor fails to start, and containers forbid this one.
+    boolean allowed =
+        Files.exists(Path.of("/proc/sys/vm/unprivileged_userfaultfd"))
+            && !read(STATUS).contains("Seccomp:\t2");
+    return allowed ? "userfaultfd" : "";
   }
 
   /** Whether Yama keeps this process out of the memory of other processes of its user. */
   static boolean restrictsCrossMemoryCopies() {
     try {
-      return restrictsCrossMemoryCopies(
-          Files.readString(PTRACE_SCOPE),
-          Files.readString(Path.of("/proc/self/status"), StandardCharsets.ISO_8859_1));
+      return restrictsCrossMemoryCopies(Files.readString(PTRACE_SCOPE), read(STATUS));
     } catch (IOException noYama) {
       return false;
     }
@@ -64,19 +82,39 @@ final class Sysfs {
     };
   }
 
-  /** A network interface's speed, or 0 if it has none. */
+  /** The speed of a network interface, or of an RDMA device's fastest active port; else 0. */
   static long mbitPerSecond(String name) {
+    long fastest = leadingNumber(NETWORK.resolve(name).resolve("speed"), 1);
+    for (Path port : list(RDMA.resolve(name).resolve("ports"))) {
+      if (read(port.resolve("state")).contains("ACTIVE")) {
+        // Such as "400 Gb/sec (4X NDR)".
+        fastest = Math.max(fastest, leadingNumber(port.resolve("rate"), 1000));
+      }
+    }
+    return fastest;
+  }
+
+  private static long leadingNumber(Path file, int factor) {
+    Matcher number = Pattern.compile("\\d+(\\.\\d+)?").matcher(read(file));
+    return number.lookingAt() ? Math.round(Double.parseDouble(number.group()) * factor) : 0;
+  }
+
+  /** Only a device that runs on top of a network interface has a parent. */
+  private static boolean isSoftware(Path device) {
+    return Files.exists(device.resolve("parent"));
+  }
+
+  private static String read(Path file) {
     try {
-      String speed = Files.readString(NETWORK.resolve(name).resolve("speed"));
-      return Math.max(0, Long.parseLong(speed.strip()));
-    } catch (IOException | NumberFormatException unknown) {
-      return 0;
+      return Files.readString(file, StandardCharsets.ISO_8859_1);
+    } catch (IOException absent) {
+      return "";
     }
   }
 
-  private static List<Path> rdmaDevices() {
-    try (Stream<Path> devices = Files.list(RDMA)) {
-      return devices.toList();
+  private static List<Path> list(Path folder) {
+    try (Stream<Path> entries = Files.list(folder)) {
+      return entries.toList();
     } catch (IOException | UncheckedIOException none) {
       return List.of();
     }

@@ -25,7 +25,15 @@ class DiscoveryTest {
   void everyWellKnownTransportIsListedBestFirstWithCapabilitiesOrAReason() {
     List<Offer> offers = discover("");
     assertThat(offers.stream().map(Offer::transport).distinct())
-        .containsExactly("ofi:verbs", "ofi:efa", "ofi:tcp", "ofi:sockets", "ofi:shm");
+        .containsExactly(
+            "ofi:verbs",
+            "ofi:efa",
+            "ofi:cxi",
+            "ofi:opx",
+            "ofi:psm3",
+            "ofi:tcp",
+            "ofi:sockets",
+            "ofi:shm");
     for (Offer offer : offers) {
       assertThat(offer.library()).matches("\\d+\\.\\d+");
       assertThat(Path.of(offer.libraryPath())).exists();
@@ -139,7 +147,7 @@ class DiscoveryTest {
         .doesNotContain(Quirk.BREAKS_ON_TRUNCATION);
     assertThat(Quirk.of("shm", Library.version(1, 17))).contains(Quirk.IGNORES_MASKS);
     assertThat(Quirk.of("shm", Library.version(2, 6))).doesNotContain(Quirk.IGNORES_MASKS);
-    assertThat(Quirk.of("psm3", Library.version(1, 17))).isEmpty();
+    assertThat(Quirk.of("usnic", Library.version(1, 17))).isEmpty();
   }
 
   @Test

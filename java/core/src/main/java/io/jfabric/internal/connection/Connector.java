@@ -138,16 +138,21 @@ public final class Connector {
     }
   }
 
+  int lastCut(Connection connection) {
+    return port.lastCut(connection.handle);
+  }
+
   /**
    * Where endpoints share a connection, a peer that is not ready yet may still cut it, for an older
    * endpoint. Nothing has been sent on this one, so it just takes the next connection.
    */
-  void renewHandle(Connection connection) {
+  void renewHandle(Connection connection, int cutByPeer) {
     byte[] address = connection.peerAddress;
     if (address == null || connection.isDown()) {
       return;
     }
     long old = connection.handle;
+    port.cutByPeer(old, cutByPeer);
     try {
       long renewed = port.connect(address);
       connections.detach(connection);
@@ -270,7 +275,7 @@ public final class Connector {
       return;
     }
     for (Connection connection : List.copyOf(connections.sharing(handle))) {
-      renewHandle(connection);
+      renewHandle(connection, 0);
       if (connection.handle == handle) {
         connection.libraryFailed(Failures.connectionFailed(port, connection, status));
       }

@@ -39,17 +39,17 @@ class Handshake implements ControlConnection.Observer {
         own -> {
           connector.introduce(own, link, peer);
           if (!own.isDown() && own.control != null) {
-            own.control.announceReady();
+            own.control.announceReady(connector.lastCut(own));
             introduced(own);
           }
         });
   }
 
   @Override
-  public final void peerReady() {
+  public final void peerReady(int lastCut) {
     post(
         own -> {
-          connector.renewHandle(own);
+          connector.renewHandle(own, lastCut);
           own.peerAddress = null;
           own.queue.open();
         });

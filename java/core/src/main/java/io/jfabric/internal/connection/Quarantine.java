@@ -1,17 +1,14 @@
 package io.jfabric.internal.connection;
 
 import io.jfabric.FabricException;
-import io.jfabric.Option;
 import io.jfabric.PeerLostException;
 import io.jfabric.internal.config.WorkerConfig;
 import io.jfabric.internal.op.Driver;
-import io.jfabric.internal.op.Failures;
 import io.jfabric.internal.op.Kind;
 import io.jfabric.internal.op.Operation;
 import io.jfabric.internal.op.Operations;
 import io.jfabric.internal.support.Timer;
 import io.jfabric.internal.support.Timers;
-import io.jfabric.internal.text.Units;
 import io.jfabric.spi.Call;
 import io.jfabric.spi.Events;
 import io.jfabric.spi.Port;
@@ -30,14 +27,13 @@ import org.jspecify.annotations.Nullable;
  * peer could reach. A late access is first made impossible, by cutting the library's connection.
  *
  * <p>On libfabric all endpoints to one worker share that connection. While another of them is open,
- * the peer is asked through it to confirm that it has finished, and the cut comes only if something
- * is still held when the liveness timeout runs out.
+ * it is not cut. The peer is asked through it to drop unreceived messages, and to confirm that it
+ * has finished.
  */
 public final class Quarantine extends Driver {
-  /** Rounds and not a deadline, so that a worker that was not polled gets time to catch up. */
+  /** They fit into the liveness timeout, with two to spare. */
   private static final int ROUNDS = 8;
 
-  private final WorkerConfig config;
   private final Port port;
   private final Timers timers;
   private final ConnectionTable connections;
@@ -59,7 +55,6 @@ public final class Quarantine extends Driver {
       Operations operations,
       ConnectionTable connections) {
     super(operations);
-    this.config = config;
     this.port = port;
     this.timers = timers;
     this.connections = connections;
@@ -194,7 +189,6 @@ public final class Quarantine extends Driver {
     final Connection connection;
     final List<Runnable> releases = new ArrayList<>();
     final List<Operation> calls = new ArrayList<>();
-    private int rounds;
 
     Remains(Connection connection) {
       this.connection = connection;
@@ -219,22 +213,21 @@ public final class Quarantine extends Driver {
 
     @Override
     public void expire() {
-      List<Connection> others = List.copyOf(connections.sharing(connection.handle));
       if (isEmpty()) {
         release();
-      } else if (rounds++ < ROUNDS) {
-        timers.schedule(this, roundNanos);
-        if (!releases.isEmpty()) {
-          others.stream()
-              .filter(other -> other.link.exists() && other.isOpen())
-              .findFirst()
-              .ifPresent(other -> other.link.send(Link.ASK_FINISHED, connection.link.remoteId));
+        return;
+      }
+      timers.schedule(this, roundNanos);
+      for (Operation op : calls) {
+        if (op.call == Call.SEND_TAGGED && connection.link.exists()) {
+          port.withdraw(op.token);
         }
-      } else {
-        String why =
-            "for %s it neither received nor gave back what an ended connection to the same worker had left, and the two share the library's connection"
-                .formatted(Units.duration(config.option(Option.LIVENESS_TIMEOUT)));
-        others.forEach(other -> other.markFailed(Failures.misbehaved(other, why), 0));
+      }
+      if (!releases.isEmpty()) {
+        connections.sharing(connection.handle).stream()
+            .filter(other -> other.link.exists() && other.isOpen() && !other.queue.isStalled())
+            .findFirst()
+            .ifPresent(other -> other.link.send(Link.ASK_FINISHED, connection.link.remoteId));
       }
     }
 

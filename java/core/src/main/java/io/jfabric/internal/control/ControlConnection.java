@@ -65,7 +65,7 @@ public abstract class ControlConnection extends Timer implements ControlPlane.Se
     void established(Introduction peer);
 
     /** The peer's worker has told its library of this one, so data may flow. */
-    void peerReady();
+    void peerReady(int lastCut);
 
     /** The handshake failed, or the peer is gone. Nothing follows. */
     void ended(FabricException cause);
@@ -96,9 +96,10 @@ public abstract class ControlConnection extends Timer implements ControlPlane.Se
     patient = true;
   }
 
-  /** Tells the peer that this side's library knows of it. */
-  public void announceReady() {
-    plane.execute(() -> sendOrWaitForRead(Frame.READY.with(new byte[0])));
+  /** Tells the peer that this side's library knows of it, and what it has cut before. */
+  public void announceReady(int lastCut) {
+    byte[] body = ByteBuffer.allocate(Integer.BYTES).putInt(Integer.reverseBytes(lastCut)).array();
+    plane.execute(() -> sendOrWaitForRead(Frame.READY.with(lastCut == 0 ? new byte[0] : body)));
   }
 
   /** Closes; with a goodbye, the peer knows that all has arrived. */
@@ -331,7 +332,7 @@ public abstract class ControlConnection extends Timer implements ControlPlane.Se
             "it gave this side up. If this process was paused, raise the option liveness.timeout.");
       } else if (kind == Frame.READY && observer != null && !peerReady) {
         peerReady = true;
-        observer.peerReady();
+        observer.peerReady(in.remaining() < Integer.BYTES ? 0 : in.getInt());
       }
     } else if (kind == null) {
       broken(null);

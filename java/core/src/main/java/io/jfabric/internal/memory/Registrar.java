@@ -40,6 +40,10 @@ final class Registrar {
     this.makeRoom = makeRoom;
   }
 
+  boolean libraryCaches() {
+    return domain.cachesRegistrations();
+  }
+
   /** The caller holds no lock, since making room takes those of every fabric. */
   Registration register(long address, long length, boolean writable, MemoryType type) {
     if (type != MemoryType.HOST && (gpu == null || gpu.type() != type)) {

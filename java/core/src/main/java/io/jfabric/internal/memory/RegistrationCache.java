@@ -118,11 +118,11 @@ final class RegistrationCache {
           + (mostEntries == 0 ? Option.CACHE_MAX_ENTRIES : Option.CACHE_MAX_BYTES)
           + " is 0";
     }
-    return host.monitorUnavailable();
+    return registrar.libraryCaches() ? "the library has its own" : host.monitorUnavailable();
   }
 
   private @Nullable MemoryMonitor monitor() {
-    return mostEntries == 0 || mostBytes == 0 ? null : host.monitor();
+    return mostEntries == 0 || mostBytes == 0 || registrar.libraryCaches() ? null : host.monitor();
   }
 
   private synchronized @Nullable Entry lookUp(long start, long end, boolean writable) {

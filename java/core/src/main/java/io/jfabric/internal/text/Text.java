@@ -35,7 +35,10 @@ public final class Text {
   public static String nearest(String word, Collection<String> candidates) {
     String typed = printable(word).toLowerCase(Locale.ROOT);
     return candidates.stream()
-        .min(Comparator.comparingInt(name -> distance(typed, name.toLowerCase(Locale.ROOT))))
+        .min(
+            Comparator.comparingInt((String name) -> distance(typed, name.toLowerCase(Locale.ROOT)))
+                // Swapped letters are likelier than wrong ones.
+                .thenComparingLong(name -> typed.chars().filter(c -> name.indexOf(c) < 0).count()))
         .orElse("");
   }
 

@@ -112,8 +112,8 @@ final class Party
   }
 
   @Override
-  public void peerReady() {
-    news.add("ready");
+  public void peerReady(int lastCut) {
+    news.add(lastCut == 0 ? "ready" : "ready after cutting " + lastCut);
   }
 
   @Override

@@ -50,8 +50,10 @@ class ProtocolTest {
       assertIntroduces(client, Golden.SERVER_LINK, SERVER);
       assertThat(client.next(String.class)).isEqualTo("ready");
       line.hear(HEARTBEAT);
-      client.connection.announceReady();
+      client.connection.announceReady(0);
       line.hear(READY);
+      client.connection.announceReady(0x01020304);
+      line.hear("4a46 02 06 04000000 04030201");
       client.connection.close(true);
       line.hear(BYE);
     }

@@ -37,6 +37,12 @@ public @interface OnTransports {
   /** Left out of the runs without {@link Suite#hasWorkarounds}: it meets a bug of the library. */
   boolean needsWorkarounds() default false;
 
+  /**
+   * Runs only where jfabric can take an operation back from the library. On efa, cxi, opx and psm3
+   * it cannot, which {@code StrictProviderTest} pins.
+   */
+  boolean takesBack() default false;
+
   /** Runs on the first such transport alone, for behaviour in which the transport has no part. */
   boolean once() default false;
 

@@ -9,7 +9,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 
-/** Looks at this process's memory, to see which of UCX's calls lead into jfabric. */
+/** Looks at this process's memory, to see which of a library's calls lead into jfabric. */
 public final class Redirections {
   private record Mapping(long start, long end, boolean isCode, String file) {}
 
@@ -19,7 +19,7 @@ public final class Redirections {
   public static List<String> in(String library) throws IOException {
     List<Mapping> all = mappings();
     List<Mapping> ours =
-        all.stream().filter(each -> each.isCode && each.file.contains("jniUcxDatapath")).toList();
+        all.stream().filter(each -> each.isCode && each.file.contains("Datapath")).toList();
     List<String> targets = new ArrayList<>();
     try (RandomAccessFile memory = new RandomAccessFile("/proc/self/mem", "r")) {
       for (Mapping data : all) {

@@ -36,6 +36,16 @@ public final class Suite {
     return setting("device", "lo");
   }
 
+  /** Whether the device is a model, which {@code ci/test-profiles} loads. */
+  public static boolean isModel() {
+    return System.getenv("STRICT_PROFILE") != null;
+  }
+
+  /** See {@link OnTransports#takesBack}. */
+  public static boolean takesBack(String transport) {
+    return !transport.matches("ofi:(efa|cxi|opx|psm3)");
+  }
+
   /** Whether slow tests run at their full counts. */
   public static boolean isSoak() {
     return Boolean.parseBoolean(setting("soak", "false"));

@@ -50,6 +50,7 @@ final class TransportExtension implements TestTemplateInvocationContextProvider 
             .filter(name -> test.only().length == 0 || containsAny(name, test.only()))
             .filter(name -> !containsAny(name, test.except()))
             .filter(name -> !test.needsWorkarounds() || Suite.hasWorkarounds())
+            .filter(name -> !test.takesBack() || Suite.takesBack(name))
             .filter(name -> test.needs().length == 0 || has(name, test.needs()))
             .limit(test.once() ? 1 : Long.MAX_VALUE)
             .toList();

@@ -54,6 +54,24 @@ class ClassLoaderTest {
         });
   }
 
+  @OnTransports(only = "ofi:shm", needsWorkarounds = true)
+  void libfabricsWorkaroundsServeEveryLoaderAndAreInstalledOnce(Rig rig) {
+    rig.runIn(
+        rig.newJvm(Launch.java()),
+        there -> {
+          try (URLClassLoader first = newLoader();
+              URLClassLoader second = newLoader()) {
+            run(first, LosesAPeer.class, "ofi:tcp");
+            String owner = Redirections.in("libfabric").get(0);
+
+            run(second, LosesAPeer.class, "ofi:shm");
+            run(first, LosesAPeer.class, "ofi:shm");
+
+            assertThat(Redirections.in("libfabric")).hasSizeGreaterThan(4).containsOnly(owner);
+          }
+        });
+  }
+
   @OnTransports(only = "ucx:tcp")
   void closedLoaderIsCollectedAndItsThreadsEnd(Rig rig) {
     rig.runIn(

@@ -25,6 +25,9 @@ class DiscoveryTest {
         .contains(
             "ofi:verbs",
             "ofi:efa",
+            "ofi:cxi",
+            "ofi:opx",
+            "ofi:psm3",
             "ofi:tcp",
             "ofi:sockets",
             "ofi:shm",

@@ -7,9 +7,13 @@ import io.jfabric.Access;
 import io.jfabric.Atomic;
 import io.jfabric.Capability;
 import io.jfabric.Fabric;
+import io.jfabric.Match;
 import io.jfabric.Option;
 import io.jfabric.RemoteRegion;
+import io.jfabric.Request;
 import io.jfabric.Transport;
+import io.jfabric.TruncatedException;
+import io.jfabric.UnavailableException;
 import io.jfabric.Workaround;
 import io.jfabric.tests.harness.Launch;
 import io.jfabric.tests.harness.OnTransports;
@@ -39,6 +43,33 @@ class WorkaroundsTest {
           int forSharedMemory = Redirections.in("libuct").size();
           wanting.transport("ucx:tcp").device(Suite.device()).open().close();
           assertThat(Redirections.in("libuct")).hasSizeGreaterThan(forSharedMemory);
+        });
+  }
+
+  @OnTransports(only = "ofi:tcp")
+  void libfabricIsChangedOnlyAsFarAsAnOpenedTransportNeedsIt(Rig rig) {
+    rig.runIn(
+        rig.newJvm(Launch.java()),
+        there -> {
+          there.set(Option.WORKAROUNDS, true).setup().builder().transports();
+          Pair pair = there.set(Option.WORKAROUNDS, false).pair();
+          Request tooShort = pair.b().worker().receive(new byte[8], Match.tag(1));
+          pair.await(pair.a().endpoint().send(pair.a().zeros(1 << 20), 1));
+          assertThat(pair.finish(tooShort).failure()).isInstanceOf(TruncatedException.class);
+          pair.assertWorks();
+          assertThat(pair.a().fabric().transport().workarounds())
+              .singleElement()
+              .satisfies(only -> assertThat(only.offReason()).contains("option workarounds"));
+          assertThatThrownBy(
+                  Fabric.builder().set(Option.WORKAROUNDS, false).transport("ofi:shm")::open)
+              .isInstanceOf(UnavailableException.class)
+              .hasMessageContainingAll("workaround shm", "option workarounds is false");
+          assertThat(Redirections.in("libfabric")).isEmpty();
+
+          Transport wanting = there.set(Option.WORKAROUNDS, true).newFabric().transport();
+          assertThat(wanting.workarounds()).singleElement().matches(Workaround::isActive);
+          // Those of `truncation`, and none of `shm`.
+          assertThat(Redirections.in("libfabric")).hasSize(4);
         });
   }
 

@@ -15,6 +15,7 @@ import io.jfabric.tests.harness.Pattern;
 import io.jfabric.tests.harness.Rig;
 import io.jfabric.tests.harness.Script;
 import io.jfabric.tests.harness.Side;
+import io.jfabric.tests.harness.Suite;
 import io.jfabric.unsafe.RawMemory;
 import java.io.Serializable;
 import java.util.ArrayList;
@@ -78,7 +79,8 @@ class StaleRegistrationTest {
     for (Outcome outcome : outcomes) {
       assertThat(outcome.hit()).as("%s", outcome).isTrue();
       assertThatThrownBy(outcome::assertFresh).isInstanceOf(AssertionError.class);
-      if (rig.worker().fabric().transport().isRdma()) {
+      // A model pins no pages.
+      if (rig.worker().fabric().transport().isRdma() && !Suite.isModel()) {
         assertThat(outcome.readNewBytes()).as("%s", outcome).isFalse();
       }
     }

@@ -29,7 +29,7 @@ class QuarantineTest {
   private static final int SIZE = 4 << 20;
   private static final Duration LIVENESS = Suite.seconds(2);
 
-  @OnTransports
+  @OnTransports(takesBack = true)
   void killedPeerGivesEverythingBackAtOnce(Rig rig) {
     Peer peer = rig.peerJvm(QuarantineTest::answerThenStall);
     List<Request> held = burden(peer);
@@ -41,7 +41,7 @@ class QuarantineTest {
     watch.assertWithin(Duration.ZERO);
   }
 
-  @OnTransports(together = true)
+  @OnTransports(together = true, takesBack = true)
   void killedPeerThatWasConnectedByAddressGivesEverythingBackToo(Rig rig) {
     Peer peer =
         rig.set(Option.LIVENESS_TIMEOUT, LIVENESS)
@@ -134,7 +134,7 @@ class QuarantineTest {
     }
   }
 
-  @OnTransports(together = true)
+  @OnTransports(together = true, takesBack = true)
   void unreceivedSendOfAnAbortedEndpointComesBackThoughAnotherSharesItsConnection(Rig rig) {
     Pair lasting = rig.set(Option.LIVENESS_TIMEOUT, LIVENESS).pair();
     Worker server = lasting.b().worker();
@@ -152,11 +152,34 @@ class QuarantineTest {
     watch.assertWithin(LIVENESS);
     assertThat(server.stats().quarantined()).isZero();
     lasting.settle();
+    lasting.assertWorks();
     rig.pair(lasting.a().worker(), server).assertWorks();
   }
 
-  // verbs has no socket to ask whether the cut has happened, so there the new endpoint can be lost.
-  @OnTransports(except = "ofi:verbs")
+  @OnTransports(only = "ofi", together = true)
+  void abortedSendsCostASiblingNothingHoweverLongThePeerIsBusy(Rig rig) {
+    Pair lasting = rig.set(Option.LIVENESS_TIMEOUT, LIVENESS).pair();
+    Worker client = lasting.a().worker();
+    Worker server = lasting.b().worker();
+    Pair passing = rig.pair(client, server);
+    passing.assertWorks();
+    Region unwanted = passing.b().pattern(SIZE, 1);
+    unwanted.grant(passing.b().endpoint(), Access.READ);
+    passing.b().endpoint().send(unwanted, 5);
+    Request send = lasting.b().endpoint().send(lasting.b().pattern(SIZE, 2), 6);
+    passing.settle();
+
+    passing.b().endpoint().abort();
+    Polling.during(LIVENESS, server);
+    lasting.settle();
+
+    Region received = lasting.a().zeros(SIZE);
+    lasting.awaitAll(client.receive(received, Match.tag(6)), send);
+    Pattern.assertHolds(received, 2);
+    lasting.assertWorks();
+  }
+
+  @OnTransports
   void abortSparesAConnectionThatOnlyTheOtherSideHasMadeYet(Rig rig) {
     Worker client = rig.newFabric().newWorker();
     Worker server = rig.worker();

@@ -29,17 +29,19 @@ class TruncationTest {
   private static final long MARKER = 2;
 
   /** The bytes sent and the room to receive them, for each of the libraries' protocols. */
-  private static final int[][] CASES = {
-    {17, 16},
-    {1 << 20, 16},
-    {1, 0},
-    {1 << 20, 0},
-    {3000, 16},
-    {5000, 4999},
-    {40_000, 16},
-    {100_000, 20_000},
-    {1 << 20, (1 << 20) - 1}
-  };
+  private static int[][] cases(int longest) {
+    return new int[][] {
+      {17, 16},
+      {longest, 16},
+      {1, 0},
+      {longest, 0},
+      {3000, 16},
+      {5000, 4999},
+      {40_000, 16},
+      {100_000, 20_000},
+      {longest, longest - 1}
+    };
+  }
 
   @OnTransports
   void longMessageFailsItsPostedReceiveAndNothingElse(Rig rig) {
@@ -73,7 +75,9 @@ class TruncationTest {
     pair.assertWorks();
   }
 
-  @OnTransports(only = {"ofi:tcp", "ofi:sockets", "ofi:shm"})
+  @OnTransports(
+      only = {"ofi:tcp", "ofi:sockets", "ofi:shm"},
+      needsWorkarounds = true)
   void whatDoesNotFitTakesNoMemory(Rig rig) {
     // Another JVM, so that no other test's pages count.
     rig.runIn(rig.sharedJvm(), TruncationTest::truncateAHugeMessage);
@@ -102,10 +106,13 @@ class TruncationTest {
   }
 
   private static void truncateEach(Rig rig, boolean receiveFirst) {
-    Peer peer = rig.peerJvm(side -> receiveEach(side, receiveFirst));
+    // efa strands the sender from 1 MiB on, which StrictProviderTest pins.
+    int longest = rig.transport().equals("ofi:efa") ? (1 << 20) - 1 : 1 << 20;
+    int[][] cases = cases(longest);
+    Peer peer = rig.peerJvm(side -> receiveEach(side, cases, receiveFirst));
     Region source = peer.side().pattern(1 << 20, 1);
 
-    for (int[] sizes : CASES) {
+    for (int[] sizes : cases) {
       peer.side().hear("ready");
       Request tooLong = peer.endpoint().send(source.slice(0, sizes[0]), 1);
       Request next = peer.endpoint().send(Pattern.bytes(50, sizes[0]), 1);
@@ -115,10 +122,10 @@ class TruncationTest {
     }
   }
 
-  private static void receiveEach(Side side, boolean receiveFirst) {
+  private static void receiveEach(Side side, int[][] cases, boolean receiveFirst) {
     Worker worker = side.worker();
     Region buffer = side.zeros(GUARD);
-    for (int[] sizes : CASES) {
+    for (int[] sizes : cases) {
       buffer.fill(UNTOUCHED);
       Slice room = buffer.slice(0, sizes[1]);
       Request posted = receiveFirst ? worker.receive(room, Match.tag(1)) : null;
