@@ -125,7 +125,7 @@ int cuDevicePrimaryCtxRetain(void** context, int device) {
   return *context = ranges, 0;
 }
 
-int cuDevicePrimaryCtxRelease_v2(int device) { return primary_users--, 0; }
+int cuDevicePrimaryCtxRelease_v2(int device) { return primary_users-- > 0 ? 0 : kInvalidContext; }
 
 int cuDevicePrimaryCtxGetState(int device, unsigned* flags, int* active) {
   return *flags = 0, *active = primary_users > 0, 0;
