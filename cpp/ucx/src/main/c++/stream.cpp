@@ -6,6 +6,9 @@ using namespace jfabric::ucx;
 int32_t jf_ucx_send_stream(int64_t handle, int64_t token, int64_t to, int64_t address,
                            int64_t length, int64_t memory) {
   return submit_send(handle, token, to, memory, length, [=](ucp_ep_h endpoint, auto& param) {
+    // Without a datatype, 1.22 takes a send with NO_IMM_CMPL for empty, and reports it done.
+    param.op_attr_mask |= UCP_OP_ATTR_FIELD_DATATYPE;
+    param.datatype = ucp_dt_make_contig(1);
     return length == 0 ? nullptr : ucp_stream_send_nbx(endpoint, pointer(address), length, &param);
   });
 }

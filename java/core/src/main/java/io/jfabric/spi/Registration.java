@@ -13,6 +13,11 @@ public interface Registration {
     return "";
   }
 
+  /** Whether it may be a part of a scatter or gather list. */
+  default boolean allowsLists() {
+    return true;
+  }
+
   /** Called once, when no operation uses it. It may come before or after a port's close. */
   void close();
 }

@@ -188,7 +188,7 @@ public final class MemoryNetwork implements AutoCloseable {
     private int tagBits = Long.SIZE;
     private int maxVectorParts = 4;
     private boolean nativeActiveMessages;
-    private boolean gpuRma = true;
+    private boolean gpuMessagesOnly;
 
     private Setup(long seed) {
       this.seed = seed;
@@ -234,10 +234,10 @@ public final class MemoryNetwork implements AutoCloseable {
     }
 
     /**
-     * Whether puts and gets work with a GPU's memory; by default they do. Not in UCX before 1.21.
+     * Whether puts, gets and lists refuse a GPU's memory, as in UCX before 1.21; not by default.
      */
-    public Setup gpuRma(boolean present) {
-      gpuRma = present;
+    public Setup gpuMessagesOnly(boolean only) {
+      gpuMessagesOnly = only;
       return this;
     }
 
@@ -266,7 +266,7 @@ public final class MemoryNetwork implements AutoCloseable {
               -1L >>> (Long.SIZE - tagBits),
               maxVectorParts,
               nativeActiveMessages,
-              gpuRma,
+              gpuMessagesOnly,
               Set.copyOf(capabilities)));
     }
 

@@ -9,6 +9,7 @@ import io.jfabric.Option;
 import io.jfabric.UnavailableException;
 import io.jfabric.spi.Gpu;
 import io.jfabric.spi.Settings;
+import java.util.Locale;
 import org.jspecify.annotations.Nullable;
 
 /** What a domain needs for the option {@code gpu}. Immutable; owns nothing. */
@@ -27,10 +28,27 @@ final class GpuSupport {
     transports = gpu == null ? "" : transports(gpu, settings.get(Option.GPU_IPC));
   }
 
+  /**
+   * What two sides must have in common. The new protocols find no way to receive a large message
+   * from a kind of memory that their own side cannot copy, unless a NIC reads it.
+   */
+  String tuning(Kind kind) {
+    return gpu == null || kind == Kind.RDMA || !hasNewProtocols()
+        ? ""
+        : " gpu=" + gpu.type().name().toLowerCase(Locale.ROOT);
+  }
+
+  /**
+   * The old protocols give the parts of a long list to the transport as if they were the host's.
+   */
+  static boolean allowsLists(MemoryType type) {
+    return type == MemoryType.HOST || hasNewProtocols();
+  }
+
   /** Why UCX cannot put and get with such memory; empty if it can. */
   static String whyNoRma(MemoryType type) {
     // The old protocols copy with the CPU on both sides, whatever the type (rma_basic.c, rma_sw.c).
-    return type == MemoryType.HOST || Library.version() >= Library.version(1, 21)
+    return type == MemoryType.HOST || hasNewProtocols()
         ? ""
         : "UCX %s cannot put or get with %s memory. Send messages, or use UCX 1.21 or later."
             .formatted(Library.versionText(), type);
@@ -45,6 +63,10 @@ final class GpuSupport {
                   + " fabric whose option gpu names their GPU.")
               .formatted(length, address, gpu));
     }
+  }
+
+  private static boolean hasNewProtocols() {
+    return Library.version() >= Library.version(1, 21);
   }
 
   private static long openCuda(Gpu gpu) {

@@ -82,7 +82,8 @@ final class UcxDomain implements Domain {
       String wireProtocol =
           quirks.wireProtocol()
               + (binding != null && binding.isIpv6() ? "/ipv6" : "")
-              + quirks.tuning();
+              + quirks.tuning()
+              + gpu.tuning(kind);
       traits =
           new Traits(
               wireProtocol,

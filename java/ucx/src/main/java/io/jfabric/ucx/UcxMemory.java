@@ -23,6 +23,11 @@ record UcxMemory(long handle, long address, long length, MemoryType type) implem
   }
 
   @Override
+  public boolean allowsLists() {
+    return GpuSupport.allowsLists(type);
+  }
+
+  @Override
   public void close() {
     jf_ucx_memory_close(handle);
   }

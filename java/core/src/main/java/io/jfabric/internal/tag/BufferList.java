@@ -33,7 +33,10 @@ final class BufferList {
         && slices.size() <= maxParts
         && slices.stream()
             .allMatch(
-                part -> !part.isTransient() && part.memoryType() == slices.get(0).memoryType());
+                part ->
+                    !part.isTransient()
+                        && part.lease().registration().allowsLists()
+                        && part.memoryType() == slices.get(0).memoryType());
   }
 
   /** Retains every part, or none. */

@@ -46,9 +46,14 @@ final class MemoryRegistration implements Registration {
 
   @Override
   public String whyNoRma() {
-    return gpu == null || domain.wire.shape().gpuRma()
+    return allowsLists()
         ? ""
         : domain.wire.transport() + " cannot put or get with a GPU's memory. Send messages.";
+  }
+
+  @Override
+  public boolean allowsLists() {
+    return gpu == null || !domain.wire.shape().gpuMessagesOnly();
   }
 
   @Override

@@ -12,5 +12,5 @@ public record Shape(
     long tagBits,
     int maxVectorParts,
     boolean nativeActiveMessages,
-    boolean gpuRma,
+    boolean gpuMessagesOnly,
     Set<Capability> capabilities) {}

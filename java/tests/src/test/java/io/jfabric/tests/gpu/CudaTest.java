@@ -9,12 +9,15 @@ import io.jfabric.Fabric;
 import io.jfabric.Match;
 import io.jfabric.MemoryType;
 import io.jfabric.Option;
+import io.jfabric.PeerLostException;
 import io.jfabric.Region;
 import io.jfabric.Request;
 import io.jfabric.UnavailableException;
+import io.jfabric.Worker;
 import io.jfabric.tests.harness.Launch;
 import io.jfabric.tests.harness.OnTransports;
 import io.jfabric.tests.harness.Pair;
+import io.jfabric.tests.harness.Peer;
 import io.jfabric.tests.harness.Rig;
 import io.jfabric.tests.harness.Script;
 import io.jfabric.tests.harness.Side;
@@ -26,6 +29,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 import org.junit.jupiter.api.condition.EnabledIfSystemProperty;
 
 /** A CUDA build of UCX between two processes. {@code ci/test-gpu} runs it. */
@@ -44,9 +48,13 @@ class CudaTest extends GpuContract {
 
     @Override
     public boolean hasRma() {
-      String[] version = System.getProperty("jfabric.test.ucxVersion").split("\\.", -1);
-      return Integer.parseInt(version[1]) >= 21;
+      return hasNewProtocols();
     }
+  }
+
+  private static boolean hasNewProtocols() {
+    String[] version = System.getProperty("jfabric.test.ucxVersion").split("\\.", -1);
+    return Integer.parseInt(version[1]) >= 21;
   }
 
   static List<Stage> stages() {
@@ -122,8 +130,13 @@ class CudaTest extends GpuContract {
   }
 
   @OnTransports
-  void peerWithoutTheOptionExchangesWithGpuMemory(Rig rig) {
-    rig.set(Option.GPU, "cuda:0").set(Option.GPU_IPC, true).worker();
+  void peerWithoutTheOptionExchangesWithGpuMemoryOrIsRefusedAtTheConnect(Rig rig) {
+    Worker worker = rig.set(Option.GPU, "cuda:0").set(Option.GPU_IPC, true).worker();
+    if (hasNewProtocols()) {
+      byte[] without = rig.set(Option.GPU, "off").newFabric().newWorker().address();
+      assertThatThrownBy(() -> worker.connect(without)).hasMessageContaining("gpu=cuda");
+      return;
+    }
     Script echo =
         side -> {
           Region region = side.zeros(1 << 20);
@@ -140,6 +153,52 @@ class CudaTest extends GpuContract {
       side.worker().receive(target.region(), Match.tag(2)).await();
       target.assertHolds(size);
     }
+  }
+
+  @OnTransports
+  void peerThatDiesInMidTransferFailsAllAndHoldsNothing(Rig rig) {
+    for (boolean ipc : new boolean[] {false, true}) {
+      rig.set(Option.GPU, "cuda:0").set(Option.GPU_IPC, ipc);
+      rig.runIn(rig.sharedJvm(), CudaTest::outliveAPeer);
+    }
+  }
+
+  private static void outliveAPeer(Rig rig) {
+    Script doomed =
+        side -> {
+          exchange(side, new ArrayList<>()).get(0).await();
+          side.tell("under way");
+          side.hearWithoutPolling("never");
+        };
+    Peer peer = rig.peerJvm(rig.newJvm(Launch.java()), Rig.ANY_PORT, doomed);
+    List<Buffer> buffers = new ArrayList<>();
+    List<Request> requests = exchange(peer.side(), buffers);
+    requests.add(peer.endpoint().sendMatched(buffers.get(0).region(), -1));
+    peer.side().hear("under way");
+
+    peer.process().kill();
+
+    peer.side().pollUntil(() -> requests.stream().allMatch(Request::isFinished));
+    // With cuda_ipc, the first sign may be a copy that cannot map the peer's memory.
+    boolean ipc = peer.side().fabric().option(Option.GPU_IPC);
+    assertThat(requests.stream().map(Request::failure).filter(Objects::nonNull))
+        .isNotEmpty()
+        .allMatch(failure -> ipc || failure instanceof PeerLostException);
+    buffers.forEach(buffer -> buffer.free(peer.side()));
+  }
+
+  /** Starts large messages in both directions, between each kind of memory and the GPU's. */
+  private static List<Request> exchange(Side side, List<Buffer> buffers) {
+    List<Request> requests = new ArrayList<>();
+    for (int tag = 0; tag < 6; tag++) {
+      Buffer source = Buffer.of(side, tag % 3 != 1, 4 << 20, tag);
+      Buffer target = Buffer.of(side, tag % 3 != 2, 4 << 20, 0);
+      buffers.addAll(List.of(source, target));
+      requests.add(
+          side.worker().receive(target.region(), Match.tag(tag).unlessLost(side.endpoint())));
+      requests.add(side.endpoint().send(source.region(), tag));
+    }
+    return requests;
   }
 
   @OnTransports

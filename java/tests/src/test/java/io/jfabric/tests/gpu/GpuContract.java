@@ -42,7 +42,7 @@ abstract class GpuContract {
   interface Stage {
     void play(Script first, Script second) throws Exception;
 
-    /** Whether puts and gets must work; if not, they must be refused. */
+    /** Whether puts, gets and lists must work; if not, they must be refused. */
     boolean hasRma();
   }
 
@@ -167,19 +167,21 @@ abstract class GpuContract {
   }
 
   @OnStages
-  void listsOfGpuMemoryWorkAndMixedOnesAreRefused(Stage stage) throws Exception {
+  void listsOfGpuMemoryWorkOrAreRefused(Stage stage) throws Exception {
+    boolean works = stage.hasRma();
     stage.play(
         sender -> {
-          for (Case each : Case.all()) {
+          for (Case each : works ? Case.all() : List.<Case>of()) {
             sender.endpoint().send(cut(each.source(sender).region(), 2), each.number()).await();
           }
-          List<Slice> mixed = List.of(sender.zeros(8), Buffer.onGpu(sender, 8, 1).region());
-          assertRefused(() -> sender.endpoint().send(mixed, 1), "a message for each part");
-          assertRefused(() -> sender.worker().receive(mixed, Match.tag(1)), "A list");
+          Region gpu = Buffer.onGpu(sender, 8, 1).region();
+          List<Slice> refused = works ? List.of(sender.zeros(8), gpu) : cut(gpu, 2);
+          assertRefused(() -> sender.endpoint().send(refused, 1), "a message for each part");
+          assertRefused(() -> sender.worker().receive(refused, Match.tag(1)), "A list");
           sender.hear("received");
         },
         receiver -> {
-          for (Case each : Case.all()) {
+          for (Case each : works ? Case.all() : List.<Case>of()) {
             Buffer target = each.target(receiver);
             receiver.worker().receive(cut(target.region(), 3), Match.tag(each.number())).await();
             target.assertHolds(each.number());

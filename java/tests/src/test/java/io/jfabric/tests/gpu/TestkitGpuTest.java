@@ -38,7 +38,7 @@ class TestkitGpuTest extends GpuContract {
     void run(Rig.Body body) throws Exception {
       MemoryNetwork.Setup setup = MemoryNetwork.setup(seed);
       try (MemoryNetwork network =
-          setup.nativeActiveMessages(nativeActiveMessages).gpuRma(hasRma).create()) {
+          setup.nativeActiveMessages(nativeActiveMessages).gpuMessagesOnly(!hasRma).create()) {
         Buffer.NETWORKS.put(network.transport(), network);
         try {
           Rig.run(
