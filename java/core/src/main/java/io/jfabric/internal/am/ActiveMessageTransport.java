@@ -98,7 +98,7 @@ public abstract class ActiveMessageTransport extends Driver {
       return false;
     }
     to.used = true;
-    Operation op = operations.draft(Kind.ACTIVE_MESSAGE_SEND, this, to, sendCall());
+    Operation op = operations.draft(Kind.ACTIVE_MESSAGE_SEND, this, to, limits.frameCall);
     op.id = id;
     op.headerLength = header.length;
     if (header.length > 0) {
@@ -107,11 +107,6 @@ public abstract class ActiveMessageTransport extends Driver {
     op.rendezvous = length > (memory.memoryType() == MemoryType.HOST ? inlineLimit : 0);
     operations.submit(op, to.queue, request, memory, offset, length, !op.rendezvous);
     return true;
-  }
-
-  /** The native call that sends a message. */
-  public final Call sendCall() {
-    return isNative ? Call.SEND_ACTIVE : Call.SEND_UNTAGGED;
   }
 
   /** The driver of fetches. */

@@ -5,6 +5,7 @@ import io.jfabric.Match;
 import io.jfabric.Transport;
 import io.jfabric.Workaround;
 import io.jfabric.spi.Buffering;
+import io.jfabric.spi.Call;
 import io.jfabric.spi.Traits;
 import java.util.EnumSet;
 import java.util.List;
@@ -14,6 +15,9 @@ public final class TransportLimits {
   public final Traits traits;
   public final Buffering buffering;
   public final long maxMessageBytes;
+
+  /** The native call that sends an active message or a link frame. */
+  public final Call frameCall;
 
   private final String transport;
   private final EnumSet<Capability> capabilities = EnumSet.noneOf(Capability.class);
@@ -30,6 +34,7 @@ public final class TransportLimits {
     this.traits = traits;
     buffering = traits.buffering();
     maxMessageBytes = traits.maxMessageBytes();
+    frameCall = traits.nativeActiveMessages() ? Call.SEND_ACTIVE : Call.SEND_UNTAGGED;
     tagBits = traits.tagBits();
     capabilities.addAll(transport.capabilities());
     workarounds = transport.workarounds();
@@ -57,8 +62,12 @@ public final class TransportLimits {
     }
   }
 
+  public boolean allows(long length, long tag) {
+    return length <= maxTaggedBytes && (tag & ~tagBits) == 0;
+  }
+
   public void checkMessage(long length, long tag) {
-    if (length > maxTaggedBytes || (tag & ~tagBits) != 0) {
+    if (!allows(length, tag)) {
       checkTag(tag);
       checkLength(length);
     }
@@ -85,9 +94,7 @@ public final class TransportLimits {
 
   /** Whether a receive needs neither {@link #checkMatch} nor a shorter length. */
   public boolean allows(Match match, long length) {
-    return (masks || mask(match) == -1)
-        && length <= maxTaggedBytes
-        && (match.tag() & ~tagBits) == 0;
+    return (masks || mask(match) == -1) && allows(length, match.tag());
   }
 
   public void checkMatch(Match match) {

@@ -13,7 +13,6 @@ import io.jfabric.internal.op.Kind;
 import io.jfabric.internal.op.Operation;
 import io.jfabric.internal.op.OperationQueue;
 import io.jfabric.internal.op.Operations;
-import io.jfabric.spi.Call;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 import java.nio.ByteOrder;
@@ -219,10 +218,7 @@ public final class Link {
 
   private Operation draft() {
     return operations.draft(
-        Kind.LINK_FRAME,
-        connection.protocols.frameDriver(),
-        connection,
-        limits.traits.nativeActiveMessages() ? Call.SEND_ACTIVE : Call.SEND_UNTAGGED);
+        Kind.LINK_FRAME, connection.protocols.frameDriver(), connection, limits.frameCall);
   }
 
   private void submit(Operation frame) {

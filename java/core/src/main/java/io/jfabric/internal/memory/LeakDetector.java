@@ -2,6 +2,7 @@ package io.jfabric.internal.memory;
 
 import io.jfabric.LeakDetection;
 import io.jfabric.Option;
+import io.jfabric.internal.support.Log;
 import io.jfabric.internal.text.Units;
 import java.lang.ref.Cleaner;
 import java.util.concurrent.ThreadLocalRandom;
@@ -65,7 +66,7 @@ final class LeakDetector {
       if (closed || owner.isClosed()) {
         return;
       }
-      Log.warn(
+      Log.warnOfMemory(
           "A region of "
               + Units.size(length)
               + " was never closed. Its memory is lost until its fabric closes."

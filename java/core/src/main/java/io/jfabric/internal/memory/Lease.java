@@ -2,6 +2,7 @@ package io.jfabric.internal.memory;
 
 import io.jfabric.MemoryType;
 import io.jfabric.internal.memory.Retainer.Hold;
+import io.jfabric.internal.support.Log;
 import io.jfabric.spi.Registration;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;

@@ -59,12 +59,12 @@ public final class Retainer {
     return null;
   }
 
-  /** Drops a reference from {@link #retain}. */
-  public static void release(Lease lease, @Nullable Hold hold) {
-    if (hold == null) {
-      lease.release();
-    } else {
+  /** Drops a reference from {@link #retain}, if there is one. */
+  public static void release(@Nullable Lease lease, @Nullable Hold hold) {
+    if (hold != null) {
       hold.release();
+    } else if (lease != null) {
+      lease.release();
     }
   }
 

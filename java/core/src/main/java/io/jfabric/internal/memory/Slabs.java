@@ -4,6 +4,7 @@ import io.jfabric.BackPressureException;
 import io.jfabric.FabricException;
 import io.jfabric.MemoryType;
 import io.jfabric.Option;
+import io.jfabric.internal.support.Log;
 import io.jfabric.internal.text.Units;
 import io.jfabric.spi.Host;
 import io.jfabric.spi.Registration;

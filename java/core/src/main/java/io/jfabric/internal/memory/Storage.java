@@ -1,5 +1,6 @@
 package io.jfabric.internal.memory;
 
+import io.jfabric.internal.support.Log;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.jspecify.annotations.Nullable;
 

@@ -219,13 +219,9 @@ public final class Operation extends Timer {
   }
 
   void releaseMemory() {
-    if (hold != null) {
-      hold.release();
-      hold = null;
-    } else if (lease != null) {
-      lease.release();
-      lease = null;
-    }
+    Retainer.release(lease, hold);
+    lease = null;
+    hold = null;
   }
 
   /** Forgets what would keep objects alive, and what the next user may leave unset. */

@@ -419,18 +419,14 @@ public final class Operations {
       status = queue.startFirst(op);
     } catch (RuntimeException | Error broken) {
       // The library may have the memory and the token, and only closing the worker settles that.
-      if (lease != null) {
-        buffers.heldUntilClose.add(() -> Retainer.release(lease, hold));
-      }
+      buffers.heldUntilClose.add(() -> Retainer.release(lease, hold));
       poller.fail(broken);
       throw broken;
     }
     if (status == Status.DONE && oneCall) {
       op.driver.completedInCall(op);
       request.completeInCall(op, hold);
-      if (lease != null) {
-        Retainer.release(lease, hold);
-      }
+      Retainer.release(lease, hold);
       queue.finishFirst();
     } else {
       queue.finishFirst(bind(op, request, lease, hold), status);

@@ -27,12 +27,9 @@ public final class StreamImpl implements ByteStream {
   final StreamSender sender;
   final StreamReceiver receiver;
 
-  private final WorkerConfig config;
-  private final Poller poller;
   private final ThreadGuard guard;
-  private final Waiting waiting;
   private final Operations operations;
-  private final WorkerMemory buffers;
+  private final BlockingStream blocking;
 
   public StreamImpl(
       WorkerConfig config,
@@ -42,16 +39,13 @@ public final class StreamImpl implements ByteStream {
       WorkerMemory buffers,
       ActiveMessageTransport transport,
       Connection connection) {
-    this.config = config;
-    this.poller = poller;
     guard = poller.guard;
-    this.waiting = waiting;
     this.operations = operations;
-    this.buffers = buffers;
     this.connection = connection;
     sender = new StreamSender(config.limits, operations, buffers, transport, connection);
     receiver =
         new StreamReceiver(config, poller.timers, operations, buffers, transport, connection);
+    blocking = new BlockingStream(config, poller, waiting, operations, buffers, this);
     connection.addListener(receiver);
   }
 
@@ -107,17 +101,17 @@ public final class StreamImpl implements ByteStream {
 
   @Override
   public ByteChannel asChannel() {
-    return blocking();
+    return blocking;
   }
 
   @Override
   public InputStream asInputStream() {
-    return blocking().input();
+    return blocking.input();
   }
 
   @Override
   public OutputStream asOutputStream() {
-    return blocking().output();
+    return blocking.output();
   }
 
   @Override
@@ -132,10 +126,6 @@ public final class StreamImpl implements ByteStream {
       case Link.STREAM_CREDIT -> sender.credit(value);
       default -> receiver.end(value);
     }
-  }
-
-  private BlockingStream blocking() {
-    return new BlockingStream(config, poller, waiting, operations, buffers, this);
   }
 
   private boolean receive(Request request, Slice buffer, long offset, long length, boolean all) {

@@ -33,6 +33,7 @@ final class StreamSender extends Driver implements CompletionCallback {
   private final WorkerMemory buffers;
   private final ActiveMessageTransport transport;
   private final Connection connection;
+  private final Call frameCall;
   private final long largestChunk;
   private final long largestInline;
   private final OperationQueue waiting = new OperationQueue();
@@ -53,6 +54,7 @@ final class StreamSender extends Driver implements CompletionCallback {
     this.buffers = buffers;
     this.transport = transport;
     this.connection = connection;
+    frameCall = limits.frameCall;
     largestChunk = Math.min(LARGEST_CHUNK, limits.maxMessageBytes);
     long eager = limits.traits.nativeActiveMessages() ? limits.buffering.eagerLimit() : 0;
     long inline = Math.max(ActiveMessageTransport.LARGEST_INLINE, Math.min(eager, LARGEST_EAGER));
@@ -72,8 +74,7 @@ final class StreamSender extends Driver implements CompletionCallback {
       return false;
     }
     if (isSingleFrame(memory, length)) {
-      Operation op =
-          operations.draft(Kind.STREAM_SEND, singleFrames, connection, transport.sendCall());
+      Operation op = operations.draft(Kind.STREAM_SEND, singleFrames, connection, frameCall);
       connection.link.fill(op, Link.STREAM_DATA, sent);
       connection.used = true;
       operations.submit(op, connection.queue, request, memory, offset, length, true);

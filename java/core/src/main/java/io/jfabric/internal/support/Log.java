@@ -18,6 +18,20 @@ public final class Log {
     logger().log(Level.WARNING, message, cause);
   }
 
+  /** Warns on the logger of memory, where leaks are reported. */
+  public static void warnOfMemory(String message, Throwable cause) {
+    System.getLogger("io.jfabric.memory").log(Level.WARNING, message, cause);
+  }
+
+  /** Runs one step of a release of memory, which must not keep the other steps from running. */
+  public static void guarded(String what, Runnable step) {
+    try {
+      step.run();
+    } catch (RuntimeException | AssertionError failure) {
+      warnOfMemory(what + " failed.", failure);
+    }
+  }
+
   private static System.Logger logger() {
     return System.getLogger("io.jfabric");
   }

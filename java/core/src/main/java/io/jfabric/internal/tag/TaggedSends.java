@@ -27,7 +27,6 @@ public final class TaggedSends extends Driver {
   private final Port port;
   private final WorkerMemory buffers;
   private final Buffering buffering;
-  private final long unusedTagBits;
 
   public TaggedSends(
       TransportLimits limits, Port port, Operations operations, WorkerMemory buffers) {
@@ -36,17 +35,13 @@ public final class TaggedSends extends Driver {
     this.port = port;
     this.buffers = buffers;
     buffering = limits.buffering;
-    unusedTagBits = ~limits.traits.tagBits();
   }
 
   /** Sends a message that is like its request's last one; false leaves it to {@link #send}. */
   public boolean repeat(
       Connection to, RequestImpl request, MemorySlice memory, long offset, long length, long tag) {
     long token = operations.tokenToRepeat(to.queue);
-    if (token < 0
-        || length > limits.maxMessageBytes
-        || (tag & unusedTagBits) != 0
-        || !operations.hasSpare(Kind.SEND)) {
+    if (token < 0 || !limits.allows(length, tag) || !operations.hasSpare(Kind.SEND)) {
       return false;
     }
     Retainer.Hold hold = request.repeat(Kind.SEND, to, memory, offset, length);
