@@ -1,6 +1,5 @@
 #include "endpoint.h"
 
-#include <netinet/in.h>
 #include <rdma/fi_cm.h>
 #include <rdma/fi_errno.h>
 
@@ -12,6 +11,7 @@
 
 #include "jfabric/got.h"
 #include "jfabric/ofi.h"
+#include "listen_port.h"
 #include "signals.h"
 
 namespace jfabric::ofi {
@@ -28,14 +28,6 @@ template <typename Fid>
 int opened(const char* call, int result, Fid*& object) {
   if (check(call, result) < 0) object = nullptr;
   return result;
-}
-
-void set_ip_port(fi_info& info, int port) {
-  if (info.src_addr != nullptr && info.addr_format == FI_SOCKADDR_IN) {
-    static_cast<sockaddr_in*>(info.src_addr)->sin_port = htons(port);
-  } else if (info.src_addr != nullptr && info.addr_format == FI_SOCKADDR_IN6) {
-    static_cast<sockaddr_in6*>(info.src_addr)->sin6_port = htons(port);
-  }
 }
 
 }  // namespace
@@ -115,6 +107,7 @@ int Endpoint::enable() {
   if (result == 0) result = check("fi_ep_bind", fi_ep_bind(ep, &queue->fid, FI_TRANSMIT | FI_RECV));
   if (result == 0 && events != nullptr)
     result = check("fi_ep_bind", fi_ep_bind(ep, &events->fid, 0));
+  if (result == 0) result = check("listen", listen_early(*info));
   if (result == 0) result = check("fi_enable", fi_enable(ep));
   if (result < 0) return result;
   enabled_ = true;

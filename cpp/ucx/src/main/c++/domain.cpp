@@ -7,6 +7,7 @@
 #include "handles.h"
 #include "jfabric/ucx.h"
 #include "log_capture.h"
+#include "thread_state.h"
 
 using namespace jfabric::ucx;
 
@@ -57,8 +58,8 @@ int64_t map(int64_t domain, ucp_mem_map_params_t& params) {
 
 }  // namespace
 
-int64_t jf_ucx_domain_open(const char* settings, int32_t max_fragment, int64_t cuda,
-                           bool knows_requests) {
+int64_t jf_ucx_domain_open(const char* settings, const char* tcp_interface, int32_t max_fragment,
+                           int64_t cuda, bool knows_requests) {
   LogCapture log;
   if (cuda != 0) pointer<CudaContext>(cuda)->bind_thread();
   ucp_config_t* config;
@@ -72,7 +73,10 @@ int64_t jf_ucx_domain_open(const char* settings, int32_t max_fragment, int64_t c
   params.mt_workers_shared = 1;
   ucp_context_h context = nullptr;
   configure(config, settings);
+  bool is_tcp = *tcp_interface != 0;
+  thread_state().only_interface = is_tcp ? tcp_interface : nullptr;
   status = ucp_init(&params, config, &context);
+  thread_state().only_interface = nullptr;
   ucp_config_release(config);
   if (status != UCS_OK) return status;
 
@@ -84,7 +88,6 @@ int64_t jf_ucx_domain_open(const char* settings, int32_t max_fragment, int64_t c
     return status;
   }
   request_size = attributes.request_size;
-  bool is_tcp = std::strstr(settings, "\nTLS=tcp") != nullptr;
   return handle_of(new Domain{context, attributes.request_size, is_tcp,
                               static_cast<size_t>(max_fragment), pointer<CudaContext>(cuda),
                               knows_requests});

@@ -103,8 +103,8 @@ void wind_down(Port& port) {
 
 }  // namespace
 
-int64_t jf_ucx_port_open(int64_t handle, const char* name, int32_t slots, bool guard_active_ids,
-                         int64_t handshake_millis, int64_t liveness_millis) {
+int64_t jf_ucx_port_open(int64_t handle, const char* name, int32_t slots, int32_t ip_port,
+                         bool guard_active_ids, int64_t handshake_millis, int64_t liveness_millis) {
   LogCapture log;
   const Domain* domain = pointer<Domain>(handle);
   auto* port = new Port(slots);
@@ -129,7 +129,9 @@ int64_t jf_ucx_port_open(int64_t handle, const char* name, int32_t slots, bool g
   ucs_status_t status = UCS_OK;
   port->shared_queue = SharedQueue::of_worker_made_by([&] {
     thread_state().fragment_limit = domain->max_fragment;
+    thread_state().ip_port = ip_port;
     status = ucp_worker_create(domain->context, &params, &port->worker);
+    thread_state().ip_port = 0;
     thread_state().fragment_limit = 0;
     return status == UCS_OK;
   });

@@ -23,6 +23,9 @@ struct ThreadState {
   // While it makes a worker: the max_fragment of the domain, and the SharedQueue::Reader so far.
   size_t fragment_limit;
   const void* queue_reader;
+  // While it makes a context or a worker on tcp: the one interface to see, and the port to take.
+  const char* only_interface;
+  int ip_port;
   // While it makes a listener: the flag that is set before that is destroyed.
   const std::shared_ptr<std::atomic<bool>>* listener_closed;
   // How many LogCaptures exist, and what the outermost has kept.

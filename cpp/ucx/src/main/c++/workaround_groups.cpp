@@ -25,6 +25,7 @@ Group groups[] = {{"progress", plan_progress},
                   {"sockets", plan_sockets},
                   {"listener", plan_listener, {"sockets"}},
                   {"tcp", plan_tcp, {"sockets", "endpoints"}},
+                  {"binding", plan_binding},
                   {"shm", plan_shm},
                   {"keys", plan_keys}};
 

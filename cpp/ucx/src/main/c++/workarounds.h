@@ -12,6 +12,7 @@ void plan_atomics(RedirectionGroup& group);
 void plan_sockets(RedirectionGroup& group);
 void plan_listener(RedirectionGroup& group);
 void plan_tcp(RedirectionGroup& group);
+void plan_binding(RedirectionGroup& group);
 void plan_shm(RedirectionGroup& group);
 void plan_keys(RedirectionGroup& group);
 

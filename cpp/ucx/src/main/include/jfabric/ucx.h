@@ -45,8 +45,9 @@ bool jf_ucx_cuda_holds(int64_t cuda, int64_t address);
 // `settings` has one line NAME=value for each call of ucp_config_modify. A `max_fragment` other
 // than 0 limits the fragments that tcp sends, and needs the workaround `sockets`. `knows_requests`
 // allows reading the private header of a request. `cuda` may be 0.
-int64_t jf_ucx_domain_open(const char* settings, int32_t max_fragment, int64_t cuda,
-                           bool knows_requests);
+// `tcp_interface` is empty on other transports.
+int64_t jf_ucx_domain_open(const char* settings, const char* tcp_interface, int32_t max_fragment,
+                           int64_t cuda, bool knows_requests);
 void jf_ucx_domain_close(int64_t domain);
 // `type` is the ordinal of an io.jfabric.MemoryType.
 int64_t jf_ucx_memory_register(int64_t domain, int64_t address, int64_t length, bool writable,
@@ -58,11 +59,13 @@ void jf_ucx_memory_close(int64_t memory);
 
 // Ports.
 
+// With the group `binding`, tcp listens on `ip_port` unless that is 0. If that port is taken, the
+// result is UCS_ERR_ALREADY_EXISTS.
 // With `guard_active_ids`, every id above JF_UCX_MAX_ACTIVE_ID gets a handler that drops.
 // A disconnect is put off until the handshake is over, or `handshake_millis` old.
 // No wait for a peer that may be lost lasts longer than `liveness_millis`.
-int64_t jf_ucx_port_open(int64_t domain, const char* name, int32_t slots, bool guard_active_ids,
-                         int64_t handshake_millis, int64_t liveness_millis);
+int64_t jf_ucx_port_open(int64_t domain, const char* name, int32_t slots, int32_t ip_port,
+                         bool guard_active_ids, int64_t handshake_millis, int64_t liveness_millis);
 int32_t jf_ucx_port_address(int64_t port, int8_t* out, int32_t capacity);
 int32_t jf_ucx_port_max_active_header(int64_t port);
 int64_t jf_ucx_port_records(int64_t port);

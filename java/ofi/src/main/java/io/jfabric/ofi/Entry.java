@@ -7,6 +7,7 @@ import java.net.InetAddress;
 import java.net.NetworkInterface;
 import java.net.SocketException;
 import java.net.UnknownHostException;
+import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.regex.Pattern;
@@ -20,6 +21,9 @@ import org.jspecify.annotations.Nullable;
  * @param ip the address as the native side writes it; empty if there is none
  */
 record Entry(String provider, int abilities, String domain, String ip, long bitsPerSecond) {
+  /** Room for hundreds of interfaces, on which a second query would be slow. */
+  private static final int LIST_BYTES = 256 << 10;
+
   private static final Pattern DECORATION = Pattern.compile("^\\[|%.*|]$");
   private static final Pattern IPV4 =
       Pattern.compile("((25[0-5]|2[0-4]\\d|1?\\d?\\d)\\.){3}(25[0-5]|2[0-4]\\d|1?\\d?\\d)");
@@ -32,8 +36,12 @@ record Entry(String provider, int abilities, String domain, String ip, long bits
     // The first query starts every provider, and some load libraries that take signals.
     try (SignalHandlers saved = SignalHandlers.save()) {
       lines =
-          Library.text(
-              (out, capacity) -> OfiDatapath.jf_ofi_discover(provider, abilities, out, capacity));
+          new String(
+              Library.bytes(
+                  LIST_BYTES,
+                  (out, capacity) ->
+                      OfiDatapath.jf_ofi_discover(provider, abilities, out, capacity)),
+              StandardCharsets.UTF_8);
     }
     List<Entry> entries = new ArrayList<>();
     for (String line : lines.lines().distinct().toList()) {

@@ -48,7 +48,12 @@ final class Library {
   }
 
   static byte[] bytes(Filler filler) {
-    byte[] out = new byte[USUAL_BYTES];
+    return bytes(USUAL_BYTES, filler);
+  }
+
+  /** A filler runs twice if it has more bytes than expected. */
+  static byte[] bytes(int expected, Filler filler) {
+    byte[] out = new byte[expected];
     while (true) {
       int length = filler.fill(out, out.length);
       if (length < 0) {

@@ -184,8 +184,13 @@ final class OfiDomain implements Domain {
     return port;
   }
 
+  /** The first of two steps. */
+  long createNativePort(int slots, int ipPort) {
+    return keepingSignals(() -> OfiDatapath.jf_ofi_port_create(handle, slots, ipPort));
+  }
+
   private long tryNativePort(int slots, int ipPort) {
-    long port = keepingSignals(() -> OfiDatapath.jf_ofi_port_create(handle, slots, ipPort));
+    long port = createNativePort(slots, ipPort);
     long result = port < 0 ? port : keepingSignals(() -> OfiDatapath.jf_ofi_port_enable(port));
     return result < 0 ? result : port;
   }

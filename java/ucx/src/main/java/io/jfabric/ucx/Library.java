@@ -20,6 +20,7 @@ final class Library {
   static final int NO_MEMORY = 4;
   static final int INVALID_PARAMETER = 5;
   static final int BUSY = 15;
+  static final int ALREADY_EXISTS = 18;
   static final int EXCEEDS_LIMIT = 21;
 
   private static final int USUAL_BYTES = 1024;

@@ -8,7 +8,7 @@ import java.net.Inet6Address;
 import java.net.InetAddress;
 import java.util.List;
 import java.util.Map;
-import java.util.function.LongSupplier;
+import java.util.function.IntToLongFunction;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
@@ -23,9 +23,15 @@ final class TcpBinding {
 
   private final InetAddress address;
   private final PortRange ports;
+  private final boolean redirected;
 
-  /** Refuses an offer whose first address UCX would not bind. */
-  TcpBinding(Offer offer, PortRange option) {
+  /**
+   * Refuses an offer whose first address UCX would not bind.
+   *
+   * @param redirected whether {@link Workarounds#BINDING} is active
+   */
+  TcpBinding(Offer offer, PortRange option, boolean redirected) {
+    this.redirected = redirected;
     address = offer.addresses().get(0);
     ports = option.isAny() ? usersRange() : option;
     Interfaces interfaces = new Interfaces();
@@ -41,13 +47,16 @@ final class TcpBinding {
                       .collect(Collectors.joining(" or "))));
     }
     long count =
-        interfaces.usable().stream()
-            .filter(
-                name -> interfaces.bindable(name).stream().anyMatch(address.getClass()::isInstance))
-            .count();
+        redirected
+            ? 0
+            : interfaces.usable().stream()
+                .filter(
+                    name ->
+                        interfaces.bindable(name).stream().anyMatch(address.getClass()::isInstance))
+                .count();
     if (count > MOST_INTERFACES && Library.version() < Library.version(1, 22)) {
       throw new UnavailableException(
-          "UCX %s would hang on this host's %s network interfaces. Use ofi:tcp, or UCX 1.22."
+          "UCX %s would hang on this host's %s network interfaces. Use ofi:tcp, UCX 1.22, or the option workarounds."
               .formatted(Library.versionText(), count));
     }
   }
@@ -68,13 +77,17 @@ final class TcpBinding {
   }
 
   /** Makes a worker, but only if a port is free: UCX would try the range for ever. */
-  long openWorker(LongSupplier opener) {
+  long openWorker(IntToLongFunction opener) {
     if (ports.isAny()) {
-      return opener.getAsLong();
+      return opener.applyAsLong(0);
     }
-    synchronized (TcpBinding.class) {
-      return ports.bind(address, false, free -> opener.getAsLong());
-    }
+    return ports.bind(
+        address,
+        redirected,
+        free -> {
+          long result = opener.applyAsLong(free);
+          return result == -Library.ALREADY_EXISTS || result == -Library.BUSY ? null : result;
+        });
   }
 
   private static PortRange usersRange() {

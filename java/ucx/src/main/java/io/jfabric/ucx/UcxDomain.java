@@ -29,7 +29,7 @@ import io.jfabric.spi.Traits;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.function.LongSupplier;
+import java.util.function.IntToLongFunction;
 import org.jspecify.annotations.Nullable;
 
 /** A UCP context on one device. Thread-safe; owns the context. */
@@ -58,7 +58,6 @@ final class UcxDomain implements Domain {
     gpu = new GpuSupport(settings);
     String device = offer.device();
     ports = PortRange.parse(settings.get(Option.PORTS));
-    binding = kind == Kind.TCP ? new TcpBinding(offer, ports) : null;
     where = kind.transport() + " on " + Text.printable(device);
     livenessMillis = Math.min(settings.get(Option.LIVENESS_TIMEOUT).toMillis(), Integer.MAX_VALUE);
     handshakeMillis = Math.min(settings.get(Option.CONNECT_TIMEOUT).toMillis(), Integer.MAX_VALUE);
@@ -69,9 +68,14 @@ final class UcxDomain implements Domain {
             ? new RdmaLanes(settings).ports(device, transport -> Devices.of("ib", transport))
             : List.of(device);
     Set<String> active = workarounds.install();
+    binding =
+        kind == Kind.TCP
+            ? new TcpBinding(offer, ports, active.contains(Workarounds.BINDING))
+            : null;
     handle =
         jf_ucx_domain_open(
             configuration(devices, active),
+            kind == Kind.TCP ? device : "",
             quirks.maxFragment(active),
             gpu.cuda,
             workarounds.areAllowed());
@@ -185,10 +189,11 @@ final class UcxDomain implements Domain {
     if (kind == Kind.RDMA) {
       checkRoomForWorker();
     }
-    LongSupplier opener =
-        () ->
-            jf_ucx_port_open(handle, name, slots, guardActiveIds, handshakeMillis, livenessMillis);
-    long port = binding == null ? opener.getAsLong() : binding.openWorker(opener);
+    IntToLongFunction opener =
+        ipPort ->
+            jf_ucx_port_open(
+                handle, name, slots, ipPort, guardActiveIds, handshakeMillis, livenessMillis);
+    long port = binding == null ? opener.applyAsLong(0) : binding.openWorker(opener);
     if (port < 0) {
       throw unavailable("Cannot make a worker for " + where, "ucp_worker_create", port);
     }

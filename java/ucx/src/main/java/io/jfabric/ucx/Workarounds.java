@@ -19,6 +19,9 @@ final class Workarounds {
   /** Only with this can tcp send less than its read buffer holds. */
   static final String SOCKETS = "sockets";
 
+  /** Only with this can tcp be given a port, and be kept from listing every interface. */
+  static final String BINDING = "binding";
+
   private static final String LISTENER = "listener";
   private static final String ATOMICS = "atomics";
   private static final Set<String> WARNED = ConcurrentHashMap.newKeySet();
@@ -79,7 +82,7 @@ final class Workarounds {
       names.add(ATOMICS);
     }
     if (kind == Kind.TCP) {
-      names.addAll(List.of(SOCKETS, LISTENER, "tcp"));
+      names.addAll(List.of(SOCKETS, LISTENER, "tcp", BINDING));
     }
     if (quirks.usesSharedMemory()) {
       names.addAll(List.of("shm", "keys"));

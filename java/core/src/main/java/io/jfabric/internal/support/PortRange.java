@@ -54,13 +54,9 @@ public record PortRange(int low, int high, String source) {
     return low == 0;
   }
 
-  /** The number of ports. */
-  public int size() {
-    return high - low + 1;
-  }
-
   /**
-   * Gives the binder the free ports of an address in turn; the range is not {@link #ANY}.
+   * Gives the binder the free ports of an address in turn; the range is not {@link #ANY}. One
+   * binder of the process runs at a time.
    *
    * @param reuses whether the binder sets {@code SO_REUSEADDR}
    * @throws UnavailableException if the range is used up
@@ -68,22 +64,24 @@ public record PortRange(int low, int high, String source) {
   public <T, E extends Exception> T bind(InetAddress address, boolean reuses, Binder<T, E> binder)
       throws E {
     // At random, so that processes that start together rarely race for a port.
-    int start = ThreadLocalRandom.current().nextInt(size());
-    for (int turn = 0; turn < size(); turn++) {
-      int port = low + (start + turn) % size();
+    int size = high - low + 1;
+    int start = ThreadLocalRandom.current().nextInt(size);
+    for (int turn = 0; turn < size; turn++) {
+      int port = low + (start + turn) % size;
       // If no port at all can be bound, the binder's error tells why.
-      if (canBind(address, port, reuses) || !canBind(address, 0, reuses)) {
-        T bound = binder.bind(port);
-        if (bound != null) {
-          return bound;
+      synchronized (PortRange.class) {
+        if (canBind(address, port, reuses) || !canBind(address, 0, reuses)) {
+          T bound = binder.bind(port);
+          if (bound != null) {
+            return bound;
+          }
         }
       }
     }
     throw usedUp(address);
   }
 
-  /** The failure for a range without a free port. */
-  public UnavailableException usedUp(InetAddress address) {
+  private UnavailableException usedUp(InetAddress address) {
     return new UnavailableException(
         "The ports %s are used up on %s. Widen %s: each worker takes one, and so does each listener on port 0."
             .formatted(this, address.getHostAddress(), source));

@@ -82,7 +82,9 @@ class PortsTest {
   }
 
   /** With few ports, a new worker has the very address of one that its peer has just lost. */
-  @OnTransports(only = {"ofi:tcp", "sockets"})
+  @OnTransports(
+      only = {":tcp", "sockets"},
+      needsWorkarounds = true)
   void successorOnTheSamePortIsANewPeer(Rig rig) {
     rig.runIn(
         rig.newJvm(Networks.with("")),
@@ -101,19 +103,21 @@ class PortsTest {
         });
   }
 
-  @OnTransports(only = {":tcp", "sockets"})
+  @OnTransports(
+      only = {":tcp", "sockets"},
+      needsWorkarounds = true)
   void processesThatRaceTakeEachPortOnce(Rig rig) {
     rig.runIn(
         rig.newJvm(Networks.with("")),
         there -> {
-          Setup setup = there.set(Option.DEVICE, "lo").set(Option.PORTS, "9000-9015").setup();
+          Setup setup = there.set(Option.DEVICE, "lo").set(Option.PORTS, "9000-9031").setup();
           List<Jvm> racers = List.of(there.newJvm(Launch.java()), there.newJvm(Launch.java()));
           Path gate = there.newFolder();
           String folder = gate.toString();
           List<CompletableFuture<Integer>> taken =
               racers.stream().map(jvm -> jvm.start(() -> takeAll(setup, Path.of(folder)))).toList();
 
-          assertThat(taken.stream().mapToInt(CompletableFuture::join).sum()).isEqualTo(16);
+          assertThat(taken.stream().mapToInt(CompletableFuture::join).sum()).isEqualTo(32);
         });
   }
 

@@ -87,9 +87,9 @@ class WorkaroundsTest {
                 .allMatch(each -> each.offReason().contains("-Bsymbolic-functions"))
                 .extracting(Workaround::name)
                 .containsExactly("endpoints", "messages", "listener", "tcp");
-            // Those of `progress` and `sockets`, and no part of another group.
+            // Those of `progress`, `sockets` and `binding`, and no part of another group.
             assertThat(Redirections.in("libucp")).hasSize(2);
-            assertThat(Redirections.in("libuct")).hasSize(5);
+            assertThat(Redirections.in("libuct")).hasSize(7);
           } else {
             assertThat(off).isEmpty();
           }
