@@ -86,7 +86,14 @@ final class ExitHook {
   }
 
   private static void run() {
-    List<Drain> drains = begin().stream().map(Drain::new).toList();
+    List<Engine> engines = begin();
+    // Before any flush, which may give several workers a new owner.
+    for (Engine engine : engines) {
+      if (Drain.isExiting(engine.guard.owner())) {
+        engine.guard.evictOwner();
+      }
+    }
+    List<Drain> drains = engines.stream().map(Drain::new).toList();
     while (!drains.stream().allMatch(Drain::isOver)) {
       // Those that have finished too, since one may be the peer of another.
       if (drains.stream().mapToInt(Drain::poll).sum() == 0) {
@@ -107,9 +114,6 @@ final class ExitHook {
     Drain(Engine engine) {
       this.engine = engine;
       deadline = System.nanoTime() + Linger.nanos(engine.config) + STUCK_NANOS;
-      if (isExiting(engine.guard.owner())) {
-        engine.guard.evictOwner();
-      }
       flushed = flush(engine);
       engine.poller.inbox.post(this::expire);
     }
