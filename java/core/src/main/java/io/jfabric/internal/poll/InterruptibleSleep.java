@@ -1,5 +1,6 @@
 package io.jfabric.internal.poll;
 
+import io.jfabric.internal.support.VirtualThreads;
 import io.jfabric.spi.Sleeper;
 import java.nio.channels.SelectionKey;
 import java.nio.channels.Selector;
@@ -23,7 +24,11 @@ public final class InterruptibleSleep extends AbstractSelector {
   void sleep(int descriptor, long nanos) {
     begin();
     try {
-      sleeper.sleep(descriptor, nanos);
+      if (VirtualThreads.isCurrent()) {
+        VirtualThreads.offload(() -> sleeper.sleep(descriptor, nanos));
+      } else {
+        sleeper.sleep(descriptor, nanos);
+      }
     } finally {
       end();
     }
@@ -32,7 +37,11 @@ public final class InterruptibleSleep extends AbstractSelector {
   void sleep(int[] descriptors, int count, long nanos) {
     begin();
     try {
-      sleeper.sleep(descriptors, count, nanos);
+      if (VirtualThreads.isCurrent()) {
+        VirtualThreads.offload(() -> sleeper.sleep(descriptors, count, nanos));
+      } else {
+        sleeper.sleep(descriptors, count, nanos);
+      }
     } finally {
       end();
     }

@@ -54,7 +54,8 @@ public abstract class WaitLoop {
         return false;
       }
       idleSince = round == 0 || work > 0 ? now : idleSince;
-      if (strategy == WaitStrategy.SLEEP) {
+      // Nothing preempts a virtual thread, and its yield lets only some of the others run.
+      if (strategy == WaitStrategy.SLEEP || VirtualThreads.isCurrent()) {
         resting = work == 0 && now - idleSince >= spinNanos;
         if (resting) {
           rest(condition, now, now - idleSince, deadline - now);
