@@ -9,7 +9,7 @@ import org.jspecify.annotations.Nullable;
  * of any operation on its worker. It holds no native memory and needs no closing. Only the thread
  * that owns its worker may call it.
  */
-public interface Request {
+public interface Request extends Awaitable {
   /** Where an operation stands. */
   enum State {
     /** From {@link Worker#newRequest}, and never used. */
@@ -25,9 +25,11 @@ public interface Request {
   }
 
   /** Where the operation stands. It changes only inside calls on the worker. */
+  @Override
   State state();
 
   /** Whether the request is not {@link State#PENDING}; so also true before its first use. */
+  @Override
   boolean isFinished();
 
   /**
@@ -35,6 +37,7 @@ public interface Request {
    *
    * @see #await(Duration)
    */
+  @Override
   Request await();
 
   /**
@@ -47,6 +50,7 @@ public interface Request {
    * @throws FabricException the operation's {@link #failure}
    * @throws IllegalStateException inside a callback, unless the operation has ended
    */
+  @Override
   Request await(Duration timeout);
 
   /**
@@ -89,9 +93,6 @@ public interface Request {
    * @throws IllegalStateException while it is in flight
    */
   long value();
-
-  /** Why it failed or was cancelled; null if it did neither. */
-  @Nullable FabricException failure();
 
   /**
    * Whether the operation has ended for the application while the library may still use its memory.

@@ -91,6 +91,48 @@ public interface Slice {
   /** Copies part of a slice in. The two ranges may overlap. */
   void putBytes(long offset, Slice source, long sourceOffset, long length);
 
+  /** Copies booleans out, into part of an array, one byte each; any but 0 is true. */
+  void getBooleans(long offset, boolean[] target, int targetIndex, int count);
+
+  /** Copies part of an array in, as bytes of 0 and 1. */
+  void putBooleans(long offset, boolean[] source, int sourceIndex, int count);
+
+  /** Copies shorts out, into part of an array. */
+  void getShorts(long offset, short[] target, int targetIndex, int count);
+
+  /** Copies part of an array in. */
+  void putShorts(long offset, short[] source, int sourceIndex, int count);
+
+  /** Copies chars out, into part of an array. */
+  void getChars(long offset, char[] target, int targetIndex, int count);
+
+  /** Copies part of an array in. */
+  void putChars(long offset, char[] source, int sourceIndex, int count);
+
+  /** Copies ints out, into part of an array. */
+  void getInts(long offset, int[] target, int targetIndex, int count);
+
+  /** Copies part of an array in. */
+  void putInts(long offset, int[] source, int sourceIndex, int count);
+
+  /** Copies longs out, into part of an array. */
+  void getLongs(long offset, long[] target, int targetIndex, int count);
+
+  /** Copies part of an array in. */
+  void putLongs(long offset, long[] source, int sourceIndex, int count);
+
+  /** Copies floats out, into part of an array. */
+  void getFloats(long offset, float[] target, int targetIndex, int count);
+
+  /** Copies part of an array in. */
+  void putFloats(long offset, float[] source, int sourceIndex, int count);
+
+  /** Copies doubles out, into part of an array. */
+  void getDoubles(long offset, double[] target, int targetIndex, int count);
+
+  /** Copies part of an array in. */
+  void putDoubles(long offset, double[] source, int sourceIndex, int count);
+
   /** Sets every byte. */
   void fill(byte value);
 

@@ -1,7 +1,7 @@
 package io.jfabric.collectives;
 
+import io.jfabric.Awaitable;
 import io.jfabric.CancelledException;
-import io.jfabric.Option;
 import io.jfabric.TimedOutException;
 import java.time.Duration;
 import java.util.function.Consumer;
@@ -11,14 +11,12 @@ import org.jspecify.annotations.Nullable;
  * One rank's part in a collective, which completes exactly once. However it completes, its memory
  * is free afterwards. It needs no closing. Only the thread that owns the group may call it.
  */
-public interface Collective {
-  /** Whether it has completed, in success or failure. */
-  boolean isFinished();
-
+public interface Collective extends Awaitable {
   /** Why it failed; null if it did not. */
+  @Override
   @Nullable GroupException failure();
 
-  /** Waits as {@link #await(Duration)} does, for at most {@link Option#TIMEOUT}. */
+  @Override
   Collective await();
 
   /**
@@ -29,6 +27,7 @@ public interface Collective {
    *     on
    * @throws GroupException its {@link #failure}
    */
+  @Override
   Collective await(Duration timeout);
 
   /** Adds what runs, from a poll, when it completes; in the next poll if it has. */

@@ -10,8 +10,10 @@ import io.jfabric.Slice;
 import io.jfabric.TimedOutException;
 import io.jfabric.TruncatedException;
 import io.jfabric.UnavailableException;
-import io.jfabric.messaging.internal.engine.Engine;
+import io.jfabric.messaging.internal.engine.Openers;
 import java.net.InetSocketAddress;
+import java.nio.ByteBuffer;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.function.Consumer;
@@ -44,7 +46,7 @@ public interface Messenger extends AutoCloseable {
    * if that is not set.
    */
   static Messenger open(Fabric.Builder options) {
-    return Engine.discover(options);
+    return Openers.discover(options);
   }
 
   /**
@@ -52,7 +54,7 @@ public interface Messenger extends AutoCloseable {
    * fabrics open.
    */
   static Messenger over(List<? extends Fabric> fabrics) {
-    return Engine.over(fabrics);
+    return Openers.over(fabrics);
   }
 
   /** The rails that were opened. */
@@ -60,6 +62,15 @@ public interface Messenger extends AutoCloseable {
 
   /** Takes registered memory, as {@link Fabric#allocate} does. Any thread may call it. */
   Region allocate(long bytes);
+
+  /** Registers a buffer, as {@link Fabric#register(ByteBuffer)} does. Any thread may call it. */
+  Region register(ByteBuffer direct);
+
+  /** Maps a whole file, as {@link Fabric#map(Path, Access)} does. Any thread may call it. */
+  Region map(Path file, Access access);
+
+  /** Maps part of a file, as {@link #map(Path, Access)} does. */
+  Region map(Path file, Access access, long offset, long length);
 
   /** The versioned, checksummed list of rails that another messenger passes to {@link #peer}. */
   byte[] address();

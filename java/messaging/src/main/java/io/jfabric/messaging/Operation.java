@@ -1,7 +1,6 @@
 package io.jfabric.messaging;
 
-import io.jfabric.CancelledException;
-import io.jfabric.FabricException;
+import io.jfabric.Awaitable;
 import io.jfabric.Option;
 import io.jfabric.TimedOutException;
 import java.time.Duration;
@@ -13,25 +12,11 @@ import org.jspecify.annotations.Nullable;
  * touches its memory afterwards. It needs no closing. Only the thread that owns the messenger may
  * call it.
  */
-public interface Operation {
-  /** Whether it has completed, in success or failure. */
-  boolean isFinished();
-
-  /** Why it failed or was cancelled; null if it did neither. */
-  @Nullable FabricException failure();
-
-  /** Waits as {@link #await(Duration)} does, for at most {@link Option#TIMEOUT}. */
+public interface Operation extends Awaitable {
+  @Override
   Operation await();
 
-  /**
-   * Polls the messenger until the operation completes.
-   *
-   * @return this operation, which is done
-   * @throws TimedOutException if the time is up first; the operation goes on
-   * @throws CancelledException if the thread is interrupted; it stays so, and the operation goes on
-   * @throws FabricException the operation's {@link #failure}
-   * @throws IllegalStateException inside a handler or callback, unless the operation has completed
-   */
+  @Override
   Operation await(Duration timeout);
 
   /**

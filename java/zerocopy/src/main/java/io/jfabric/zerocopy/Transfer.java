@@ -1,7 +1,7 @@
 package io.jfabric.zerocopy;
 
+import io.jfabric.Awaitable;
 import io.jfabric.FabricException;
-import io.jfabric.Option;
 import io.jfabric.TimedOutException;
 import java.time.Duration;
 import java.util.function.Consumer;
@@ -11,14 +11,12 @@ import org.jspecify.annotations.Nullable;
  * One side's view of a get, a put or a parcel, which completes exactly once. It needs no closing,
  * and holds no memory once it has completed. Only the thread that owns the messenger may call it.
  */
-public interface Transfer {
+public interface Transfer extends Awaitable {
   /**
    * Whether it has completed, in success or failure. A get or put may have when the call returns.
    */
+  @Override
   boolean isFinished();
-
-  /** Why it failed; null if it did not. */
-  @Nullable FabricException failure();
 
   /** The path that the bytes took; null unless it is done. */
   @Nullable Route route();
@@ -35,7 +33,7 @@ public interface Transfer {
   /** Adds what runs, from a poll, when it completes; in the next poll if it has. */
   Transfer onComplete(Consumer<? super Transfer> callback);
 
-  /** Waits as {@link #await(Duration)} does, for at most {@link Option#TIMEOUT}. */
+  @Override
   Transfer await();
 
   /**
@@ -45,5 +43,6 @@ public interface Transfer {
    * @throws FabricException its {@link #failure}
    * @throws IllegalStateException inside a handler or callback, unless it has completed
    */
+  @Override
   Transfer await(Duration timeout);
 }

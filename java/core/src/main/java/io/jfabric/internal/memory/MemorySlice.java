@@ -341,6 +341,182 @@ public class MemorySlice implements Slice {
   }
 
   @Override
+  public final void getBooleans(long offset, boolean[] target, int first, int count) {
+    copy(
+        false,
+        offset,
+        1,
+        target.length,
+        first,
+        count,
+        (bytes, index, n) -> {
+          for (int at = 0; at < n; at++) {
+            target[index + at] = bytes.get(at) != 0;
+          }
+        });
+  }
+
+  @Override
+  public final void putBooleans(long offset, boolean[] source, int first, int count) {
+    copy(
+        true,
+        offset,
+        1,
+        source.length,
+        first,
+        count,
+        (bytes, index, n) -> {
+          for (int at = 0; at < n; at++) {
+            bytes.put(at, (byte) (source[index + at] ? 1 : 0));
+          }
+        });
+  }
+
+  @Override
+  public final void getShorts(long offset, short[] target, int first, int count) {
+    copy(
+        false,
+        offset,
+        Short.BYTES,
+        target.length,
+        first,
+        count,
+        (bytes, index, n) -> bytes.asShortBuffer().get(target, index, n));
+  }
+
+  @Override
+  public final void putShorts(long offset, short[] source, int first, int count) {
+    copy(
+        true,
+        offset,
+        Short.BYTES,
+        source.length,
+        first,
+        count,
+        (bytes, index, n) -> bytes.asShortBuffer().put(source, index, n));
+  }
+
+  @Override
+  public final void getChars(long offset, char[] target, int first, int count) {
+    copy(
+        false,
+        offset,
+        Character.BYTES,
+        target.length,
+        first,
+        count,
+        (bytes, index, n) -> bytes.asCharBuffer().get(target, index, n));
+  }
+
+  @Override
+  public final void putChars(long offset, char[] source, int first, int count) {
+    copy(
+        true,
+        offset,
+        Character.BYTES,
+        source.length,
+        first,
+        count,
+        (bytes, index, n) -> bytes.asCharBuffer().put(source, index, n));
+  }
+
+  @Override
+  public final void getInts(long offset, int[] target, int first, int count) {
+    copy(
+        false,
+        offset,
+        Integer.BYTES,
+        target.length,
+        first,
+        count,
+        (bytes, index, n) -> bytes.asIntBuffer().get(target, index, n));
+  }
+
+  @Override
+  public final void putInts(long offset, int[] source, int first, int count) {
+    copy(
+        true,
+        offset,
+        Integer.BYTES,
+        source.length,
+        first,
+        count,
+        (bytes, index, n) -> bytes.asIntBuffer().put(source, index, n));
+  }
+
+  @Override
+  public final void getLongs(long offset, long[] target, int first, int count) {
+    copy(
+        false,
+        offset,
+        Long.BYTES,
+        target.length,
+        first,
+        count,
+        (bytes, index, n) -> bytes.asLongBuffer().get(target, index, n));
+  }
+
+  @Override
+  public final void putLongs(long offset, long[] source, int first, int count) {
+    copy(
+        true,
+        offset,
+        Long.BYTES,
+        source.length,
+        first,
+        count,
+        (bytes, index, n) -> bytes.asLongBuffer().put(source, index, n));
+  }
+
+  @Override
+  public final void getFloats(long offset, float[] target, int first, int count) {
+    copy(
+        false,
+        offset,
+        Float.BYTES,
+        target.length,
+        first,
+        count,
+        (bytes, index, n) -> bytes.asFloatBuffer().get(target, index, n));
+  }
+
+  @Override
+  public final void putFloats(long offset, float[] source, int first, int count) {
+    copy(
+        true,
+        offset,
+        Float.BYTES,
+        source.length,
+        first,
+        count,
+        (bytes, index, n) -> bytes.asFloatBuffer().put(source, index, n));
+  }
+
+  @Override
+  public final void getDoubles(long offset, double[] target, int first, int count) {
+    copy(
+        false,
+        offset,
+        Double.BYTES,
+        target.length,
+        first,
+        count,
+        (bytes, index, n) -> bytes.asDoubleBuffer().get(target, index, n));
+  }
+
+  @Override
+  public final void putDoubles(long offset, double[] source, int first, int count) {
+    copy(
+        true,
+        offset,
+        Double.BYTES,
+        source.length,
+        first,
+        count,
+        (bytes, index, n) -> bytes.asDoubleBuffer().put(source, index, n));
+  }
+
+  @Override
   public final void fill(byte value) {
     long eight = Byte.toUnsignedLong(value) * 0x0101010101010101L;
     for (long done = 0; done == 0 || done < length; done += Windows.STRIDE / 2) {
@@ -400,6 +576,29 @@ public class MemorySlice implements Slice {
 
   /** Throws unless a slice without a lease may be used now. */
   void checkCurrent() {}
+
+  /** Moves {@code count} elements between a buffer of just their size and an array. */
+  private interface ArrayCopy {
+    void move(ByteBuffer bytes, int index, int count);
+  }
+
+  private void copy(
+      boolean in, long offset, int width, int arrayLength, int first, int count, ArrayCopy copy) {
+    long size = (long) count * width;
+    long at = in ? writable(offset, size) : readable(offset, size);
+    Objects.checkFromIndexSize(first, count, arrayLength);
+    for (long done = 0, piece; done < size; done += piece, at += piece) {
+      piece = piece(size - done);
+      ByteBuffer window = windows.at(at);
+      try {
+        ByteBuffer bytes =
+            window.slice(Windows.index(at), (int) piece).order(ByteOrder.LITTLE_ENDIAN);
+        copy.move(bytes, first + (int) (done / width), (int) piece / width);
+      } finally {
+        Reference.reachabilityFence(window);
+      }
+    }
+  }
 
   private long readable(long offset, long length) {
     checkRange(offset, length);

@@ -228,12 +228,6 @@ public final class RequestImpl extends Completion implements Request, Runnable {
   }
 
   @Override
-  public State state() {
-    guard.checkThread();
-    return stateNow();
-  }
-
-  @Override
   public Request await() {
     return await(config.timeoutNanos);
   }
@@ -426,14 +420,9 @@ public final class RequestImpl extends Completion implements Request, Runnable {
     }
   }
 
-  private State stateNow() {
-    if (pending) {
-      return State.PENDING;
-    }
-    if (failure != null) {
-      return failure instanceof CancelledException ? State.CANCELLED : State.FAILED;
-    }
-    return kind == null ? State.IDLE : State.DONE;
+  @Override
+  protected State stateNow() {
+    return kind == null && !pending && failure == null ? State.IDLE : super.stateNow();
   }
 
   private String account() {

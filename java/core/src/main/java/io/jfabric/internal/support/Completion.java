@@ -1,6 +1,8 @@
 package io.jfabric.internal.support;
 
+import io.jfabric.CancelledException;
 import io.jfabric.FabricException;
+import io.jfabric.Request;
 import io.jfabric.TimedOutException;
 import io.jfabric.internal.text.Units;
 import java.time.Duration;
@@ -35,6 +37,22 @@ public abstract class Completion implements BooleanSupplier {
   @Override
   public final boolean getAsBoolean() {
     return !pending;
+  }
+
+  public final Request.State state() {
+    owner.checkThread();
+    return stateNow();
+  }
+
+  /** The state, without the thread check. */
+  protected Request.State stateNow() {
+    if (pending) {
+      return Request.State.PENDING;
+    }
+    if (failure == null) {
+      return Request.State.DONE;
+    }
+    return failure instanceof CancelledException ? Request.State.CANCELLED : Request.State.FAILED;
   }
 
   public final boolean isFinished() {

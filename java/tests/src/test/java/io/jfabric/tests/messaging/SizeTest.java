@@ -2,13 +2,20 @@ package io.jfabric.tests.messaging;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.jfabric.Access;
+import io.jfabric.Awaitable;
 import io.jfabric.Region;
+import io.jfabric.Request;
 import io.jfabric.TruncatedException;
 import io.jfabric.messaging.Operation;
 import io.jfabric.messaging.TrafficStats;
 import io.jfabric.tests.harness.OnTransports;
 import io.jfabric.tests.harness.Pattern;
 import io.jfabric.tests.harness.Rig;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
@@ -35,6 +42,23 @@ class SizeTest {
         assertThat(buffer.getLong(size)).isZero();
       }
     }
+  }
+
+  @OnTransports(once = true)
+  void mappedFileArrivesInARegisteredBufferOverTwoRails(Rig rig) throws IOException {
+    Duo duo = Duo.of(rig, 2);
+    int size = 1 << 20;
+    Path file = Files.write(rig.newFolder().resolve("file"), Pattern.bytes(size, 4));
+    ByteBuffer buffer = ByteBuffer.allocateDirect(size);
+
+    Awaitable receive = duo.toA().receive(duo.b().register(buffer), 1);
+    assertThat(receive.state()).isEqualTo(Request.State.PENDING);
+    duo.await(duo.toB().send(duo.a().map(file, Access.READ), 1));
+    duo.until(receive::isFinished);
+
+    assertThat(receive.state()).isEqualTo(Request.State.DONE);
+    assertThat(buffer).isEqualTo(ByteBuffer.wrap(Pattern.bytes(size, 4)));
+    Pattern.assertHolds(duo.a().map(file, Access.READ, 9, 100), 4, 9);
   }
 
   @OnTransports

@@ -10,10 +10,8 @@ import io.jfabric.Option;
 import io.jfabric.Region;
 import io.jfabric.Slice;
 import io.jfabric.TimedOutException;
-import io.jfabric.Transport;
 import io.jfabric.WaitStrategy;
 import io.jfabric.Worker;
-import io.jfabric.internal.support.HostId;
 import io.jfabric.internal.support.PortRange;
 import io.jfabric.internal.support.Reactor;
 import io.jfabric.internal.support.ThreadOwner;
@@ -28,21 +26,19 @@ import io.jfabric.messaging.Peer;
 import io.jfabric.messaging.Rail;
 import io.jfabric.messaging.Window;
 import io.jfabric.messaging.internal.rails.Device;
-import io.jfabric.messaging.internal.rails.Discovery;
-import io.jfabric.messaging.internal.rails.Sysfs;
 import io.jfabric.messaging.internal.wire.MessengerAddress;
 import java.lang.System.Logger.Level;
 import java.net.InetSocketAddress;
+import java.nio.ByteBuffer;
+import java.nio.file.Path;
 import java.security.SecureRandom;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.HashMap;
-import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.ThreadLocalRandom;
@@ -72,7 +68,7 @@ public final class Engine implements Messenger, Reactor {
   final ArrayDeque<Session> toServe = new ArrayDeque<>();
   final ArrayDeque<Session> toRetry = new ArrayDeque<>();
 
-  private final List<Fabric> ownFabrics = new ArrayList<>();
+  final List<Fabric> ownFabrics = new ArrayList<>();
   private final List<AddressServer> addressServers = new ArrayList<>();
   private final ArrayDeque<Runnable> events = new ArrayDeque<>();
   private final ArrayDeque<Runnable> callbacks = new ArrayDeque<>();
@@ -97,7 +93,7 @@ public final class Engine implements Messenger, Reactor {
   private boolean closed;
 
   @SuppressWarnings("NullAway") // The parts keep this object, and use it only later.
-  private Engine(Limits limits, Fabric home, int mostRails) {
+  Engine(Limits limits, Fabric home, int mostRails) {
     this.limits = limits;
     this.home = home;
     tickInterval = Math.min(LONGEST_TICK, limits.railTimeout / 8);
@@ -108,69 +104,7 @@ public final class Engine implements Messenger, Reactor {
     handlers = new Handlers(this);
   }
 
-  /** See {@link Messenger#open(Fabric.Builder)}. */
-  public static Messenger discover(Fabric.Builder builder) {
-    Limits limits = new Limits(builder::option);
-
-    Discovery discovery = new Discovery(builder::option, Sysfs.SYSTEM, HostId.LOCAL.value());
-    int mostRails = builder.option(MessengerOptions.RAILS_MAX) + 1;
-    String transport = builder.option(Option.TRANSPORT);
-    String device = builder.option(Option.DEVICE);
-    String gpu = builder.option(Option.GPU);
-    List<Engine> made = new ArrayList<>();
-    try {
-      // Rails carry host memory only, and a GPU would rule out those that cannot carry its memory.
-      builder.set(Option.GPU, Option.GPU.defaultValue());
-      Set<Transport> offered = new LinkedHashSet<>(builder.device("").transports());
-      discovery.open(
-          List.copyOf(offered),
-          chosen -> {
-            Transport way = chosen.transport();
-            Fabric fabric = builder.transport(way.name()).device(chosen.option()).open();
-            Engine engine = made.isEmpty() ? null : made.get(0);
-            try {
-              engine = engine == null ? new Engine(limits, fabric, mostRails) : engine;
-              engine.addRail(chosen, fabric);
-            } catch (RuntimeException failed) {
-              fabric.close();
-              throw failed;
-            }
-            engine.ownFabrics.add(fabric);
-            made.add(engine);
-          });
-      return made.get(0);
-    } catch (RuntimeException failed) {
-      made.forEach(Engine::close);
-      throw failed;
-    } finally {
-      builder.transport(transport).device(device).set(Option.GPU, gpu);
-    }
-  }
-
-  /** See {@link Messenger#over}. */
-  public static Messenger over(List<? extends Fabric> fabrics) {
-    if (fabrics.isEmpty() || fabrics.size() > MessengerAddress.MAX_RAILS) {
-      throw new IllegalArgumentException(
-          "A messenger takes 1 to "
-              + MessengerAddress.MAX_RAILS
-              + " fabrics, not "
-              + fabrics.size()
-              + ".");
-    }
-    Fabric home = fabrics.get(0);
-
-    Discovery discovery = new Discovery(home::option, Sysfs.SYSTEM, HostId.LOCAL.value());
-    Engine engine = new Engine(new Limits(home::option), home, fabrics.size());
-    try {
-      fabrics.forEach(fabric -> engine.addRail(discovery.describe(fabric.transport()), fabric));
-    } catch (RuntimeException failed) {
-      engine.close();
-      throw failed;
-    }
-    return engine;
-  }
-
-  private void addRail(Device device, Fabric fabric) {
+  void addRail(Device device, Fabric fabric) {
     RailImpl rail = new RailImpl(this, rails.size(), device, fabric);
     rails.add(rail);
     try {
@@ -463,6 +397,21 @@ public final class Engine implements Messenger, Reactor {
   @Override
   public Region allocate(long bytes) {
     return home.allocate(bytes);
+  }
+
+  @Override
+  public Region register(ByteBuffer direct) {
+    return home.register(direct);
+  }
+
+  @Override
+  public Region map(Path file, Access access) {
+    return home.map(file, access);
+  }
+
+  @Override
+  public Region map(Path file, Access access, long offset, long length) {
+    return home.map(file, access, offset, length);
   }
 
   @Override

@@ -43,6 +43,20 @@ class SliceTest {
           new Touch(8, false, Slice::getLongAcquire),
           new Touch(3, false, (slice, at) -> slice.getBytes(at, new byte[9], 1, 3)),
           new Touch(3, false, (slice, at) -> slice.getBytes(at, ByteBuffer.allocate(3))),
+          new Touch(2, false, (slice, at) -> slice.getBooleans(at, new boolean[4], 1, 2)),
+          new Touch(2, true, (slice, at) -> slice.putBooleans(at, new boolean[4], 1, 2)),
+          new Touch(4, false, (slice, at) -> slice.getShorts(at, new short[4], 1, 2)),
+          new Touch(4, true, (slice, at) -> slice.putShorts(at, new short[4], 1, 2)),
+          new Touch(4, false, (slice, at) -> slice.getChars(at, new char[4], 1, 2)),
+          new Touch(4, true, (slice, at) -> slice.putChars(at, new char[4], 1, 2)),
+          new Touch(8, false, (slice, at) -> slice.getInts(at, new int[4], 1, 2)),
+          new Touch(8, true, (slice, at) -> slice.putInts(at, new int[4], 1, 2)),
+          new Touch(8, false, (slice, at) -> slice.getLongs(at, new long[4], 1, 1)),
+          new Touch(8, true, (slice, at) -> slice.putLongs(at, new long[4], 1, 1)),
+          new Touch(8, false, (slice, at) -> slice.getFloats(at, new float[4], 1, 2)),
+          new Touch(8, true, (slice, at) -> slice.putFloats(at, new float[4], 1, 2)),
+          new Touch(8, false, (slice, at) -> slice.getDoubles(at, new double[4], 1, 1)),
+          new Touch(8, true, (slice, at) -> slice.putDoubles(at, new double[4], 1, 1)),
           new Touch(3, false, (slice, at) -> slice.slice(at, 3)),
           new Touch(1, true, (slice, at) -> slice.putByte(at, (byte) 0)),
           new Touch(2, true, (slice, at) -> slice.putShort(at, (short) 0)),
@@ -86,6 +100,62 @@ class SliceTest {
       assertThat(region.getIntAcquire(44)).isEqualTo(7);
       assertThat(region.getLongAcquire(48)).isEqualTo(8);
     }
+  }
+
+  @OnTransports(once = true)
+  void arraysOfEveryTypeGoInAndOutLittleEndianAtAnyOffset(Rig rig) {
+    ByteBuffer expected = ByteBuffer.allocate(59).order(LITTLE_ENDIAN).put((byte) 0);
+    expected
+        .put((byte) 1)
+        .put((byte) 0)
+        .putShort((short) -2)
+        .putShort((short) 3)
+        .putChar('a')
+        .putChar('\u20ac');
+    expected
+        .putInt(-4)
+        .putInt(5)
+        .putLong(-6)
+        .putLong(7)
+        .putFloat(-8)
+        .putFloat(9)
+        .putDouble(-10)
+        .putDouble(11);
+    Region region = rig.newFabric().allocate(59);
+    region.fill((byte) 0);
+    boolean[] booleans = {true, true, false};
+    short[] shorts = {1, -2, 3};
+    char[] chars = {1, 'a', '\u20ac'};
+    int[] ints = {1, -4, 5};
+    long[] longs = {1, -6, 7};
+    float[] floats = {1, -8, 9};
+    double[] doubles = {1, -10, 11};
+
+    region.putBooleans(1, booleans, 1, 2);
+    region.putShorts(3, shorts, 1, 2);
+    region.putChars(7, chars, 1, 2);
+    region.putInts(11, ints, 1, 2);
+    region.putLongs(19, longs, 1, 2);
+    region.putFloats(35, floats, 1, 2);
+    region.putDoubles(43, doubles, 1, 2);
+    region.getBooleans(1, booleans, 0, 2);
+    region.getShorts(3, shorts, 0, 2);
+    region.getChars(7, chars, 0, 2);
+    region.getInts(11, ints, 0, 2);
+    region.getLongs(19, longs, 0, 2);
+    region.getFloats(35, floats, 0, 2);
+    region.getDoubles(43, doubles, 0, 2);
+
+    assertThatIndexOutOfBoundsException().isThrownBy(() -> region.putInts(0, ints, 2, 2));
+    assertThatIndexOutOfBoundsException().isThrownBy(() -> region.getLongs(0, longs, 0, -1));
+    assertThat(region.toByteArray()).isEqualTo(expected.array());
+    assertThat(booleans).containsExactly(true, false, false);
+    assertThat(shorts).containsExactly(-2, 3, 3);
+    assertThat(chars).containsExactly('a', '\u20ac', '\u20ac');
+    assertThat(ints).containsExactly(-4, 5, 5);
+    assertThat(longs).containsExactly(-6, 7, 7);
+    assertThat(floats).containsExactly(-8, 9, 9);
+    assertThat(doubles).containsExactly(-10, 11, 11);
   }
 
   @OnTransports(once = true)
@@ -198,6 +268,8 @@ class SliceTest {
         Pattern.assertAll(across, (byte) 7);
         region.putBytes(mark - 50, Pattern.fill(region.slice(0, 100), mark), 0, 100);
         Pattern.assertHolds(across, mark);
+        region.putLongs(mark - 11, new long[] {1, mark}, 0, 2);
+        assertThat(region.getLong(mark - 3)).isEqualTo(mark);
         region.putLong(mark - 3, mark);
 
         file.seek(mark - 3);
