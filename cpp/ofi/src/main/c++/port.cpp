@@ -65,6 +65,7 @@ int Port::enable() {
 }
 
 Port::~Port() {
+  std::unique_lock no_registrations(registration_lock_);
   if (peers_ != nullptr && endpoint_->segment == nullptr) quiesce();
   shm_.reset();
   peers_.reset();
@@ -72,6 +73,7 @@ Port::~Port() {
   // outlast the operations that use it, and end before its domain does.
   std::shared_ptr<FabricDomain> fabric_domain = endpoint_->fabric_domain;
   if (!domain_.needs(FI_MR_ENDPOINT)) close_endpoint();
+  no_registrations.unlock();
   if (spare_memory_ != nullptr) spare_memory_->unbind(scope_);
   domain_.remove(scope_);
   endpoint_.reset();

@@ -333,6 +333,7 @@ void Endpoint::serve(const Packet& request, const char* payload) {
 
 void Endpoint::refuse(const Packet& request) {
   if (is_emulated(request.type)) return report_without_operation();
+  if (is(Adapter::opx)) return;
   Outgoing out{};
   out.packet.error = FI_EACCES;
   reply(request, Packet::done, out);
@@ -384,6 +385,8 @@ void Endpoint::complete(const Transfer& transfer, int error) {
     entry.prov_errno = kEfaBadAddress;
   } else if (error == FI_EACCES && is(Adapter::cxi)) {
     entry.err = FI_EIO;
+  } else if (error == FI_EACCES) {
+    entry.err = FI_EINVAL;
   }
   queue->entries.push_back(entry);
 }

@@ -75,6 +75,15 @@ public final class Rig {
     return transport.equals("ofi:verbs") ? 8 << 20 : 16 << 20;
   }
 
+  /** The bits that a tag may use: cxi and psm3 keep some for themselves. */
+  public long tagBits() {
+    return switch (transport) {
+      case "ofi:cxi" -> -1L >>> 16;
+      case "ofi:psm3" -> -1L >>> 4;
+      default -> -1L;
+    };
+  }
+
   /** Sets an option of every fabric that is opened from now on, the peers' too. */
   public <T> Rig set(Option<T> option, T value) {
     setup = setup.with(option, value);

@@ -2,6 +2,7 @@ package io.jfabric.tests.rdma;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.jfabric.Access;
 import io.jfabric.Capability;
@@ -26,7 +27,10 @@ import io.jfabric.tests.harness.Peer;
 import io.jfabric.tests.harness.Rig;
 import io.jfabric.tests.harness.Suite;
 import io.jfabric.unsafe.RawPeers;
+import java.io.IOException;
 import java.nio.ByteBuffer;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -112,6 +116,23 @@ class StrictProviderTest {
   @OnTransports(only = "verbs")
   void adapterGetsTheLibrarysWholeSharedReceiveQueue(Rig rig) {
     assertThat(trace(rig, Rig::pair)).contains("has 4096 entries").doesNotContain("512");
+  }
+
+  @OnTransports(only = "verbs")
+  void tcpBesideAnAdapterStillTakesLittleMemory(Rig rig) {
+    rig.set(Option.TRANSPORT, "ofi:tcp").set(Option.DEVICE, "lo");
+    rig.runIn(
+        rig.newJvm(Launch.java()),
+        there -> {
+          Pair pair = there.pair();
+          pair.assertWorks();
+          long before = residentBytes();
+
+          Stream.generate(pair.a().fabric()::newWorker).limit(4).forEach(Worker::poll);
+
+          // With the adapter's number of buffers, each would take 68 MiB.
+          assertThat(residentBytes() - before).isLessThan(68 << 20);
+        });
   }
 
   @OnTransports(only = "efa")
@@ -234,10 +255,13 @@ class StrictProviderTest {
   }
 
   @OnTransports(only = "cxi")
-  void cxiKeepsTheLibrarysCacheAndJfabricsGivesWay(Rig rig) {
-    String trace = trace(rig, Rig::pair);
+  void cxiKeepsTheLibrarysCacheAndJfabricsGivesWay(Rig rig) throws IOException {
+    assumeTrue(
+        Files.exists(Path.of("/proc/sys/vm/unprivileged_userfaultfd"))
+            && Files.readString(Path.of("/proc/self/status")).contains("Seccomp:\t0"),
+        "This process may lack userfaultfd.");
 
-    assertThat(trace).contains("mappings are cached");
+    assertThat(trace(rig, Rig::pair)).contains("mappings are cached");
     assertThat(rig.newFabric().memoryStats().cacheDisabledReason())
         .contains("the library has its own");
   }
@@ -277,6 +301,13 @@ class StrictProviderTest {
             });
 
     assertThat(trace).contains("a domain").doesNotContain("sleeps");
+  }
+
+  private static long residentBytes() throws IOException {
+    return Files.readAllLines(Path.of("/proc/self/status")).stream()
+        .filter(line -> line.startsWith("VmRSS:"))
+        .mapToLong(line -> Long.parseLong(line.replaceAll("\\D", "")) << 10)
+        .sum();
   }
 
   /** Runs in a new JVM, and gives what the provider has printed. */

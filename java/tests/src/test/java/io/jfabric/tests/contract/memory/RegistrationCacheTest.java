@@ -30,7 +30,8 @@ import java.nio.file.Path;
 class RegistrationCacheTest {
   private static final int SIZE = 16 << 10;
 
-  @OnTransports(needs = RMA)
+  // On cxi the library has the cache.
+  @OnTransports(needs = RMA, except = "cxi")
   void peerReadsAndWritesTheRightBytesThroughAHitInsideALargerEntry(Rig rig) {
     int offset = SIZE + 13;
     Side owner =
@@ -61,7 +62,7 @@ class RegistrationCacheTest {
     assertCounts(owner.fabric(), 2, 1, 1);
   }
 
-  @OnTransports
+  @OnTransports(except = "cxi")
   void cacheKeepsItsBoundAndDeregistersWhatItEvicts(Rig rig) {
     Fabric fabric = rig.set(Option.CACHE_MAX_ENTRIES, 4).newFabric();
     long registrations = fabric.memoryStats().registrations();
@@ -77,7 +78,7 @@ class RegistrationCacheTest {
     assertThat(fabric.memoryStats().registrations()).isEqualTo(registrations + 4);
   }
 
-  @OnTransports(once = true)
+  @OnTransports(except = "cxi", once = true)
   void bufferOverAFileIsNotCached(Rig rig) throws IOException {
     Fabric fabric = rig.newFabric();
     Path file = Files.write(rig.newFolder().resolve("file"), new byte[SIZE]);
@@ -99,7 +100,7 @@ class RegistrationCacheTest {
     assertThat(fabric.memoryStats().cacheDisabledReason()).contains("cache.max-entries");
   }
 
-  @OnTransports(once = true)
+  @OnTransports(except = "cxi", once = true)
   void withoutAMonitorNothingIsCachedAndInfoSaysWhy(Rig rig) {
     rig.runIn(
         rig.newJvm(Launch.java().flags(CLibrary.FLAG)),

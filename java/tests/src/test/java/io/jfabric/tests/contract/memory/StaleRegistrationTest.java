@@ -51,7 +51,8 @@ class StaleRegistrationTest {
     }
   }
 
-  @OnTransports(needs = RMA)
+  // On cxi the library has the cache.
+  @OnTransports(needs = RMA, except = "cxi")
   void addressThatComesBackIsRegisteredAfreshAndThePeerReadsTheNewBytes(Rig rig) {
     int rounds = rig.count(2_000, 200_000);
     Script owner =
@@ -69,7 +70,7 @@ class StaleRegistrationTest {
     assertThat(concurrent).isNotEmpty().allSatisfy(Outcome::assertFresh);
   }
 
-  @OnTransports(needs = RMA, once = true)
+  @OnTransports(needs = RMA, except = "cxi", once = true)
   void sameCheckFailsForEverySourceWithInvalidationSwitchedOff(Rig rig) {
     Jvm careless = rig.newJvm(Source.launch().flags("-Djfabric.test.noInvalidation=true"));
 

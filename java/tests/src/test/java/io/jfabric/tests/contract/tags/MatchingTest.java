@@ -53,8 +53,8 @@ class MatchingTest {
   @OnTransports
   void everyBitOfATagCounts(Rig rig) {
     Pair pair = rig.pair();
-    List<Long> tags = new ArrayList<>(List.of(0L, -1L));
-    IntStream.range(0, 64).forEach(bit -> tags.add(1L << bit));
+    List<Long> tags = new ArrayList<>(List.of(0L, rig.tagBits()));
+    IntStream.range(0, Long.bitCount(rig.tagBits())).forEach(bit -> tags.add(1L << bit));
     Region buffer = pair.b().zeros(8L * tags.size());
     List<Request> receives = new ArrayList<>();
     for (int i = 0; i < tags.size(); i++) {
@@ -77,9 +77,10 @@ class MatchingTest {
     Request receive = pair.b().worker().receive(new byte[8], Match.tag(0xab00, 0xff00));
 
     pair.await(pair.a().endpoint().send(new byte[1], 0xac00));
-    pair.await(pair.a().endpoint().send(new byte[2], 0x7000_0000_0000_abcdL));
+    long tag = 0x7000_7000_0000_abcdL & rig.tagBits();
+    pair.await(pair.a().endpoint().send(new byte[2], tag));
 
-    assertThat(pair.await(receive).tag()).isEqualTo(0x7000_0000_0000_abcdL);
+    assertThat(pair.await(receive).tag()).isEqualTo(tag);
     assertThat(receive.length()).isEqualTo(2);
   }
 
