@@ -10,6 +10,7 @@ import java.util.Locale;
 import java.util.Set;
 
 /** The groups of workarounds that redirect libfabric's calls for the whole process. Thread-safe. */
+@SuppressWarnings("UnsafeFinalization") // The number of a group is no handle.
 enum Redirections {
   /** Keeps the rest of a truncated message from taking memory. */
   TRUNCATION(OfiDatapath.JF_OFI_REDIRECT_TRUNCATION, Quirk.BREAKS_ON_TRUNCATION),
