@@ -43,6 +43,18 @@ class InfoTest {
   }
 
   @Test
+  void workaroundsAreListedAsActiveOrWithWhyTheyAreOff() {
+    assertThat(Outcome.of("info").succeeded().out())
+        .containsPattern("ucx:tcp +progress endpoints .* active");
+    assertThat(Outcome.of("info --json --set workarounds=false").json())
+        .allMatch(line -> line.getAsJsonArray("workarounds").isEmpty())
+        .anySatisfy(
+            line ->
+                assertThat(line.get("workarounds_off").toString())
+                    .contains("\"shm\":\"The option workarounds is false"));
+  }
+
+  @Test
   void optionsShowWhatFlagsAndTheFileSet(@TempDir Path folder) throws IOException {
     Path file = Files.writeString(folder.resolve("a.properties"), "wait=spin\nloop.queue=7\n");
 

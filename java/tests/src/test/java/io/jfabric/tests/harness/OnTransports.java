@@ -34,7 +34,10 @@ public @interface OnTransports {
   /** Leaves out transports whose name contains one of these. Say why in a comment. */
   String[] except() default {};
 
-  /** Left out of the runs without {@link Suite#hasWorkarounds}: it meets a bug of the library. */
+  /**
+   * Left out of the runs without {@link Suite#hasWorkarounds}: it meets a bug of the library, or
+   * the warning about that.
+   */
   boolean needsWorkarounds() default false;
 
   /**

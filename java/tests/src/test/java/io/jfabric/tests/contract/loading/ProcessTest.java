@@ -21,7 +21,7 @@ import java.time.Duration;
 import java.util.List;
 
 class ProcessTest {
-  @OnTransports
+  @OnTransports(needsWorkarounds = true)
   void jvmExitsAtOnceThoughNothingWasClosed(Rig rig) {
     Child application = rig.start(Launch.java().main(Application.class, argument(rig.transport())));
     application.awaitOutput("delivered 42");

@@ -112,7 +112,7 @@ class LingerTest {
     near.hearWithoutPolling("checked");
   }
 
-  @OnTransports(once = true)
+  @OnTransports(once = true, needsWorkarounds = true)
   void exitWaitsForNoPeerThatHasConfirmed(Rig rig) {
     var listener = rig.worker().listen(Rig.ANY_PORT);
     String port = String.valueOf(listener.address().getPort());
@@ -127,7 +127,7 @@ class LingerTest {
     assertThat(last.state()).isEqualTo(Request.State.DONE);
   }
 
-  @OnTransports(once = true)
+  @OnTransports(once = true, needsWorkarounds = true)
   void applicationsHookGoesOnUsingItsWorkerDuringTheExit(Rig rig) {
     var listener = rig.worker().listen(Rig.ANY_PORT);
     String port = String.valueOf(listener.address().getPort());

@@ -59,7 +59,7 @@ class ListenerTest {
     assertThatThrownBy(listener::accept).isInstanceOf(CancelledException.class);
   }
 
-  @OnTransports(once = true)
+  @OnTransports(once = true, needsWorkarounds = true)
   void callbackGetsThePeersThatWaitedAndThoseThatFollow(Rig rig) {
     Worker server = rig.newFabric().newWorker();
     Listener listener = server.listen(Rig.ANY_PORT);
@@ -115,7 +115,7 @@ class ListenerTest {
     Pair.assertDelivers(third, server);
   }
 
-  @OnTransports(once = true)
+  @OnTransports(once = true, needsWorkarounds = true)
   void burstFarBeyondTheBacklogWaitsAndIsServed(Rig rig) {
     Worker server = rig.own(rig.setup().with(Option.LISTEN_BACKLOG, 2).open()).newWorker();
     Listener listener = server.listen(Rig.ANY_PORT);

@@ -45,7 +45,7 @@ class ManyConnectionsTest {
     }
   }
 
-  @OnTransports(only = "ucx:tcp")
+  @OnTransports(only = "ucx:tcp", needsWorkarounds = true)
   void abortsInTheMiddleOfAMessageHoldUpNoFlushOfTheOthers(Rig rig) {
     Random random = new Random(1);
     Worker client = rig.worker();
@@ -106,7 +106,7 @@ class ManyConnectionsTest {
   }
 
   /** Which side's call wins depends on the workers' random ids. */
-  @OnTransports(only = "ucx:shm")
+  @OnTransports(only = "ucx:shm", needsWorkarounds = true)
   void latecomerSurvivesAPeerThatHasGivenUpItsHandshake(Rig rig) {
     Worker late = rig.set(Option.CONNECT_TIMEOUT, Duration.ofMillis(10)).worker();
     for (int round = 0; round < 8; round++) {
@@ -123,7 +123,7 @@ class ManyConnectionsTest {
     }
   }
 
-  @OnTransports(only = "ucx:shm", seconds = 300)
+  @OnTransports(only = "ucx:shm", seconds = 300, needsWorkarounds = true)
   void twoWorkersOutliveTheNumbersThatUcxHasForThem(Rig rig) {
     Worker client = rig.worker();
     Worker server = client.fabric().newWorker();

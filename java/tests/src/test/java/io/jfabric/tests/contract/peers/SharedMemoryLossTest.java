@@ -27,7 +27,7 @@ class SharedMemoryLossTest {
   private static final int FILE_BYTES = 1 << 30;
   private static final int MESSAGE_BYTES = 4000;
 
-  @OnTransports(only = "shm", seconds = 300)
+  @OnTransports(only = "shm", seconds = 300, needsWorkarounds = true)
   void senderThatIsKilledInTheMiddleOfAWriteStopsNoOtherPeer(Rig rig) throws IOException {
     Peer bystander = rig.peerJvm(Echo::serve);
     Echo.assertAnswers(bystander.endpoint());
@@ -52,7 +52,7 @@ class SharedMemoryLossTest {
     }
   }
 
-  @OnTransports(only = "ucx:shm")
+  @OnTransports(only = "ucx:shm", needsWorkarounds = true)
   void targetSurvivesAReplyToASegmentThatWentWithItsInitiator(Rig rig) {
     Peer victim = rig.peerJvm(SharedMemoryLossTest::getIntoANewSegment);
     Endpoint endpoint = victim.endpoint();

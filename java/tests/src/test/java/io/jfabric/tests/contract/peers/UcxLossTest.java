@@ -30,7 +30,7 @@ import java.nio.ByteBuffer;
 class UcxLossTest {
   private static final int LARGE = 1 << 20;
 
-  @OnTransports(only = "ucx")
+  @OnTransports(only = "ucx", needsWorkarounds = true)
   void largeMessageOfALostPeerLeavesALaterReceiveToAHealthyOne(Rig rig) {
     rig.set(Option.UCX_PEER_ERRORS, false);
     Worker receiver = rig.worker();
@@ -57,7 +57,7 @@ class UcxLossTest {
   }
 
   /** The sender is set up to send everything in fragments, as another program may. */
-  @OnTransports(only = "ucx", together = true)
+  @OnTransports(only = "ucx", together = true, needsWorkarounds = true)
   void halfSentMessageFailsItsReceiveAndGivesTheBufferBack(Rig rig) {
     int size = 64 << 20;
     rig.set(Option.LIVENESS_TIMEOUT, Suite.seconds(2));
@@ -109,7 +109,7 @@ class UcxLossTest {
     assertThat(target).isEqualTo(ByteBuffer.allocate(LARGE));
   }
 
-  @OnTransports(only = "ucx:tcp")
+  @OnTransports(only = "ucx:tcp", needsWorkarounds = true)
   void socketsOfAStoppedPeerAreClosed(Rig rig) {
     rig.runIn(
         rig.sharedJvm(),

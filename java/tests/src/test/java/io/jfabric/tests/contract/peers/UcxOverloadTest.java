@@ -31,7 +31,7 @@ class UcxOverloadTest {
   /** More than the kernel lets a socket hold. */
   private static final int MOST_IN_FLIGHT = (64 << 20) / MESSAGE_BYTES;
 
-  @OnTransports(only = "ucx", together = true)
+  @OnTransports(only = "ucx", together = true, needsWorkarounds = true)
   void workerThatRanOutOfDescriptorsKeepsItsPeersAndTakesNewOnes(Rig rig) {
     rig.set(Option.LIVENESS_TIMEOUT, Suite.seconds(2));
     Launch limited = Launch.java().under("prlimit", "--nofile=512");
@@ -54,7 +54,7 @@ class UcxOverloadTest {
     Echo.assertAnswers(rig.worker().fabric().newWorker().connect(server.address()));
   }
 
-  @OnTransports(only = "ucx")
+  @OnTransports(only = "ucx", needsWorkarounds = true)
   void floodOfActiveMessagesWaitsAtItsSenderAndLetsAnothersThrough(Rig rig) {
     Worker receiver = rig.worker();
     Pair flooder = rig.pair(rig.newFabric().newWorker(), receiver);
@@ -85,7 +85,7 @@ class UcxOverloadTest {
     assertThat(handled[1]).isEqualTo(10);
   }
 
-  @OnTransports(only = "ucx")
+  @OnTransports(only = "ucx", needsWorkarounds = true)
   void unreceivedMessagesTakeNoMoreThanTwiceWhatTheirCreditsCount(Rig rig) {
     rig.runIn(rig.sharedJvm(), UcxOverloadTest::leaveUnreceived);
   }

@@ -29,7 +29,7 @@ import java.util.concurrent.CompletableFuture;
 class UcxSharedQueueTest {
   private static final int FILE_BYTES = 1 << 30;
 
-  @OnTransports(only = "ucx:shm")
+  @OnTransports(only = "ucx:shm", needsWorkarounds = true)
   void workerThatAStoppedWriterHasMadeDeafSaysSoAndHearsAgainLater(Rig rig) {
     Worker worker = rig.set(Option.LIVENESS_TIMEOUT, Suite.seconds(2)).worker();
     worker.onActiveMessage(1, message -> {});

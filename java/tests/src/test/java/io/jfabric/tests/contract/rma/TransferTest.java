@@ -309,7 +309,7 @@ class TransferTest {
     assertThatThrownBy(endpoint.flush()::await).isInstanceOf(PeerLostException.class);
   }
 
-  @OnTransports
+  @OnTransports(needsWorkarounds = true)
   void grantThatIsOpenedJustAfterItsGranterDiedFailsItsOperationsAsPeerLost(Rig rig) {
     Peer peer =
         rig.peerJvm(

@@ -33,7 +33,7 @@ class UnreceivedTest {
   private static final long FLOOD = 1L << 20;
 
   @Tag("allocator")
-  @OnTransports(seconds = 120)
+  @OnTransports(seconds = 120, needsWorkarounds = true)
   void floodStopsAtTheBoundAndLosesNothing(Rig rig) {
     Launch fixedHeap = Launch.java().flags("-Xms32m", "-Xmx32m", "-XX:+AlwaysPreTouch");
     rig.set(Option.WORKER_MAX_UNRECEIVED, BOUND);
