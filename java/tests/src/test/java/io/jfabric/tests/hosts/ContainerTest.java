@@ -52,6 +52,7 @@ class ContainerTest {
   }
 
   /** UCX's shared memory looks for its peer's process number, and finds none. */
+  @Slow
   @OnTransports(once = true, only = "ofi:tcp")
   void containersWithOwnProcessNumbersFallBackToTcp(Rig rig) {
     String renumbered = "echo $((RANK * 9000 + 9000)) >/proc/sys/kernel/ns_last_pid; \"$@\"; exit";
@@ -68,6 +69,7 @@ class ContainerTest {
         "sh");
   }
 
+  @Slow
   @OnTransports(once = true, only = "ofi:tcp")
   void containersOfDifferentUsersFallBackToTcp(Rig rig) throws Exception {
     // The capability lets them read the class path, and grants nothing on System V segments.
@@ -80,11 +82,13 @@ class ContainerTest {
     assertMeet(rig, "wire, RAILS, 2 hosts", "sh", "-ec", asUser, "sh");
   }
 
+  @Slow
   @OnTransports(once = true, only = "ofi:tcp")
   void containersThatSeeEachOthersProcessesCopyDirectly(Rig rig) {
     assertMeet(rig, "wire, CROSS_MEMORY, 1 hosts", "unshare", "-i");
   }
 
+  @Slow
   @OnTransports(once = true, only = "ofi:tcp")
   void containersThatMayNotReadEachOtherMeetInSharedMemory(Rig rig) {
     assertMeet(rig, "memory, RAILS, 1 hosts", "unshare", "-Ur");

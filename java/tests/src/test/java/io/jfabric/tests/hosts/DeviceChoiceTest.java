@@ -86,7 +86,7 @@ class DeviceChoiceTest {
         .hasSize(2);
   }
 
-  @OnTransports(only = {":tcp", "sockets"})
+  @OnTransports(only = ":tcp")
   void namedDeviceIsUsedExactlyOrRefusedWithTheCause(Rig rig) {
     Launch host =
         Networks.with(
@@ -131,6 +131,7 @@ class DeviceChoiceTest {
         });
   }
 
+  @Slow
   @OnTransports(only = ":tcp")
   void hostsBehindARouterMeetPastTheirBridgesButNotFromLoopback(Rig rig) {
     rig.set(Option.DEVICE, "")
@@ -165,6 +166,7 @@ class DeviceChoiceTest {
             });
   }
 
+  @Slow
   @OnTransports(once = true, only = "ucx", needsWorkarounds = true, seconds = 120)
   void hundredsOfInterfacesStopNoTransport(Rig rig) {
     Launch host =

@@ -56,6 +56,7 @@ class LoadFailureTest {
     assertEach(reasons(rig, Launch.java(), path), "", "org.bytedeco:javacpp");
   }
 
+  @Slow
   @OnTransports(once = true)
   void libraryThatIsFoundButUnusableIsNamed(Rig rig) throws IOException {
     Path folder = rig.newFolder();

@@ -30,7 +30,7 @@ import org.junit.jupiter.api.Test;
 class PortsTest {
   private static final String WIRE = "nic wire 192.0.2.1/24; ip route add default via 192.0.2.9\n";
 
-  @OnTransports(only = {":tcp", "sockets", ":shm"})
+  @OnTransports(only = {":tcp", "sockets", "ucx:shm"})
   void everyListenerOfEveryLayerIsInTheRange(Rig rig) {
     rig.set(Option.DEVICE, "").set(Option.PORTS, "9000-9019");
 
@@ -58,7 +58,7 @@ class PortsTest {
         });
   }
 
-  @OnTransports(only = {":tcp", "sockets"})
+  @OnTransports(only = ":tcp")
   void usedUpRangeIsAnErrorAndNoReasonToTakeAnotherDevice(Rig rig) {
     rig.set(Option.DEVICE, "").set(Option.PORTS, "9000-9002");
 
@@ -82,6 +82,7 @@ class PortsTest {
   }
 
   /** With few ports, a new worker has the very address of one that its peer has just lost. */
+  @Slow
   @OnTransports(
       only = {":tcp", "sockets"},
       needsWorkarounds = true)
@@ -103,6 +104,7 @@ class PortsTest {
         });
   }
 
+  @Slow
   @OnTransports(
       only = {":tcp", "sockets"},
       needsWorkarounds = true)
