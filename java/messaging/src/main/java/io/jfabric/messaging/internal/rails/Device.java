@@ -28,8 +28,9 @@ public record Device(
 
   /** The value of the option {@code device} that opens it on its address. */
   public String option() {
-    boolean usual = bind == null || addressesOf(transport).indexOf(bind) <= 0;
-    return usual ? transport.device() : bind.getHostAddress();
+    return bind != null && addressesOf(transport).indexOf(bind) > 0
+        ? bind.getHostAddress()
+        : transport.device();
   }
 
   /** The entry in a messenger's address, for a listener at this port. */
