@@ -20,7 +20,6 @@ import org.jspecify.annotations.Nullable;
  * <p>What is sent arrives once and in the order of the calls, whichever rails fail: handlers run,
  * and matched receives complete, in that order. A send that is done no longer needs its memory, and
  * reaches a living peer even if this side then closes or exits; {@link #flush} tells that it has.
- * After an exit without a close, nothing is sent again if a rail fails.
  *
  * <p>With {@link MessengerOptions#MAX_PENDING} operations pending, a further one throws {@link
  * BackPressureException}. Towards a peer that is lost, a new operation fails; on a peer that this

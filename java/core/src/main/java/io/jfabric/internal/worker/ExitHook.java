@@ -86,6 +86,7 @@ final class ExitHook {
   }
 
   private static void run() {
+    Log.jvmExits();
     List<Engine> engines = begin();
     // Before any flush, which may give several workers a new owner.
     for (Engine engine : engines) {

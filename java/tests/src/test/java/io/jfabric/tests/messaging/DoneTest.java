@@ -25,7 +25,6 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.concurrent.locks.LockSupport;
 
 /** A send that was reported done reaches a living receiver, whatever its sender does next. */
 class DoneTest {
@@ -105,7 +104,7 @@ class DoneTest {
       String port = String.valueOf(receiver.listen(Rig.ANY_PORT).getPort());
       List<Long> arrived = new ArrayList<>();
       receiver.onMessage(1, message -> arrived.add(message.payload().getLong(0)));
-      Path wait = Files.createTempFile("jfabric-wait", null);
+      Path wait = Files.createFile(rig.newFolder().resolve("wait"));
       Child sender =
           rig.start(
               Launch.java()
@@ -132,7 +131,7 @@ class DoneTest {
     enum Owner {
       HAS_ENDED,
       EXITS_IN_A_CALLBACK,
-      SLEEPS,
+      WAITS_FOR_ANOTHER,
       POLLS
     }
 
@@ -140,7 +139,9 @@ class DoneTest {
 
     public static void main(String[] arguments) {
       Owner owner = Owner.valueOf(arguments[2]);
-      Messenger messenger = Messenger.over(List.of(Setup.of(arguments[0]).open()));
+      List<Fabric> fabrics = List.of(Setup.of(arguments[0]).open());
+      Messenger messenger = Messenger.over(fabrics);
+      Messenger another = Messenger.over(fabrics);
       Peer peer = messenger.connect("127.0.0.1:" + arguments[1]);
       peer.flush().await();
       System.out.println("ready");
@@ -156,11 +157,7 @@ class DoneTest {
         new Thread(() -> System.exit(0)).start();
       }
       while (owner != Owner.HAS_ENDED) {
-        if (owner == Owner.SLEEPS) {
-          LockSupport.park();
-        } else {
-          messenger.waitForEvent(Suite.patience());
-        }
+        (owner == Owner.WAITS_FOR_ANOTHER ? another : messenger).waitForEvent(Suite.patience());
       }
     }
   }

@@ -247,7 +247,7 @@ public final class Engine implements Messenger, Reactor {
   @Override
   public boolean pollUntil(BooleanSupplier condition, long nanos) {
     checkPollable();
-    return waiting.pollUntil(condition, nanos);
+    return owner.await(waiting, condition, nanos);
   }
 
   /** Waits for peers that have started to close, and ends those that take too long. */

@@ -2,14 +2,16 @@ package io.jfabric.messaging.internal.engine;
 
 import io.jfabric.Worker;
 import io.jfabric.internal.support.Completion;
+import io.jfabric.internal.support.Log;
 import io.jfabric.internal.support.ThreadOwner;
+import io.jfabric.internal.support.WaitLoop;
 import io.jfabric.messaging.Messenger;
-import java.lang.System.Logger.Level;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
 import java.util.concurrent.locks.LockSupport;
+import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -26,6 +28,7 @@ final class ExitDrain extends ThreadOwner {
   private final CompletableFuture<Boolean> drained = new CompletableFuture<>();
   private final List<ThreadOwner> workers = new ArrayList<>();
   private volatile @Nullable Thread standIn;
+  private volatile boolean waiting;
 
   ExitDrain(Engine engine) {
     super("The messenger", "Use handOver to move it.");
@@ -35,6 +38,17 @@ final class ExitDrain extends ThreadOwner {
   void watch(Worker worker) {
     workers.add(((Completion) worker.newRequest()).threadOwner());
     worker.onExit(this::start);
+  }
+
+  /** Waits as the owner, in a way that a stand-in can tell from a wait for anything else. */
+  boolean await(WaitLoop loop, BooleanSupplier condition, long nanos) {
+    waiting = true;
+    try {
+      checkThread(); // A stand-in that has missed the flag is seen here.
+      return loop.pollUntil(condition, nanos);
+    } finally {
+      waiting = false;
+    }
   }
 
   /** Ends the exit's wait, if there is one and no peer is owed anything. In a turn. */
@@ -52,10 +66,11 @@ final class ExitDrain extends ThreadOwner {
   /** The owner waits for the end of a borrowed turn. */
   @Override
   protected boolean admitsOtherThread() {
-    while (standIn != null && owner() == standIn) {
+    Thread present = owner();
+    for (; present != null && present.equals(standIn); present = owner()) {
       LockSupport.parkNanos(PAUSE_NANOS / 10);
     }
-    return isOwner();
+    return Thread.currentThread().equals(present);
   }
 
   private synchronized Future<?> start() {
@@ -77,7 +92,7 @@ final class ExitDrain extends ThreadOwner {
         LockSupport.parkNanos(PAUSE_NANOS);
       }
     } catch (RuntimeException | Error thrown) {
-      Engine.LOG.log(Level.WARNING, "The messenger failed while the JVM exited.", thrown);
+      Log.warn("The messenger failed while the JVM exited.", thrown);
     } finally {
       drained.complete(true);
     }
@@ -92,7 +107,7 @@ final class ExitDrain extends ThreadOwner {
     }
     try {
       // An owner that is outside now finds this thread's name in its next call, and waits.
-      if (isInCall(owner) || !isOwner()) {
+      if (waiting || isInCall(owner) || !isOwner()) {
         return true;
       }
       workers.forEach(worker -> worker.handOver(self));
@@ -107,11 +122,14 @@ final class ExitDrain extends ThreadOwner {
   }
 
   /** A thread that called {@code System.exit} from a handler never goes on with its call. */
-  private static boolean isInCall(Thread thread) {
+  private boolean isInCall(Thread thread) {
     for (StackTraceElement frame : thread.getStackTrace()) {
       String name = frame.getClassName();
       if (name.equals("java.lang.Shutdown")) {
         return false;
+      }
+      if (name.equals(WaitLoop.class.getName())) {
+        return engine.isPolling(); // It waits for something else, perhaps in a handler.
       }
       if (name.startsWith(MESSENGER) || name.startsWith(SUPPORT)) {
         return true;

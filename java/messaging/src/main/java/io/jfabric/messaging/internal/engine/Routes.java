@@ -219,13 +219,6 @@ final class Routes {
     }
   }
 
-  /** False once calls to the peer have failed for a while. One fails whenever both sides dial. */
-  boolean mayReach() {
-    return isReached()
-        || unreached < engine.limits.railTimeout
-        || wanted().anyMatch(route -> route.failures == 0);
-  }
-
   /** Whether the peer's process has taken a connection that still stands. */
   private boolean isReached() {
     return connections.stream().anyMatch(connection -> connection.reached);

@@ -184,7 +184,7 @@ public final class Session implements Peer {
 
   /** Whether a living peer may yet miss a message that was reported done. */
   boolean holdsUpExit() {
-    return channel.owes() && !isLost() && routes.mayReach();
+    return channel.owes() && !isLost();
   }
 
   /** Queues what a callback of the core has reported about this peer. */
@@ -335,10 +335,7 @@ public final class Session implements Peer {
   /** A close goes on past its time while a living peer would otherwise miss what was done. */
   private boolean isCloseOverdue() {
     long late = engine.now() - closeBy;
-    return late >= 0
-        && (late >= engine.limits.livenessTimeout
-            || !channel.owesFromOwnBuffers()
-            || !routes.mayReach());
+    return late >= 0 && (late >= engine.limits.livenessTimeout || !channel.owesFromOwnBuffers());
   }
 
   /** Ends a close that the peer has not confirmed. The core lingers for what it has completed. */

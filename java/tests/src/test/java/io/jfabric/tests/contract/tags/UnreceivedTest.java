@@ -83,7 +83,7 @@ class UnreceivedTest {
   }
 
   /** Some of these sizes split a header between two packets just as the TCP window closes. */
-  @OnTransports(only = "ofi:sockets")
+  @OnTransports(only = "ofi:sockets", needsWorkarounds = true)
   void burstThatFillsTheSocketGoesOn(Rig rig) {
     rig.set(Option.WORKER_MAX_UNRECEIVED, 4L << 20);
     for (int size = 2000; size < 2012; size++) {
