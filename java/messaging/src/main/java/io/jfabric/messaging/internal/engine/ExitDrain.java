@@ -107,7 +107,7 @@ final class ExitDrain extends ThreadOwner {
     }
     try {
       // An owner that is outside now finds this thread's name in its next call, and waits.
-      if (waiting || isInCall(owner) || !isOwner()) {
+      if (isInCall(owner) || !isOwner()) {
         return true;
       }
       workers.forEach(worker -> worker.handOver(self));
@@ -123,13 +123,14 @@ final class ExitDrain extends ThreadOwner {
 
   /** A thread that called {@code System.exit} from a handler never goes on with its call. */
   private boolean isInCall(Thread thread) {
+    boolean waitedHere = waiting;
     for (StackTraceElement frame : thread.getStackTrace()) {
       String name = frame.getClassName();
       if (name.equals("java.lang.Shutdown")) {
         return false;
       }
       if (name.equals(WaitLoop.class.getName())) {
-        return engine.isPolling(); // It waits for something else, perhaps in a handler.
+        return waitedHere || engine.isPolling(); // A handler may wait for something else.
       }
       if (name.startsWith(MESSENGER) || name.startsWith(SUPPORT)) {
         return true;
