@@ -49,12 +49,12 @@ record Provider(String kind, String query, Medium medium, int rank, String advic
               Offer.RANK_HARDWARE,
               "It needs an Omni-Path adapter, access to /dev/hfi1_0, and a libfabric with this"
                   + " provider."),
-          // It runs on top of verbs, and so comes after both libraries' own use of that.
+          // It aborts the process if a first connect fails. Its adapters also run verbs.
           new Provider(
               "psm3",
               "psm3",
               Medium.RDMA,
-              Offer.RANK_HARDWARE + 2,
+              Offer.NEVER_AUTOMATIC,
               "It needs a port with an IP address, and a libfabric with this provider."),
           new Provider("tcp", "tcp;ofi_rxm", Medium.SOCKETS, Offer.RANK_TCP, NO_INTERFACE),
           new Provider("sockets", "sockets", Medium.SOCKETS, Offer.RANK_LAST_RESORT, NO_INTERFACE),

@@ -40,7 +40,14 @@ import org.junit.jupiter.api.condition.EnabledIfEnvironmentVariable;
 /** What each adapter's provider demands, on the model that {@code ci/test-profiles} loads. */
 @EnabledIfEnvironmentVariable(named = "STRICT_PROFILE", matches = ".+")
 class StrictProviderTest {
-  @OnTransports
+  @OnTransports(only = "psm3")
+  void autoPassesOverAProviderThatADeadPeerCanAbort(Rig rig) {
+    try (Fabric fabric = Fabric.open()) {
+      assertThat(fabric.transport().name()).isNotEqualTo(rig.transport());
+    }
+  }
+
+  @OnTransports(except = "psm3") // See above.
   void autoChoosesTheFastestAdapter(Rig rig) {
     try (Fabric fabric = Fabric.open()) {
       Transport chosen = fabric.transport();
