@@ -20,8 +20,6 @@ module io.jfabric.core {
       io.jfabric.collectives,
       io.jfabric.cli;
   exports io.jfabric.internal.support to
-      io.jfabric.ofi,
-      io.jfabric.ucx,
       io.jfabric.messaging,
       io.jfabric.netty,
       io.jfabric.zerocopy,

@@ -5,7 +5,7 @@ import io.jfabric.Option;
 import io.jfabric.UnavailableException;
 import io.jfabric.Workaround;
 import io.jfabric.bindings.libfabric.datapath.OfiDatapath;
-import io.jfabric.internal.support.PortRange;
+import io.jfabric.internal.text.PortRange;
 import io.jfabric.internal.text.Text;
 import io.jfabric.spi.Backend;
 import io.jfabric.spi.Domain;

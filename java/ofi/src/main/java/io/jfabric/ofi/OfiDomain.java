@@ -6,7 +6,7 @@ import io.jfabric.UnavailableException;
 import io.jfabric.bindings.boot.SignalHandlers;
 import io.jfabric.bindings.libfabric.datapath.OfiDatapath;
 import io.jfabric.host.NativeHost;
-import io.jfabric.internal.support.PortRange;
+import io.jfabric.internal.text.PortRange;
 import io.jfabric.internal.text.Text;
 import io.jfabric.internal.text.Units;
 import io.jfabric.spi.Buffering;

@@ -1,7 +1,7 @@
 package io.jfabric.ucx;
 
 import io.jfabric.UnavailableException;
-import io.jfabric.internal.support.PortRange;
+import io.jfabric.internal.text.PortRange;
 import io.jfabric.internal.text.Text;
 import io.jfabric.spi.Offer;
 import java.net.Inet6Address;

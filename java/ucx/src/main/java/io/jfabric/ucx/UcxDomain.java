@@ -15,7 +15,7 @@ import io.jfabric.MemoryType;
 import io.jfabric.Option;
 import io.jfabric.UnavailableException;
 import io.jfabric.host.NativeHost;
-import io.jfabric.internal.support.PortRange;
+import io.jfabric.internal.text.PortRange;
 import io.jfabric.internal.text.Text;
 import io.jfabric.internal.text.Units;
 import io.jfabric.spi.Domain;

@@ -9,7 +9,7 @@ import static io.jfabric.bindings.ucx.datapath.UcxDatapath.jf_ucx_listener_next;
 import static io.jfabric.bindings.ucx.datapath.UcxDatapath.jf_ucx_reject;
 
 import io.jfabric.UnavailableException;
-import io.jfabric.internal.support.PortRange;
+import io.jfabric.internal.text.PortRange;
 import io.jfabric.internal.text.SocketAddresses;
 import io.jfabric.spi.Events;
 import io.jfabric.spi.NativeListener;

@@ -5,7 +5,7 @@ import static io.jfabric.ucx.UcxMemory.handleOf;
 import io.jfabric.UnavailableException;
 import io.jfabric.bindings.ucx.datapath.UcxDatapath;
 import io.jfabric.host.CompletionReader;
-import io.jfabric.internal.support.PortRange;
+import io.jfabric.internal.text.PortRange;
 import io.jfabric.internal.text.Text;
 import io.jfabric.spi.AtomicKind;
 import io.jfabric.spi.Buffers;

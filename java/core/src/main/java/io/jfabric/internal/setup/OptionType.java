@@ -1,6 +1,6 @@
 package io.jfabric.internal.setup;
 
-import io.jfabric.internal.support.PortRange;
+import io.jfabric.internal.text.PortRange;
 import io.jfabric.internal.text.Text;
 import io.jfabric.internal.text.Units;
 import java.time.Duration;

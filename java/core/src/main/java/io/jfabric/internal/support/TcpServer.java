@@ -1,6 +1,7 @@
 package io.jfabric.internal.support;
 
 import io.jfabric.UnavailableException;
+import io.jfabric.internal.text.PortRange;
 import io.jfabric.internal.text.SocketAddresses;
 import java.io.Closeable;
 import java.io.IOException;

@@ -1,4 +1,4 @@
-/** Reading and writing the text that users type and see. */
+/** The text that users type and see, and the addresses and ports that it names. */
 @NullMarked
 package io.jfabric.internal.text;
 

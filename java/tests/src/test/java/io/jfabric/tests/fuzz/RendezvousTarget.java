@@ -8,7 +8,7 @@ import io.jfabric.collectives.internal.join.JoinSpec;
 import io.jfabric.collectives.internal.join.RankTable;
 import io.jfabric.collectives.internal.join.Rendezvous;
 import io.jfabric.internal.format.Fields;
-import io.jfabric.internal.support.PortRange;
+import io.jfabric.internal.text.PortRange;
 import io.jfabric.tests.harness.Polling;
 import io.jfabric.tests.harness.Suite;
 import io.jfabric.zerocopy.internal.local.ProcessLocation;

@@ -6,7 +6,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import io.jfabric.CancelledException;
 import io.jfabric.collectives.GroupException;
 import io.jfabric.collectives.GroupOptions;
-import io.jfabric.internal.support.PortRange;
+import io.jfabric.internal.text.PortRange;
 import io.jfabric.internal.text.SocketAddresses;
 import io.jfabric.internal.text.Text;
 import io.jfabric.internal.text.Units;

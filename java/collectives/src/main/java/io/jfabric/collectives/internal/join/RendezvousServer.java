@@ -5,8 +5,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.jfabric.UnavailableException;
 import io.jfabric.collectives.GroupOptions;
-import io.jfabric.internal.support.PortRange;
 import io.jfabric.internal.support.TcpServer;
+import io.jfabric.internal.text.PortRange;
 import io.jfabric.internal.text.SocketAddresses;
 import io.jfabric.internal.text.Text;
 import java.io.IOException;

@@ -1,7 +1,6 @@
-package io.jfabric.internal.support;
+package io.jfabric.internal.text;
 
 import io.jfabric.UnavailableException;
-import io.jfabric.internal.text.Text;
 import java.io.IOException;
 import java.net.BindException;
 import java.net.InetAddress;
@@ -92,7 +91,7 @@ public record PortRange(int low, int high, String source) {
     return low + "-" + high;
   }
 
-  static boolean canBind(InetAddress address, int port, boolean reuses) {
+  public static boolean canBind(InetAddress address, int port, boolean reuses) {
     try (SocketChannel probe = SocketChannel.open()) {
       probe.setOption(StandardSocketOptions.SO_REUSEADDR, reuses);
       probe.bind(new InetSocketAddress(address, port));
