@@ -4,6 +4,7 @@ import io.jfabric.Worker;
 import io.jfabric.internal.support.Completion;
 import io.jfabric.internal.support.Log;
 import io.jfabric.internal.support.ThreadOwner;
+import io.jfabric.internal.support.VirtualThreads;
 import io.jfabric.internal.support.WaitLoop;
 import io.jfabric.messaging.Messenger;
 import java.util.ArrayList;
@@ -132,7 +133,8 @@ final class ExitDrain extends ThreadOwner {
       if (name.equals(WaitLoop.class.getName())) {
         return waitedHere || engine.isPolling(); // A handler may wait for something else.
       }
-      if (name.startsWith(MESSENGER) || name.startsWith(SUPPORT)) {
+      boolean asleep = name.equals(VirtualThreads.class.getName());
+      if (name.startsWith(MESSENGER) || (name.startsWith(SUPPORT) && !asleep)) {
         return true;
       }
     }
