@@ -72,7 +72,7 @@ class PerfCommandTest {
           Outcome.of(
                   "perf "
                       + test
-                      + " --size 8,100KiB --window 3 --verify --json"
+                      + " --size 8,100KiB --verify --json"
                       + BRIEF
                       + way
                       + "--connect "
