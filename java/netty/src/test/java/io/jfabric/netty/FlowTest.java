@@ -65,6 +65,7 @@ class FlowTest {
     try (Stack stack =
         new Stack(
             Stack.options("ucx:tcp")
+                .device("lo")
                 .set(Option.POOL_SLAB_SIZE, 256L << 10)
                 .set(Option.POOL_LIMIT, 1000L << 10))) {
       Ends ends = Ends.connect(stack);
