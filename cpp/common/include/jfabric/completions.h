@@ -3,6 +3,7 @@
 #ifndef JFABRIC_COMPLETIONS_H
 #define JFABRIC_COMPLETIONS_H
 
+#include <algorithm>
 #include <cstdint>
 #include <cstring>
 #include <deque>
@@ -13,6 +14,9 @@ namespace jfabric {
 constexpr int32_t kDone = 0;
 constexpr int32_t kPending = 1;
 constexpr int32_t kAgain = 2;
+
+constexpr int64_t kNoPeer = -1;
+constexpr int64_t kEndedPeer = -2;
 
 enum class ErrorKind : int32_t { failed = 1, cancelled, truncated, peer_lost, access_denied };
 
@@ -57,6 +61,17 @@ class Completions {
   void push(const Record& record) {
     // Nothing has spilled while there is room.
     *(count_ < capacity_ ? &records_[count_++] : spill()) = record;
+  }
+
+  // Takes a peer's name off its active messages, since Java may not have read them yet.
+  void disown_messages(int64_t peer) {
+    auto disown = [peer](Record& record) {
+      bool active =
+          record.kind == RecordKind::active_inline || record.kind == RecordKind::active_rendezvous;
+      if (active && record.subject == peer) record.subject = kEndedPeer;
+    };
+    std::for_each(records_.get(), records_.get() + count_, disown);
+    std::for_each(spill_.begin(), spill_.end(), disown);
   }
 
   // First step of a poll: drops what the last poll showed.

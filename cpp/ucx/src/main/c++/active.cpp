@@ -8,7 +8,6 @@ extern "C" [[gnu::weak]] ucs_status_t ucp_am_handler_reply(void* worker, void* m
 namespace jfabric::ucx {
 namespace {
 
-constexpr int64_t kNoPeer = -1;
 constexpr int32_t kLookUpId = JF_UCX_MAX_ACTIVE_ID + 1;
 constexpr int32_t kHighestWireId = 0xffff;
 
@@ -17,7 +16,7 @@ ucs_status_t on_message(void* context, const void* header, size_t header_length,
   auto [port, id] = *static_cast<const ActiveId*>(context);
   bool named = (param->recv_attr & UCP_AM_RECV_ATTR_FIELD_REPLY_EP) != 0;
   Peer* sender = named ? port->peer_of(param->reply_ep) : nullptr;
-  if (named && sender->status == UCS_ERR_CANCELED) return UCS_OK;
+  if (named && sender->status != UCS_OK && !sender->ours) return UCS_OK;
   bool rendezvous = (param->recv_attr & UCP_AM_RECV_ATTR_FLAG_RNDV) != 0;
   bool keep = rendezvous || (param->recv_attr & UCP_AM_RECV_ATTR_FLAG_DATA) != 0;
   // The header never outlives this callback.

@@ -87,6 +87,7 @@ int64_t Port::connect(ucp_ep_params_t& params) {
 void Port::disconnect(Peer* peer) {
   if (peer->status == UCS_OK) peer->status = UCS_ERR_CANCELED;
   peer->ours = false;
+  completions.disown_messages(handle_of(peer));
   lingering.push_back(peer);
   close_lingering(false);
   if (unexpected.has_news()) unexpected.review();

@@ -8,6 +8,9 @@ public interface Events {
   /** Stands for a sender that the library did not name. */
   long NO_PEER = -1;
 
+  /** Stands for a sender that was disconnected after the library had taken its message in. */
+  long ENDED_PEER = -2;
+
   /**
    * An operation whose submit returned {@link Status#PENDING} has ended, and the library no longer
    * uses its memory.
@@ -24,7 +27,8 @@ public interface Events {
   /**
    * A native active message arrived. Header and data stay readable until this poll returns.
    *
-   * @param peer the handle that {@link Port#connect} gave or will give, or {@link #NO_PEER}
+   * @param peer the handle that {@link Port#connect} gave or will give, {@link #NO_PEER} or {@link
+   *     #ENDED_PEER}
    * @param data where the payload is; for a rendezvous, the handle that the engine passes once to
    *     {@link Port#receiveActive} or {@link Port#declineActive}, now or later
    */

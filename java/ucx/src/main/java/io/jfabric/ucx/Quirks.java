@@ -2,6 +2,7 @@ package io.jfabric.ucx;
 
 import io.jfabric.Option;
 import io.jfabric.spi.Buffering;
+import io.jfabric.spi.Gpu;
 import io.jfabric.spi.Settings;
 import io.jfabric.spi.Traits;
 import java.util.LinkedHashMap;
@@ -172,6 +173,10 @@ final class Quirks {
         if (version < Library.version(1, 14)) {
           // The keepalive's lane aborts when it is closed before the peer ever answered.
           set("", "KEEPALIVE_INTERVAL", "inf");
+          if (chosen.containsKey("ZCOPY_THRESH") && Gpu.of(options) == null) {
+            // A rendezvous that reads loses our registration too. One that writes keeps it.
+            set("RC_", "MAX_GET_ZCOPY", "0");
+          }
         }
         if (softRoce) {
           // The check reads a field that only Mellanox NICs fill, and drops every packet.

@@ -91,10 +91,11 @@ class QuirksTest {
   void rdmaReckonsWithNoRegistrationAndCopiesOnlyWhereUcxWouldMakeOne() {
     assertThat(quirks(13, Kind.RDMA).settings(false, Set.of()))
         .containsEntry("MEM_REG_GROWTH", "0ns")
-        .containsEntry("ZCOPY_THRESH", "inf");
+        .containsEntry("ZCOPY_THRESH", "inf")
+        .containsEntry("MAX_GET_ZCOPY", "0");
     assertThat(quirks(22, Kind.RDMA).settings(false, Set.of()))
         .containsEntry("IB_MEM_REG_OVERHEAD", "50ns")
-        .doesNotContainKey("ZCOPY_THRESH");
+        .doesNotContainKeys("ZCOPY_THRESH", "MAX_GET_ZCOPY");
   }
 
   @Test

@@ -68,7 +68,7 @@ public abstract class ActiveMessageTransport extends Driver {
   public void close(FabricException cause) {}
 
   /** Gets ready for a new connection. */
-  public abstract void attach(Connection connection);
+  public void attach(Connection connection) {}
 
   /** Returns false at a bound. */
   public boolean send(

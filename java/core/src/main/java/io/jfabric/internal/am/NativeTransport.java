@@ -3,45 +3,30 @@ package io.jfabric.internal.am;
 import io.jfabric.FabricException;
 import io.jfabric.internal.config.WorkerConfig;
 import io.jfabric.internal.connection.Connection;
-import io.jfabric.internal.connection.ConnectionListener;
 import io.jfabric.internal.connection.ConnectionTable;
 import io.jfabric.internal.connection.Connector;
 import io.jfabric.internal.connection.IncomingMessage;
 import io.jfabric.internal.connection.Link;
+import io.jfabric.internal.connection.Quarantine;
 import io.jfabric.internal.memory.WorkerMemory;
 import io.jfabric.internal.op.Driver;
 import io.jfabric.internal.op.Operation;
 import io.jfabric.internal.op.Operations;
 import io.jfabric.internal.poll.Poller;
-import io.jfabric.internal.support.Timer;
-import io.jfabric.internal.support.Timers;
 import io.jfabric.spi.Call;
 import io.jfabric.spi.Events;
 import io.jfabric.spi.Port;
 import io.jfabric.spi.Status;
-import java.util.HashSet;
-import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** The library's own active messages, with no bytes added. */
 public final class NativeTransport extends ActiveMessageTransport {
   private final WorkerConfig config;
-  private final Timers timers;
+  private final Quarantine quarantine;
   private final ConnectionTable connections;
   private final Connector connector;
   private final IncomingMessage arrival = new IncomingMessage();
   private final Driver fetcher;
-
-  /** Handles of connections that ended since the last poll, whose messages may be in its batch. */
-  private final Set<Long> justEnded = new HashSet<>();
-
-  private final Timer forget =
-      new Timer() {
-        @Override
-        public void expire() {
-          justEnded.clear();
-        }
-      };
 
   public NativeTransport(
       WorkerConfig config,
@@ -50,10 +35,11 @@ public final class NativeTransport extends ActiveMessageTransport {
       Operations operations,
       WorkerMemory buffers,
       ConnectionTable connections,
-      Connector connector) {
+      Connector connector,
+      Quarantine quarantine) {
     super(config, port, poller, operations, buffers);
     this.config = config;
-    timers = poller.timers;
+    this.quarantine = quarantine;
     this.connections = connections;
     this.connector = connector;
     fetcher = new Fetcher();
@@ -84,13 +70,11 @@ public final class NativeTransport extends ActiveMessageTransport {
     arrival.length = length;
     arrival.rendezvous = rendezvous;
     Link.parse(raw, arrival);
-    boolean ended =
-        !justEnded.isEmpty() && justEnded.contains(peer) && connections.byHandle(peer) == null;
-    Connection sender;
+    Connection sender = connections.byHandle(peer);
+    boolean ended = sender == null && (peer == Events.ENDED_PEER || quarantine.awaitsCut(peer));
     if (arrival.isFrame()) {
       sender = ended ? connections.byLink(arrival.frameLink) : connector.addressee(arrival);
     } else {
-      sender = connections.byHandle(peer);
       if (sender != null && sender.peerWorkerId == config.address.workerId()) {
         // Within one worker the library loops each endpoint back to itself, not to its other end.
         sender = connections.byLink(sender.link.remoteId);
@@ -105,20 +89,6 @@ public final class NativeTransport extends ActiveMessageTransport {
       arrival.sender = sender;
     }
     dispatcher.dispatch(arrival);
-  }
-
-  @Override
-  public void attach(Connection connection) {
-    connection.addListener(
-        new ConnectionListener() {
-          @Override
-          public void closed(FabricException cause, boolean orderly) {
-            if (connection.handle != Events.NO_PEER) {
-              justEnded.add(connection.handle);
-              timers.schedule(forget, 0);
-            }
-          }
-        });
   }
 
   @Override

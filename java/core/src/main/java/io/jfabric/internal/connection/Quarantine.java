@@ -101,6 +101,11 @@ public final class Quarantine extends Driver {
     }
   }
 
+  /** Whether a handle's connection has ended, and the library has yet to be told. */
+  public boolean awaitsCut(long handle) {
+    return !toCut.isEmpty() && toCut.contains(handle);
+  }
+
   /** A peer asks whether this side has finished with a connection that the peer has ended. */
   void asked(Connection through, long link) {
     Connection open = connections.byLink(link);

@@ -95,7 +95,8 @@ final class Engine implements Poller.Owner {
     flushes = new WorkerFlush(operations);
     messages =
         limits.traits.nativeActiveMessages()
-            ? new NativeTransport(config, port, poller, operations, buffers, connections, connector)
+            ? new NativeTransport(
+                config, port, poller, operations, buffers, connections, connector, quarantine)
             : new RingTransport(
                 config, port, poller, operations, buffers, connections, connector, quarantine);
     shutdown = new Shutdown(this);

@@ -30,8 +30,9 @@ final class ActiveInbox {
   /** The arguments of {@link Events#activeMessage}. */
   record Arrival(
       long peer, int id, long header, int headerLength, long data, long length, boolean large) {
-    void report(Events events) {
-      events.activeMessage(peer, id, header, headerLength, data, length, large);
+    void report(Events events, boolean ended) {
+      events.activeMessage(
+          ended ? Events.ENDED_PEER : peer, id, header, headerLength, data, length, large);
     }
   }
 

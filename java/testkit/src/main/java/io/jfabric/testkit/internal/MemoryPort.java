@@ -149,7 +149,7 @@ final class MemoryPort implements Port {
         events.completed(operation.token, operation.status, operation.length, operation.tag);
       }
       for (ActiveInbox.Arrival message : messages) {
-        message.report(events);
+        message.report(events, call(() -> station.active.disconnected.contains(message.peer())));
       }
       for (Peer peer : losses) {
         if (peer.connections > 0) {

@@ -21,6 +21,7 @@ import io.jfabric.tests.harness.Pattern;
 import io.jfabric.tests.harness.Polling;
 import java.nio.ByteBuffer;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.CopyOnWriteArrayList;
@@ -281,6 +282,33 @@ class CueTest {
   }
 
   @Test
+  void messagesOfAnAbortedEndpointReachNoHandlerWhileItsCutWaits() {
+    onEachSeed(
+        setup -> setup.retryPercent(90),
+        stage -> {
+          Worker target = stage.b.worker();
+          List<Endpoint> senders = new ArrayList<>();
+          target.onActiveMessage(1, message -> senders.add(message.sender()));
+          for (int sent = 0; sent < 20; sent++) {
+            stage.finish(stage.a.send(new byte[8], 1));
+          }
+          stage.settle();
+          // The cut queues behind these receives, which the network mostly refuses.
+          Stream.generate(() -> target.probe(Match.tag(1)))
+              .takeWhile(Objects::nonNull)
+              .forEach(probed -> probed.receive(stage.window));
+          stage.b.abort();
+
+          for (int sent = 0; sent < 20; sent++) {
+            stage.a.sendActiveMessage(1, new byte[0], stage.pattern(1).slice(0, 8));
+          }
+          stage.settle();
+
+          assertThat(senders).isEmpty();
+        });
+  }
+
+  @Test
   void onlyAPeerThatNeverTookAMessageIsLoggedAsUnreached() {
     Logger log = Logger.getLogger("io.jfabric");
     List<String> warnings = new CopyOnWriteArrayList<>();
@@ -312,9 +340,14 @@ class CueTest {
   }
 
   private static void onEachSeed(Consumer<Stage> test) {
+    onEachSeed(setup -> {}, test);
+  }
+
+  private static void onEachSeed(Consumer<MemoryNetwork.Setup> change, Consumer<Stage> test) {
     for (int seed = 1; seed <= SEEDS; seed++) {
       MemoryNetwork.Setup setup =
           MemoryNetwork.setup(seed).maxMessageBytes(16 << 10).nativeActiveMessages(seed % 2 == 0);
+      change.accept(setup);
       try (MemoryNetwork network = setup.create();
           Fabric one = network.builder().set(Option.CLOSE_TIMEOUT, Duration.ZERO).open();
           Fabric other = network.builder().set(Option.CLOSE_TIMEOUT, Duration.ZERO).open()) {
