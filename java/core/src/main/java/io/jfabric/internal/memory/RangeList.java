@@ -1,0 +1,164 @@
+package io.jfabric.internal.memory;
+
+import io.jfabric.Slice;
+import io.jfabric.TransferList;
+import io.jfabric.internal.text.Units;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Comparator;
+import java.util.List;
+import java.util.function.ToLongFunction;
+
+/** The one implementation of {@link TransferList}. Immutable; the slices' leases own the memory. */
+public final class RangeList implements TransferList {
+  private static final Comparator<Range> BY_OFFSET = Comparator.comparingLong(Range::remote);
+
+  private final Range[] ranges;
+  private final long length;
+  private final long remoteEnd;
+  private final boolean overlapsLocally;
+  private final boolean overlapsRemotely;
+
+  /** Local memory, and its offset in the peer's. */
+  public record Range(MemorySlice local, long remote) {}
+
+  private RangeList(Range[] ranges, boolean overlapsRemotely) {
+    this.ranges = ranges;
+    this.overlapsRemotely = overlapsRemotely;
+    overlapsLocally = overlap(ranges, range -> range.local.address);
+    long total = 0;
+    long end = 0;
+    for (Range range : ranges) {
+      total = Math.addExact(total, range.local.length);
+      end = Math.max(end, range.remote + range.local.length);
+    }
+    length = total;
+    remoteEnd = end;
+  }
+
+  @Override
+  public int size() {
+    return ranges.length;
+  }
+
+  @Override
+  public Slice local(int index) {
+    return ranges[index].local;
+  }
+
+  @Override
+  public long remoteOffset(int index) {
+    return ranges[index].remote;
+  }
+
+  @Override
+  public long length() {
+    return length;
+  }
+
+  @Override
+  public long remoteEnd() {
+    return remoteEnd;
+  }
+
+  @Override
+  public boolean overlapsLocally() {
+    return overlapsLocally;
+  }
+
+  @Override
+  public boolean overlapsRemotely() {
+    return overlapsRemotely;
+  }
+
+  @Override
+  public String toString() {
+    return "TransferList[" + ranges.length + " ranges, " + Units.size(length) + "]";
+  }
+
+  /** Ranges are disjoint if the n-th lowest end never passes the next lowest start. */
+  private static boolean overlap(Range[] ranges, ToLongFunction<Range> start) {
+    long[] starts = new long[ranges.length];
+    long[] ends = new long[ranges.length];
+    Arrays.setAll(starts, index -> start.applyAsLong(ranges[index]));
+    Arrays.setAll(ends, index -> starts[index] + ranges[index].local.length);
+    Arrays.sort(starts);
+    Arrays.sort(ends);
+    for (int index = 1; index < ranges.length; index++) {
+      if (starts[index] < ends[index - 1]) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  /** The one implementation of {@link TransferList.Builder}. */
+  public static final class Builder implements TransferList.Builder {
+    private final List<Range> added = new ArrayList<>();
+
+    @Override
+    public Builder add(Slice local, long remoteOffset) {
+      MemorySlice own = MemorySlice.of(local);
+      own.lease().checkOpen();
+      if (remoteOffset < 0 || remoteOffset > Long.MAX_VALUE - own.length) {
+        throw new IllegalArgumentException(
+            "No remote memory has %s bytes at offset %s. Count offsets from its first byte."
+                .formatted(own.length, remoteOffset));
+      }
+      if (own.length > 0) {
+        added.add(new Range(own, remoteOffset));
+      }
+      return this;
+    }
+
+    @Override
+    public TransferList build() {
+      Range[] ranges = added.toArray(Range[]::new);
+      boolean overlapsRemotely = overlap(ranges, Range::remote);
+      if (overlapsRemotely) {
+        // By offset alone, a third range could stand between two neighbours.
+        Comparator<Range> byDistance =
+            Comparator.comparingLong(range -> range.local.address - range.remote);
+        ranges = merged(ranges, byDistance.thenComparing(BY_OFFSET));
+      }
+      ranges = merged(ranges, BY_OFFSET);
+      if (ranges.length > MAX_SIZE) {
+        throw new IllegalArgumentException(
+            "A list has at most %s ranges after merging, not %s. Split it into several."
+                .formatted(MAX_SIZE, ranges.length));
+      }
+      return new RangeList(ranges, overlapsRemotely);
+    }
+
+    private static Range[] merged(Range[] ranges, Comparator<Range> order) {
+      Arrays.sort(ranges, order);
+      int count = 0;
+      for (Range next : ranges) {
+        if (count > 0 && continues(ranges[count - 1], next)) {
+          Range last = ranges[count - 1];
+          ranges[count - 1] = new Range(extended(last.local, next.local.length), last.remote);
+        } else {
+          ranges[count++] = next;
+        }
+      }
+      return Arrays.copyOf(ranges, count);
+    }
+
+    private static boolean continues(Range last, Range next) {
+      return next.remote == last.remote + last.local.length
+          && next.local.address == last.local.address + last.local.length
+          && next.local.lease() == last.local.lease()
+          && next.local.isReadOnly() == last.local.isReadOnly();
+    }
+
+    private static MemorySlice extended(MemorySlice slice, long more) {
+      return new MemorySlice(
+          slice.lease(),
+          slice.windows,
+          slice.position,
+          slice.address,
+          slice.length + more,
+          slice.isReadOnly());
+    }
+  }
+}
