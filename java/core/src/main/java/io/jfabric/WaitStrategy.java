@@ -6,6 +6,9 @@ public enum WaitStrategy {
   SPIN,
   /** Polls, and offers its core to other threads in between. */
   YIELD,
-  /** Polls for {@link Option#WAIT_SPIN_TIME}, then sleeps until something happens. */
+  /**
+   * Polls for {@link Option#WAIT_SPIN_TIME}, then sleeps until something happens. While other
+   * threads need its core, it sleeps at once.
+   */
   SLEEP
 }
