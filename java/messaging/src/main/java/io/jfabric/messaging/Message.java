@@ -1,6 +1,7 @@
 package io.jfabric.messaging;
 
 import io.jfabric.Slice;
+import java.util.List;
 
 /**
  * A whole message, as its handler sees it. The messenger owns it and its memory, and reuses both:
@@ -30,7 +31,7 @@ public interface Message extends AutoCloseable {
   /** The bytes, in place, valid as long as this message. A handler may send them on. */
   Slice payload();
 
-  /** Whether it came from {@link Peer#request}, and has not been answered. */
+  /** Whether it came from {@link Peer#request} or {@link Peer#call}, and has not been answered. */
   boolean expectsReply();
 
   /**
@@ -42,6 +43,18 @@ public interface Message extends AutoCloseable {
 
   /** Answers a request with a copy of an array. */
   Operation reply(byte[] reply);
+
+  /**
+   * Answers with up to {@link Reply#MAX_BLOCKS} blocks, borrowing them until the operation
+   * completes. A {@link Peer#request} gets them end to end.
+   */
+  Operation reply(List<? extends Slice> blocks);
+
+  /**
+   * Answers with an error, which fails the request with a {@link CallFailedException}. The text is
+   * cut after 1,024 bytes of UTF-8.
+   */
+  void fail(String text);
 
   /**
    * A message that stays valid until it is closed, and takes this one's place. Its memory is the

@@ -25,7 +25,8 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>Only its owner thread, at first the one that opened it, may call it and the objects that it
  * makes, except where a method says otherwise. Operations take host memory of any fabric, and
- * borrow it until they complete. Closing that memory earlier may fail them.
+ * borrow it until they complete. Closing that memory earlier may fail them. A {@link Service} runs
+ * messengers on threads of its own, for callers on any thread.
  */
 public interface Messenger extends AutoCloseable {
   /** The highest message type of an application. Those above it are for jfabric's own layers. */

@@ -138,14 +138,14 @@ public final class MessengerOptions {
           "4M",
           "How many bytes of one peer's messages may wait here; each counts 256 more.");
 
-  /** The largest message for a handler. */
+  /** The largest message for a handler, and the largest reply in pooled memory. */
   public static final Option<Long> HANDLER_LIMIT =
       Option.size(
           "messenger.handler-limit",
           1 << 20,
           Long.MAX_VALUE,
           "1G",
-          "The largest rendezvous for which memory is allocated to hand it to a handler.");
+          "The largest rendezvous for which memory is allocated, for a handler or a reply.");
 
   /** The bound on operations. */
   public static final Option<Integer> MAX_PENDING =
@@ -199,6 +199,15 @@ public final class MessengerOptions {
           1,
           "10s",
           "How long no rail may reach a peer before it is lost.");
+
+  /** The threads of a {@link Service}. */
+  public static final Option<Integer> THREADS =
+      Option.count(
+          "messenger.threads",
+          1,
+          128,
+          "1",
+          "How many threads a service runs; each of its peers belongs to one.");
 
   private MessengerOptions() {}
 }

@@ -35,7 +35,8 @@ public interface Operation extends Awaitable {
   Operation deadline(Duration fromNow);
 
   /**
-   * Cancels a send that is still queued, or a receive that has matched nothing.
+   * Cancels a send that is still queued, a receive that has matched nothing, or a {@link Peer#call}
+   * at any stage. A call completes when its memory is free.
    *
    * @return false if it is too late
    */
@@ -64,6 +65,14 @@ public interface Operation extends Awaitable {
    * @throws IllegalStateException if it has not completed
    */
   long value();
+
+  /**
+   * The reply to a {@link Peer#call} that is done, which the caller closes. If the call has failed,
+   * it throws that failure.
+   *
+   * @throws IllegalStateException if it is no call, or has not completed
+   */
+  Reply reply();
 
   /** The other side; null for a revocation, or a receive from any peer that has not matched. */
   @Nullable Peer peer();

@@ -7,6 +7,7 @@ import io.jfabric.Option;
 import io.jfabric.PeerLostException;
 import io.jfabric.Slice;
 import io.jfabric.TimedOutException;
+import io.jfabric.TransferList;
 import io.jfabric.TruncatedException;
 import java.time.Duration;
 import java.util.List;
@@ -78,6 +79,18 @@ public interface Peer extends AutoCloseable {
   Operation request(int type, Slice message, Slice reply, Duration deadline);
 
   /**
+   * Sends a message to a handler as {@link #request} does, for a reply of any number of blocks of
+   * any size: {@link Operation#reply}.
+   *
+   * @param placer chooses where the reply lands; null for pooled memory, of up to {@link
+   *     MessengerOptions#HANDLER_LIMIT}
+   */
+  Operation call(int type, Slice message, Reply.@Nullable Placer placer, Duration deadline);
+
+  /** Calls with a copy of an array, for a reply in pooled memory. */
+  Operation call(int type, byte[] message, Duration deadline);
+
+  /**
    * Writes to the peer's {@link Window}, and is done when the data is there. Later messages arrive
    * after it. Puts, gets and atomic operations that are pending together on the same bytes take
    * effect in any order. It fails with an {@link AccessDeniedException} if the window is unknown or
@@ -87,6 +100,21 @@ public interface Peer extends AutoCloseable {
 
   /** Fills a slice from the peer's {@link Window}. It fails as {@link #put} does. */
   Operation get(Slice target, long windowKey, long offset);
+
+  /**
+   * Writes a list of ranges to the peer's {@link Window}, as one put. If any range is refused, none
+   * is written. With 262,144 ranges pending, a further list throws {@link BackPressureException}.
+   */
+  Operation put(TransferList list, long windowKey);
+
+  /** Fills a list of ranges from the peer's {@link Window}, under the rules of a list's put. */
+  Operation get(TransferList list, long windowKey);
+
+  /** Puts a list and, only if that succeeds, sends an empty message with this tag. */
+  Operation putAndNotify(TransferList list, long windowKey, long tag);
+
+  /** Gets a list and, only if that succeeds, sends an empty message with this tag. */
+  Operation getAndNotify(TransferList list, long windowKey, long tag);
 
   /**
    * Changes 8 bytes of the peer's {@link Window}, and leaves the old ones in {@link

@@ -1,7 +1,5 @@
 package io.jfabric.internal.worker;
 
-import io.jfabric.BackPressureException;
-import io.jfabric.CancelledException;
 import io.jfabric.Endpoint;
 import io.jfabric.EventLoop;
 import io.jfabric.FabricException;
@@ -10,41 +8,27 @@ import io.jfabric.Request;
 import io.jfabric.Worker;
 import io.jfabric.internal.op.RequestImpl;
 import io.jfabric.internal.poll.ThreadGuard;
+import io.jfabric.internal.support.TaskLoop;
 import io.jfabric.internal.text.SocketAddresses;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.List;
 import java.util.Objects;
-import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.LinkedBlockingQueue;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** A thread that runs tasks and polls its worker in turn. Thread-safe. */
-final class EventLoopImpl implements EventLoop {
-  /** Keeps a flood of tasks from starving the worker. */
-  private static final int TASKS_PER_POLL = 64;
-
-  private static final Duration IDLE = Duration.ofHours(1);
-
+final class EventLoopImpl extends TaskLoop implements EventLoop {
   private final Engine engine;
   private final Worker worker;
-  private final Thread thread;
-  private final BlockingQueue<Task> tasks;
-
-  private record Task(CompletableFuture<?> future, Runnable body) {}
-
-  private record Result(long length, long tag, long value) implements Completion {}
 
   private EventLoopImpl(Engine engine) {
+    super("jfabric-" + engine.config.name, "event loop", engine.fabric.option(Option.LOOP_QUEUE));
     this.engine = engine;
     worker = engine.worker;
-    tasks = new LinkedBlockingQueue<>(engine.fabric.option(Option.LOOP_QUEUE));
-    thread = new Thread(this::serve, "jfabric-" + engine.config.name);
-    thread.setDaemon(true);
   }
 
   static EventLoop start(Engine engine) {
@@ -58,7 +42,7 @@ final class EventLoopImpl implements EventLoop {
   public CompletableFuture<Completion> submit(
       Function<? super Worker, ? extends Request> operation) {
     Objects.requireNonNull(operation, "operation");
-    LoopFuture<Completion> future = new LoopFuture<>(thread);
+    CompletableFuture<Completion> future = newFuture();
     return enqueue(
         future,
         () -> {
@@ -89,7 +73,7 @@ final class EventLoopImpl implements EventLoop {
   public <T extends @Nullable Object> CompletableFuture<T> call(
       Function<? super Worker, ? extends T> task) {
     Objects.requireNonNull(task, "task");
-    LoopFuture<T> future = new LoopFuture<>(thread);
+    CompletableFuture<T> future = newFuture();
     return enqueue(future, () -> future.complete(task.apply(worker)));
   }
 
@@ -111,7 +95,7 @@ final class EventLoopImpl implements EventLoop {
   @Override
   public CompletableFuture<Endpoint> connect(InetSocketAddress address) {
     Objects.requireNonNull(address, "address");
-    LoopFuture<Endpoint> future = new LoopFuture<>(thread);
+    CompletableFuture<Endpoint> future = newFuture();
     return enqueue(
         future,
         () -> {
@@ -122,42 +106,49 @@ final class EventLoopImpl implements EventLoop {
   }
 
   @Override
-  public boolean inLoop() {
-    return Thread.currentThread().equals(thread);
+  public void close() {
+    stop();
+    join();
   }
 
   @Override
-  public void close() {
+  protected boolean isStopping() {
+    return engine.guard.isCloseRequested();
+  }
+
+  @Override
+  protected void requestStop() {
     engine.guard.requestClose();
+  }
+
+  @Override
+  protected void waitForEvent(Duration timeout) {
+    worker.waitForEvent(timeout);
+  }
+
+  @Override
+  protected void wakeUp() {
     worker.wakeUp();
-    if (inLoop()) {
-      return;
-    }
+  }
+
+  /** Inside the guard, so that no other thread closes the worker in mid-task. */
+  @Override
+  protected void run(Task task) {
+    int entry = engine.guard.tryEnter();
     try {
-      thread.join();
-    } catch (InterruptedException interrupted) {
-      Thread.currentThread().interrupt();
+      if (entry == ThreadGuard.GONE) {
+        drop(task);
+      } else {
+        task.run();
+      }
+    } finally {
+      engine.guard.exit(entry);
     }
   }
 
-  private <T extends @Nullable Object> CompletableFuture<T> enqueue(
-      CompletableFuture<T> future, Runnable body) {
-    Task task = new Task(future, body);
-    if (engine.guard.isCloseRequested()) {
-      future.completeExceptionally(
-          new IllegalStateException("The event loop is closed. Make a new one."));
-    } else if (!tasks.offer(task)) {
-      future.completeExceptionally(
-          new BackPressureException(
-              "%s tasks wait for the event loop, which is its %s. Submit fewer at once, or raise that option."
-                  .formatted(engine.fabric.option(Option.LOOP_QUEUE), Option.LOOP_QUEUE)));
-    } else if (engine.guard.isCloseRequested() && tasks.remove(task)) {
-      // The loop may have emptied its queue for the last time already.
-      drop(task);
-    } else {
-      worker.wakeUp();
-    }
-    return future;
+  @Override
+  protected void shutDown() {
+    Shutdown.closeAll(List.of(engine));
   }
 
   private void onCancel(CompletableFuture<?> future, Runnable action) {
@@ -182,53 +173,5 @@ final class EventLoopImpl implements EventLoop {
     } catch (OutOfMemoryError noRoom) {
       future.completeExceptionally(noRoom);
     }
-  }
-
-  private void serve() {
-    try {
-      while (!worker.isClosed()) {
-        // Nobody owns this thread but the loop, so an interrupt has nothing to say.
-        Thread.interrupted();
-        try {
-          worker.waitForEvent(tasks.isEmpty() ? IDLE : Duration.ZERO);
-        } catch (CancelledException interrupted) {
-          continue;
-        }
-        runTasks();
-      }
-    } finally {
-      engine.guard.requestClose();
-      for (Task task = tasks.poll(); task != null; task = tasks.poll()) {
-        drop(task);
-      }
-      Shutdown.closeAll(List.of(engine));
-    }
-  }
-
-  private void runTasks() {
-    for (int count = 0; count < TASKS_PER_POLL && !engine.guard.isCloseRequested(); count++) {
-      Task task = tasks.poll();
-      if (task == null) {
-        return;
-      }
-      // Inside the guard, so that no other thread closes the worker in mid-task.
-      int entry = engine.guard.tryEnter();
-      try {
-        if (entry == ThreadGuard.GONE) {
-          drop(task);
-        } else if (!task.future.isDone()) {
-          task.body.run();
-        }
-      } catch (Throwable thrown) {
-        task.future.completeExceptionally(thrown);
-      } finally {
-        engine.guard.exit(entry);
-      }
-    }
-  }
-
-  private static void drop(Task task) {
-    task.future.completeExceptionally(
-        new CancelledException("The event loop was closed before the task ran."));
   }
 }

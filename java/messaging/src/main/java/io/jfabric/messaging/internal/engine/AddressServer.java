@@ -27,7 +27,7 @@ import java.util.function.Supplier;
  * Tells a messenger's address to whoever connects over TCP, and asks others for theirs. It runs on
  * daemon threads, so neither side's polling holds up the other. Thread-safe.
  */
-final class AddressServer implements AutoCloseable {
+public final class AddressServer implements AutoCloseable {
 
   private static final long PAUSE_AFTER_FAILURE = 10_000_000;
 
@@ -35,24 +35,32 @@ final class AddressServer implements AutoCloseable {
   private final InetSocketAddress address;
   private final Thread thread;
 
-  AddressServer(String address, PortRange ports, Supplier<byte[]> content) {
+  /** Listens, and asks for the content for each client. */
+  public AddressServer(String address, PortRange ports, Supplier<byte[]> content) {
     InetSocketAddress local = SocketAddresses.resolve(SocketAddresses.parse(address));
     socket = TcpServer.listen(local, ports);
     this.address = new InetSocketAddress(local.getAddress(), socket.address().getPort());
     thread = daemon(() -> serve(content));
   }
 
-  InetSocketAddress address() {
+  /** The bound address. */
+  public InetSocketAddress address() {
     return address;
   }
 
-  /** Starts to fetch an address; the result fails with a {@link FabricException}. */
-  static CompletableFuture<MessengerAddress> ask(String address, Duration timeout) {
+  /** Parses an address to connect to, without resolving it. */
+  public static InetSocketAddress checkRemote(String address) {
     InetSocketAddress remote = SocketAddresses.parse(address);
     if (!remote.isUnresolved() || remote.getPort() == 0) {
       throw new IllegalArgumentException(
           Text.quote(address) + " names no listener. Write it as host:port or [v6]:port.");
     }
+    return remote;
+  }
+
+  /** Starts to fetch an address; the result fails with a {@link FabricException}. */
+  public static CompletableFuture<MessengerAddress> ask(String address, Duration timeout) {
+    InetSocketAddress remote = checkRemote(address);
     return CompletableFuture.supplyAsync(
         () -> fetch(remote, address, timeout), AddressServer::daemon);
   }

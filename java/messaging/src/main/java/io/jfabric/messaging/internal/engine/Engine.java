@@ -24,6 +24,7 @@ import io.jfabric.messaging.MessengerOptions;
 import io.jfabric.messaging.Operation;
 import io.jfabric.messaging.Peer;
 import io.jfabric.messaging.Rail;
+import io.jfabric.messaging.Reply;
 import io.jfabric.messaging.Window;
 import io.jfabric.messaging.internal.rails.Device;
 import io.jfabric.messaging.internal.wire.MessengerAddress;
@@ -31,7 +32,6 @@ import java.lang.System.Logger.Level;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
-import java.security.SecureRandom;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -50,10 +50,13 @@ import org.jspecify.annotations.Nullable;
 
 /** A messenger: its rails, its shared parts, and the poll that drives them. */
 public final class Engine implements Messenger, Reactor {
-  static final System.Logger LOG = System.getLogger("io.jfabric.messaging");
+  /** The messenger's log. */
+  public static final System.Logger LOG = System.getLogger("io.jfabric.messaging");
 
   private static final long LONGEST_TICK = 100_000_000;
-  private static final SecureRandom RANDOM = new SecureRandom();
+
+  /** They expire in a poll. */
+  public final Timers deadlines = new Timers();
 
   final Limits limits;
   final Fabric home;
@@ -63,19 +66,21 @@ public final class Engine implements Messenger, Reactor {
   final PeerRegistry registry;
   final Matcher matcher;
   final Handlers handlers;
-  final Timers deadlines = new Timers();
   final Map<Long, WindowImpl> windows = new HashMap<>();
   final ArrayDeque<Session> toServe = new ArrayDeque<>();
   final ArrayDeque<Session> toRetry = new ArrayDeque<>();
 
   final List<Fabric> ownFabrics = new ArrayList<>();
+  final long tickInterval;
+
+  /** The bytes in all {@link Packing} buffers. */
+  long packedBytes;
+
   private final List<AddressServer> addressServers = new ArrayList<>();
   private final ArrayDeque<Runnable> events = new ArrayDeque<>();
   private final ArrayDeque<Runnable> callbacks = new ArrayDeque<>();
   private final ExitDrain owner = new ExitDrain(this);
   private final Waiting waiting = new Waiting();
-  private final long tickInterval;
-
   private volatile List<Worker> workers = List.of();
   private List<RailWorker> railWorkers = List.of();
 
@@ -93,13 +98,13 @@ public final class Engine implements Messenger, Reactor {
   private boolean closed;
 
   @SuppressWarnings("NullAway") // The parts keep this object, and use it only later.
-  Engine(Limits limits, Fabric home, int mostRails) {
+  Engine(Limits limits, Fabric home, int mostRails, long id) {
     this.limits = limits;
     this.home = home;
     tickInterval = Math.min(LONGEST_TICK, limits.railTimeout / 8);
     pool = new FramePool(home, limits, mostRails);
     scratch = new Scratch(pool, limits.frameBytes);
-    registry = new PeerRegistry(this, RANDOM.nextLong() | 1, RANDOM.nextInt());
+    registry = new PeerRegistry(this, id, Openers.RANDOM.nextInt());
     matcher = new Matcher(this);
     handlers = new Handlers(this);
   }
@@ -142,6 +147,23 @@ public final class Engine implements Messenger, Reactor {
       throw new IllegalArgumentException("The memory is read-only, so nothing can land in it.");
     }
     return memory;
+  }
+
+  /** Refuses a type that is not an application's. */
+  public static void checkType(int type) {
+    if (type < 0 || type > MAX_TYPE) {
+      throw Handlers.wrongType(type);
+    }
+  }
+
+  /** Refuses more blocks than a reply may have. */
+  public static List<? extends Slice> checkBlocks(List<? extends Slice> blocks) {
+    if (blocks.size() > Reply.MAX_BLOCKS) {
+      throw new IllegalArgumentException(
+          "A reply has at most %s blocks, not %s. Ask for them in several calls."
+              .formatted(Reply.MAX_BLOCKS, blocks.size()));
+    }
+    return blocks;
   }
 
   static FabricException unusableMemory(Op operation, RuntimeException cause) {
@@ -187,7 +209,8 @@ public final class Engine implements Messenger, Reactor {
     return borrowed;
   }
 
-  boolean isClosing() {
+  /** Whether it closes, or has closed. */
+  public boolean isClosing() {
     return closing;
   }
 
@@ -226,6 +249,17 @@ public final class Engine implements Messenger, Reactor {
   @Override
   public void later(Runnable callback) {
     callbacks.add(callback);
+  }
+
+  /** Runs the application's code between polls, under the rules of a callback. */
+  public void runAsCallback(Runnable code) {
+    checkThread();
+    polling = true;
+    try {
+      code.run();
+    } finally {
+      polling = false;
+    }
   }
 
   void noteProgress() {
@@ -417,6 +451,11 @@ public final class Engine implements Messenger, Reactor {
   @Override
   public byte[] address() {
     checkOpen();
+    return sharedAddress();
+  }
+
+  /** The {@link #address}, for any thread. */
+  public byte[] sharedAddress() {
     return registry.address().toBytes();
   }
 
@@ -424,7 +463,7 @@ public final class Engine implements Messenger, Reactor {
   public InetSocketAddress listen(String address) {
     checkOpen();
     PortRange ports = PortRange.parse(home.option(Option.PORTS));
-    AddressServer server = new AddressServer(address, ports, () -> registry.address().toBytes());
+    AddressServer server = new AddressServer(address, ports, this::sharedAddress);
     addressServers.add(server);
     return server.address();
   }
@@ -481,9 +520,7 @@ public final class Engine implements Messenger, Reactor {
 
   @Override
   public void onMessage(int type, Message.@Nullable Handler handler) {
-    if (type > MAX_TYPE) {
-      throw Handlers.wrongType(type);
-    }
+    checkType(type);
     setHandler(type, handler);
   }
 

@@ -12,6 +12,7 @@ import io.jfabric.unsafe.RawMemory;
 import java.lang.System.Logger.Level;
 import java.util.Arrays;
 import java.util.HashSet;
+import java.util.List;
 import java.util.Objects;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
@@ -97,15 +98,32 @@ final class Handlers {
     }
   }
 
-  /** Makes a send outlive the running handler, if it reads that handler's payload. */
+  /**
+   * Makes a send outlive the running handler, if it reads that handler's payload: by a copy if that
+   * memory is about to be reused, and not just closed.
+   */
   void detach(Outgoing send) {
     if (current.payload == null || send.size == 0) {
       return;
     }
-    long offset = RawMemory.addressOf(send.source()) - current.payloadAddress;
-    if (offset >= 0 && offset < current.length) {
-      send.keepSource(current.pooled);
-    }
+    Slice payload = current.payload;
+    send.source()
+        .move(
+            current.payloadAddress,
+            current.length,
+            () -> {
+              if (!current.pooled) {
+                return send.own(engine.home.register(payload));
+              }
+              Region copy = send.own(engine.allocate(current.length));
+              copy.putBytes(0, payload, 0, current.length);
+              return copy;
+            });
+  }
+
+  /** The id of the request that a message is, or 0. */
+  static long requestOf(Message message) {
+    return ((View) message).replyTo;
   }
 
   private final class View implements Message {
@@ -203,6 +221,26 @@ final class Handlers {
     }
 
     @Override
+    public Operation reply(List<? extends Slice> blocks) {
+      Ranges source = Ranges.of(Engine.checkBlocks(blocks), Engine::readable);
+      Outgoing reply = newReply().from(source);
+      if (source.count() != 1) {
+        long[] lengths = new long[source.count()];
+        Arrays.setAll(lengths, index -> source.starts[index + 1] - source.starts[index]);
+        reply.describedBy(lengths);
+      }
+      return send(reply);
+    }
+
+    @Override
+    public void fail(String text) {
+      Objects.requireNonNull(text, "text");
+      Session sender = asker();
+      sender.outbox.answerWithError(takeRequest(sender), text);
+      sender.serviceNow();
+    }
+
+    @Override
     public Message keep() {
       Session sender = sender();
       if (!equals(current)) {
@@ -226,22 +264,30 @@ final class Handlers {
       }
     }
 
-    private Outgoing newReply() {
-      Session sender = sender();
-      sender.checkUsable();
+    private Session asker() {
+      Session sender = sender().usable();
       if (replyTo == 0) {
         throw new IllegalStateException("The message is no request, or has been answered.");
       }
-      return new Outgoing(sender, Kind.REPLY, "reply");
+      return sender;
+    }
+
+    private long takeRequest(Session sender) {
+      long id = replyTo;
+      replyTo = 0;
+      if (sender.equals(unanswered) && id == unansweredId) {
+        unanswered = null;
+      }
+      return id;
+    }
+
+    private Outgoing newReply() {
+      return new Outgoing(asker(), Kind.REPLY, "reply");
     }
 
     private Operation send(Outgoing reply) {
-      reply.first = replyTo;
-      replyTo = 0;
-      if (reply.to.equals(unanswered) && reply.first == unansweredId) {
-        unanswered = null;
-      }
-      return reply.to.submit(reply);
+      reply.first = takeRequest(reply.to);
+      return reply.submit();
     }
   }
 }

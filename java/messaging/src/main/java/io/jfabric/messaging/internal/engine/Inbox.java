@@ -27,6 +27,7 @@ import org.jspecify.annotations.Nullable;
 final class Inbox {
   final RendezvousScheduler rendezvous;
   final StreamInbox stream;
+  final Unanswered unanswered;
   private final Session peer;
   private final Engine engine;
   private final ArrayDeque<Incoming> queue = new ArrayDeque<>();
@@ -36,6 +37,11 @@ final class Inbox {
 
   /** Messages that their sender can still withdraw, by id. */
   private final Map<Long, Incoming> revocable = new HashMap<>();
+
+  private final RangeTable table = new RangeTable();
+
+  /** The ranges of the peer's lists that are still being served. */
+  private int listedRanges;
 
   /** The message that fragments belong to. */
   private @Nullable Incoming partial;
@@ -51,6 +57,7 @@ final class Inbox {
     engine = peer.engine;
     rendezvous = new RendezvousScheduler(peer);
     stream = new StreamInbox(peer);
+    unanswered = new Unanswered(peer);
   }
 
   /** Reads the records of one frame. */
@@ -70,9 +77,8 @@ final class Inbox {
         case SHORT -> onShort(frame, head, data, inline);
         case FRAGMENT -> onFragment(frame, data, inline);
         case PULL -> peer.outbox.onPull(frame, at, inline);
-        case DONE ->
-            peer.outbox.onDone(
-                Wire.id(frame, at), Status.of(Wire.type(head)), Wire.first(frame, at));
+        case DONE -> peer.outbox.onDone(frame, at, Status.of(Wire.type(head)), inline);
+        case RANGES -> table.read(frame, data, inline, Wire.type(head) == Wire.CONTINUED);
         case WITHDRAW -> onWithdraw(Wire.id(frame, at));
         default -> onMessage(frame, at, head, inline);
       }
@@ -82,10 +88,7 @@ final class Inbox {
 
   /** Gives a tagged message or a reply to the operation that takes it. */
   void match(Incoming arrival, Op receiver) {
-    receiver.peer = peer;
-    receiver.arrival = arrival;
-    arrival.receiver = receiver;
-    queue.add(arrival);
+    bind(arrival, receiver);
     long room = receiver.target().length();
     if (arrival.size > room) {
       receiver.giveUp(
@@ -93,8 +96,16 @@ final class Inbox {
               "The %s got %s bytes for a buffer of %s. Pass a larger one."
                   .formatted(receiver, arrival.size, room)));
     } else {
-      arrival.landIn(receiver.target(), 0);
+      arrival.landIn(receiver.target());
     }
+  }
+
+  /** As {@link #match}, for an operation that finds the place itself. */
+  void bind(Incoming arrival, Op receiver) {
+    receiver.peer = peer;
+    receiver.arrival = arrival;
+    arrival.receiver = receiver;
+    queue.add(arrival);
   }
 
   void enqueue(Incoming arrival) {
@@ -108,8 +119,12 @@ final class Inbox {
    */
   void deliver(boolean inPoll) {
     while (!queue.isEmpty() && queue.element().isSettled()) {
-      Kind next = queue.element().kind;
-      if (!inPoll && (next == Kind.MESSAGE || next == Kind.SHORT || next == Kind.BYE)) {
+      Incoming next = queue.element();
+      boolean forHandler = next.kind == Kind.MESSAGE || next.kind == Kind.SHORT;
+      if (forHandler && unanswered.isFull() && !next.isAbandoned()) {
+        return;
+      }
+      if (!inPoll && (forHandler || next.kind == Kind.BYE)) {
         peer.needsService();
         return;
       }
@@ -146,6 +161,9 @@ final class Inbox {
       }
     }
     peer.credit.free(arrival.cost);
+    if (arrival.offsets != null) {
+      listedRanges -= arrival.offsets.length;
+    }
     if (!arrival.isAbandoned() && arrival.kind.isCounted()) {
       peer.counters.received(arrival.size);
     }
@@ -193,6 +211,7 @@ final class Inbox {
     revocable.clear();
     partial = null;
     rendezvous.clear();
+    unanswered.peerEnded();
     engine.matcher.peerEnded(peer, why, keep ? gap : 0);
     stream.peerEnded(keep && !streamGap ? gap : 0);
   }
@@ -207,8 +226,13 @@ final class Inbox {
     return (arrival.kind == Kind.MESSAGE || arrival.kind == Kind.PUT) && !arrival.isAbandoned();
   }
 
+  /** Whether a handler may have a message at once. */
+  private boolean isClear() {
+    return queue.isEmpty() && !unanswered.isFull();
+  }
+
   private void onShort(Slice frame, long head, long data, int length) {
-    if (queue.isEmpty()) {
+    if (isClear()) {
       peer.counters.received(length);
       long cost = Kind.SHORT.cost(length);
       peer.credit.take(cost);
@@ -234,7 +258,24 @@ final class Inbox {
         new Incoming(
             peer, head, Wire.id(frame, at), size, Wire.first(frame, at), Wire.second(frame, at));
     arrival.wanted = length;
+    if (arrival.type == Wire.LISTED
+        && (kind == Kind.REPLY || kind == Kind.PUT || kind == Kind.GET)) {
+      describe(arrival);
+    }
     place(arrival, frame, at + Wire.LONG_HEADER, inline);
+  }
+
+  private void describe(Incoming arrival) {
+    table.describe(arrival);
+    int ranges = Objects.requireNonNull(arrival.offsets).length;
+    // Twice the sender's bound, since it stops counting what it has given up before this side does.
+    if (ranges > 2 * Outbox.MOST_RANGES - listedRanges) {
+      arrival.starts = null;
+      arrival.offsets = null;
+      arrival.abandon(Status.TOO_MANY_RANGES);
+    } else {
+      listedRanges += ranges;
+    }
   }
 
   private void place(Incoming arrival, Slice frame, long data, int inline) {
@@ -249,7 +290,7 @@ final class Inbox {
     }
     switch (arrival.kind) {
       case SHORT, MESSAGE -> {
-        if (pushed && inline == arrival.size && queue.isEmpty()) {
+        if (pushed && inline == arrival.size && isClear()) {
           handle(arrival, frame, data);
           return;
         }
@@ -294,7 +335,7 @@ final class Inbox {
   private void allocate(Incoming arrival) {
     try {
       arrival.owned = engine.allocate(Math.max(1, arrival.size));
-      arrival.landIn(arrival.owned, 0);
+      arrival.landIn(Ranges.of(arrival.owned));
     } catch (FabricException full) {
       if (arrival.flags == 0) {
         // Its sender cannot be told, and going on would leave a gap.
@@ -306,8 +347,13 @@ final class Inbox {
 
   private void placeReply(Incoming reply) {
     Outgoing asked = peer.outbox.pending(reply.first);
-    if (asked != null && asked.target != null && asked.arrival == null) {
-      match(reply, asked);
+    if (asked != null && asked.has(Wire.WANTS_REPLY) && asked.arrival == null) {
+      // A list's ranges are known to both sides.
+      reply.starts = asked.table == null ? reply.starts : asked.target().starts;
+      if (asked.table != null && reply.size != asked.target().length()) {
+        throw new MalformedException("an answer of another length than its list");
+      }
+      asked.takeReply(reply);
     } else {
       reply.abandon(Status.OK);
       queue.add(reply);
@@ -319,20 +365,28 @@ final class Inbox {
     WindowImpl window = admit(put, put.size, Access.WRITE);
     if (window != null) {
       put.window = window.use();
-      put.landIn(window.memory, put.second);
+      put.landIn(rangesIn(window, put));
     }
   }
 
   /** The window that a put, get or atomic operation may use; otherwise it is abandoned. */
   private @Nullable WindowImpl admit(Incoming arrival, long length, Access access) {
+    if (arrival.isAbandoned()) {
+      return null;
+    }
     WindowImpl window = engine.windows.get(arrival.first);
-    Status status =
-        window == null ? Status.NO_WINDOW : window.check(arrival.second, length, access);
+    Status status = window == null ? Status.NO_WINDOW : window.check(arrival, length, access);
     if (status != Status.OK) {
       arrival.abandon(status);
       return null;
     }
     return window;
+  }
+
+  private static Ranges rangesIn(WindowImpl window, Incoming arrival) {
+    return arrival.offsets == null
+        ? Ranges.of(window.memory, arrival.second, arrival.wanted)
+        : Ranges.of(window.memory, arrival.offsets, Objects.requireNonNull(arrival.starts));
   }
 
   private void onFragment(Slice frame, long data, int length) {
@@ -351,6 +405,7 @@ final class Inbox {
   private void onWithdraw(long id) {
     Incoming arrival = partial != null && partial.id == id ? partial : revocable.get(id);
     if (arrival == null) {
+      unanswered.cancel(id);
       peer.outbox.dropReply(id);
       return;
     }
@@ -392,7 +447,7 @@ final class Inbox {
       settle(arrival, 0);
     } else {
       switch (arrival.kind) {
-        case SHORT, MESSAGE -> handle(arrival, arrival.destination(), 0);
+        case SHORT, MESSAGE -> handle(arrival, Objects.requireNonNull(arrival.owned), 0);
         case GET -> serveGet(arrival);
         case ATOMIC -> serveAtomic(arrival);
         default -> settle(arrival, 0);
@@ -419,15 +474,15 @@ final class Inbox {
     WindowImpl window = admit(get, get.wanted, Access.READ);
     if (window != null) {
       Outgoing reply = new Outgoing(peer, Kind.REPLY, "answer to a get");
-      try {
-        reply.from(window.memory.slice(get.second, get.wanted));
-        reply.first = get.id;
-        reply.window = window.use();
-        peer.outbox.add(reply);
-        peer.needsService();
-      } catch (IllegalStateException closed) {
-        get.abandon(Status.MEMORY_GONE);
+      reply.from(rangesIn(window, get)).first = get.id;
+      reply.afterwards(window.use()::release);
+      if (get.offsets != null) {
+        int ranges = get.offsets.length;
+        get.offsets = null;
+        reply.afterwards(() -> listedRanges -= ranges);
       }
+      peer.outbox.add(reply);
+      peer.needsService();
     }
     settle(get, 0);
   }

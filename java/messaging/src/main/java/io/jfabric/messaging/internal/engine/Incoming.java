@@ -3,6 +3,7 @@ package io.jfabric.messaging.internal.engine;
 import io.jfabric.FabricException;
 import io.jfabric.Region;
 import io.jfabric.Slice;
+import io.jfabric.internal.support.Timer;
 import io.jfabric.messaging.internal.wire.Kind;
 import io.jfabric.messaging.internal.wire.MalformedException;
 import io.jfabric.messaging.internal.wire.Status;
@@ -27,13 +28,17 @@ final class Incoming {
   long arrived;
   long cost;
 
-  /** The bytes that a get asks for. */
+  /** Its size, or the bytes that a get asks for. */
   long wanted;
+
+  /** Where its blocks or ranges start, if it has a table; and where a list's are in the window. */
+  long @Nullable [] starts;
+
+  long @Nullable [] offsets;
 
   /** The bytes so far, while no buffer is known. */
   byte @Nullable [] staged;
 
-  long intoOffset;
   @Nullable Op receiver;
   @Nullable WindowImpl window;
 
@@ -61,7 +66,7 @@ final class Incoming {
   int pieces;
 
   Status status = Status.OK;
-  private @Nullable Slice into;
+  private @Nullable Ranges into;
   private boolean abandoned;
   private boolean withdrawn;
   private boolean retired;
@@ -117,21 +122,26 @@ final class Incoming {
     return pieces == 0 && (isWhole() || withdrawn || (abandoned && isAnnounced()));
   }
 
-  Slice destination() {
+  boolean hasPlace() {
+    return into != null;
+  }
+
+  Ranges destination() {
     return Objects.requireNonNull(into);
   }
 
   /** Names its place, and moves there what has come. */
-  void landIn(Slice memory, long offset) {
+  void landIn(Ranges memory) {
     into = memory;
-    intoOffset = offset;
     byte[] bytes = staged;
     if (bytes != null) {
       staged = null;
       long count = arrived;
       arrived = 0;
       try {
-        memory.putBytes(offset, bytes, (int) base, (int) count);
+        memory
+            .slice(0)
+            .putBytes(0, bytes, (int) base, (int) count); // Only replies and puts have several.
       } catch (IllegalStateException closed) {
         loseDestination(closed);
       }
@@ -150,7 +160,7 @@ final class Incoming {
       frame.getBytes(at, staged, (int) arrived, length);
     } else if (into != null && !abandoned) {
       try {
-        into.putBytes(intoOffset + arrived, frame, at, length);
+        into.scatter(arrived, frame, at, length);
       } catch (IllegalStateException closed) {
         loseDestination(closed);
       }
@@ -179,10 +189,11 @@ final class Incoming {
       abandoned = true;
       status = why;
       staged = null;
-      if (pieces > 0) {
-        from.routes.restart(
-            connection -> connection.pieces.stream().anyMatch(piece -> piece.belongsTo(this)),
-            "an operation was given up");
+      if (pieces > 0 && receiver instanceof Call && !withdrawn) {
+        // Calls are given up often, and a cut would hold up all the others to this peer.
+        from.engine.deadlines.schedule(new Grace(), from.engine.limits.railTimeout / 4);
+      } else if (pieces > 0) {
+        shutOutPieces();
       }
       from.needsService();
     }
@@ -207,6 +218,20 @@ final class Incoming {
     assert pieces > 0 : "no piece is in flight";
     pieces--;
     releaseIfFree();
+  }
+
+  private void shutOutPieces() {
+    from.routes.restart(
+        connection -> connection.pieces.stream().anyMatch(piece -> piece.belongsTo(this)),
+        "an operation was given up");
+  }
+
+  /** The time that its pieces get to arrive by themselves. */
+  private final class Grace extends Timer {
+    @Override
+    public void expire() {
+      shutOutPieces();
+    }
   }
 
   private void releaseIfFree() {

@@ -43,7 +43,7 @@ final class Matcher {
       super(Matcher.this.engine, from, "receive");
       this.tag = tag;
       this.mask = mask;
-      target = buffer;
+      target = Ranges.of(buffer);
     }
 
     boolean takes(Incoming message) {
@@ -143,14 +143,19 @@ final class Matcher {
     fail(receive -> peer.equals(receive.peer), why);
   }
 
+  /** Counts what else an ended peer has left, or with a negative number what has gone of that. */
+  void leave(long bytes) {
+    remainingBytes += bytes;
+  }
+
   /** Whether new peers must be refused, since nothing else bounds what ended ones leave. */
   boolean isFull() {
     boolean full = remainingBytes > (long) LEFT_WINDOWS * engine.limits.window;
     if (full && !wasFull) {
       Engine.LOG.log(
           Level.WARNING,
-          "Refusing new peers: %s ended peers have left tagged messages that nobody has received. Receive them, close each peer when it is lost, or raise %s."
-              .formatted(remainders.size(), MessengerOptions.WINDOW));
+          "Refusing new peers: ended peers have left tagged messages that nobody has received, or calls that nobody has answered. Take those, close each peer when it is lost, or raise %s."
+              .formatted(MessengerOptions.WINDOW));
     }
     wasFull = full;
     return full;

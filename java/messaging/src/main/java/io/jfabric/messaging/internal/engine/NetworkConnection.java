@@ -23,6 +23,8 @@ final class NetworkConnection extends RailConnection {
   final Routes.Route route;
   final boolean dialled;
   final Set<Piece> pieces = new LinkedHashSet<>();
+  final Packing packing;
+  final Packing unpacking;
 
   /** Whether the core's handshake has ended, so that the peer's process is known to be there. */
   boolean reached;
@@ -42,6 +44,8 @@ final class NetworkConnection extends RailConnection {
     this.route = route;
     this.dialled = dialled;
     reached = !dialled;
+    packing = new Packing(peer.engine, railWorker.rail);
+    unpacking = new Packing(peer.engine, railWorker.rail);
   }
 
   /** Enters the connection wherever events look for it. */

@@ -2,13 +2,13 @@ package io.jfabric.messaging.internal.engine;
 
 import io.jfabric.CancelledException;
 import io.jfabric.FabricException;
-import io.jfabric.Slice;
 import io.jfabric.TimedOutException;
 import io.jfabric.internal.support.OneShotCompletion;
 import io.jfabric.internal.support.Timer;
 import io.jfabric.internal.text.Units;
 import io.jfabric.messaging.Operation;
 import io.jfabric.messaging.Peer;
+import io.jfabric.messaging.Reply;
 import io.jfabric.messaging.internal.wire.Status;
 import java.time.Duration;
 import java.util.Objects;
@@ -24,7 +24,7 @@ class Op extends OneShotCompletion<Operation> implements Operation {
   @Nullable Session peer;
 
   /** Where a message, a reply or the bytes of a get land. */
-  @Nullable Slice target;
+  @Nullable Ranges target;
 
   /** What is landing there. */
   @Nullable Incoming arrival;
@@ -45,7 +45,7 @@ class Op extends OneShotCompletion<Operation> implements Operation {
     this.name = name;
   }
 
-  final Slice target() {
+  final Ranges target() {
     return Objects.requireNonNull(target);
   }
 
@@ -115,7 +115,7 @@ class Op extends OneShotCompletion<Operation> implements Operation {
   }
 
   @Override
-  public final boolean cancel() {
+  public boolean cancel() {
     engine.checkThread();
     if (completing || hasBegun() || !unqueue()) {
       return false;
@@ -157,6 +157,11 @@ class Op extends OneShotCompletion<Operation> implements Operation {
       throw new IllegalStateException("The " + this + " has no value yet. Await it first.");
     }
     return value;
+  }
+
+  @Override
+  public Reply reply() {
+    throw new IllegalStateException("The " + this + " is no call, so it has no reply.");
   }
 
   @Override

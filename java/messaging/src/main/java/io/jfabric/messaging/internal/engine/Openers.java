@@ -9,17 +9,44 @@ import io.jfabric.messaging.MessengerOptions;
 import io.jfabric.messaging.internal.rails.Discovery;
 import io.jfabric.messaging.internal.rails.Sysfs;
 import io.jfabric.messaging.internal.wire.MessengerAddress;
+import java.security.SecureRandom;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
 
 /** Makes messengers, with their rails. Thread-safe; each belongs to the thread that opened it. */
 public final class Openers {
+  /** The ids of one service's messengers differ in these low bits alone. */
+  static final int SIBLING_BITS = 8;
+
+  static final SecureRandom RANDOM = new SecureRandom();
+
   private Openers() {}
 
+  /** Messengers on the same fabrics, which the caller closes after the last of them. */
+  public static List<Engine> siblings(Fabric.Builder builder, int count) {
+    Engine first = discover(builder);
+    List<Engine> all = new ArrayList<>(List.of(first));
+    try {
+      while (all.size() < count) {
+        long id = first.registry.id ^ ((long) all.size() << 1);
+        Engine next = new Engine(first.limits, first.home, first.rails.size(), id);
+        all.add(next);
+        first.rails.forEach(rail -> next.addRail(rail.device, rail.fabric()));
+      }
+    } catch (RuntimeException failed) {
+      Collections.reverse(all);
+      all.forEach(Engine::close);
+      throw failed;
+    }
+    first.ownFabrics.clear();
+    return all;
+  }
+
   /** See {@link Messenger#open(Fabric.Builder)}. */
-  public static Messenger discover(Fabric.Builder builder) {
+  public static Engine discover(Fabric.Builder builder) {
     Limits limits = new Limits(builder::option);
 
     Discovery discovery = new Discovery(builder::option, Sysfs.SYSTEM, HostId.LOCAL.value());
@@ -39,7 +66,10 @@ public final class Openers {
             Fabric fabric = builder.transport(way.name()).device(chosen.option()).open();
             Engine engine = made.isEmpty() ? null : made.get(0);
             try {
-              engine = engine == null ? new Engine(limits, fabric, mostRails) : engine;
+              engine =
+                  engine == null
+                      ? new Engine(limits, fabric, mostRails, RANDOM.nextLong() | 1)
+                      : engine;
               engine.addRail(chosen, fabric);
             } catch (RuntimeException failed) {
               fabric.close();
@@ -70,7 +100,8 @@ public final class Openers {
     Fabric home = fabrics.get(0);
 
     Discovery discovery = new Discovery(home::option, Sysfs.SYSTEM, HostId.LOCAL.value());
-    Engine engine = new Engine(new Limits(home::option), home, fabrics.size());
+    Engine engine =
+        new Engine(new Limits(home::option), home, fabrics.size(), RANDOM.nextLong() | 1);
     try {
       fabrics.forEach(fabric -> engine.addRail(discovery.describe(fabric.transport()), fabric));
     } catch (RuntimeException failed) {

@@ -34,6 +34,7 @@ public final class OptionSource implements Option.Source {
         MessengerOptions.POOL_MAX,
         MessengerOptions.RECEIVES,
         MessengerOptions.RECONNECT_RETRIES,
-        MessengerOptions.RECONNECT_TIMEOUT);
+        MessengerOptions.RECONNECT_TIMEOUT,
+        MessengerOptions.THREADS);
   }
 }

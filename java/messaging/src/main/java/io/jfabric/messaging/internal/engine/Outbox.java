@@ -1,13 +1,22 @@
 package io.jfabric.messaging.internal.engine;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.jfabric.BackPressureException;
 import io.jfabric.CancelledException;
 import io.jfabric.FabricException;
 import io.jfabric.Slice;
+import io.jfabric.internal.text.Text;
+import io.jfabric.messaging.CallFailedException;
 import io.jfabric.messaging.internal.wire.Kind;
 import io.jfabric.messaging.internal.wire.MalformedException;
 import io.jfabric.messaging.internal.wire.Status;
 import io.jfabric.messaging.internal.wire.Wire;
+import java.nio.ByteBuffer;
+import java.nio.CharBuffer;
+import java.nio.charset.CodingErrorAction;
 import java.util.ArrayDeque;
+import java.util.Arrays;
 import java.util.Collection;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -18,6 +27,11 @@ import org.jspecify.annotations.Nullable;
 final class Outbox {
   /** Far more than two peers with the deepest pipelines keep in flight. */
   private static final int MOST_PIECES = 2048;
+
+  private static final byte[] NO_TEXT = {};
+
+  /** The most ranges of lists that may be pending. The peer keeps each until it has served it. */
+  static final int MOST_RANGES = 1 << 18;
 
   private final Session peer;
   private final Limits limits;
@@ -43,6 +57,7 @@ final class Outbox {
   private final ArrayDeque<Outgoing> streamBarriers = new ArrayDeque<>();
 
   private long lastId;
+  private int listedRanges;
   private boolean stalled;
 
   Outbox(Session peer, ReliableChannel channel) {
@@ -85,7 +100,8 @@ final class Outbox {
       return false;
     }
     Slice frame = channel.memory();
-    putPayload(frame, at + Wire.SHORT_HEADER, source, offset, length);
+    clearPadding(frame, at + Wire.SHORT_HEADER, length);
+    frame.putBytes(at + Wire.SHORT_HEADER, source, offset, length);
     Wire.putHead(frame, at, Kind.SHORT, 0, type, length);
     channel.commit(bytes);
     if (limits.coalesce) {
@@ -99,6 +115,18 @@ final class Outbox {
     peer.counters.sent(length);
     stalled = false;
     return true;
+  }
+
+  /** Refuses a list at a bound, or counts it. */
+  void admitList(Outgoing transfer, int ranges) {
+    peer.engine.checkRoom(size(), "operations towards " + peer);
+    if (ranges > MOST_RANGES - listedRanges) {
+      throw new BackPressureException(
+          "Lists of %s ranges are pending towards %s, and %s may be. Let some complete first."
+              .formatted(listedRanges, peer, MOST_RANGES));
+    }
+    listedRanges += ranges;
+    transfer.afterwards(() -> listedRanges -= ranges);
   }
 
   void add(Outgoing send) {
@@ -175,17 +203,34 @@ final class Outbox {
       queue.remove();
     }
     pending.remove(send.id);
-    control(Kind.WITHDRAW, 0, send.id, 0, false);
-    peer.routes.restart(send::hasPieceOn, "an operation was given up");
+    control(Kind.WITHDRAW, 0, send.id, 0, NO_TEXT, false);
+    if (send.arrival == null) { // Else the pieces are its reply's, which has seen to them.
+      peer.routes.restart(send::hasPieceOn, "an operation was given up");
+    }
   }
 
   void answer(long id, Status status, long value) {
-    control(Kind.DONE, status.code(), id, value, false);
+    control(Kind.DONE, status.code(), id, value, NO_TEXT, false);
+  }
+
+  void answerWithError(long id, String text) {
+    ByteBuffer bytes = ByteBuffer.allocate(Wire.LONGEST_TEXT);
+    UTF_8
+        .newEncoder()
+        .onMalformedInput(CodingErrorAction.REPLACE)
+        .encode(CharBuffer.wrap(text), bytes, true);
+    control(
+        Kind.DONE,
+        Status.FAILED.code(),
+        id,
+        0,
+        Arrays.copyOf(bytes.array(), bytes.position()),
+        false);
   }
 
   /** Says how a rendezvous completed. */
   void answerAnnounced(long id, Status status) {
-    control(Kind.DONE, status.code(), id, 0, true);
+    control(Kind.DONE, status.code(), id, 0, NO_TEXT, true);
   }
 
   void pull(long id, long offset, long length, RailConnection connection, int tag, byte[] grant) {
@@ -237,13 +282,20 @@ final class Outbox {
     }
   }
 
-  void onDone(long id, Status status, long value) {
-    Outgoing send = pending.remove(id);
+  void onDone(Slice frame, long at, Status status, int inline) {
+    Outgoing send = pending.get(Wire.id(frame, at));
     if (send == null) {
       return;
     }
-    if (status == Status.OK) {
-      send.value = value;
+    if (send.arrival != null || (status == Status.OK && send.has(Wire.WANTS_REPLY))) {
+      throw new MalformedException("a confirmation in place of a reply, or beside one");
+    }
+    pending.remove(send.id);
+    if (status == Status.FAILED) {
+      String text = new String(frame.slice(at + Wire.LONG_HEADER, inline).toByteArray(), UTF_8);
+      send.end(new CallFailedException("The " + send + " failed: " + Text.quote(text), text));
+    } else if (status == Status.OK) {
+      send.value = Wire.first(frame, at);
       send.moved = send.kind == Kind.ATOMIC ? Long.BYTES : send.size;
       send.end(null);
     } else {
@@ -298,7 +350,7 @@ final class Outbox {
 
   /** False if the rest has to wait. */
   private boolean write(Outgoing send) {
-    if (!send.begun && !begin(send)) {
+    if (!send.begun && !(writeTable(send) && begin(send))) {
       return false;
     }
     boolean pushed = !send.has(Wire.ANNOUNCED);
@@ -309,7 +361,7 @@ final class Outbox {
       if (at == ReliableChannel.NO_ROOM) {
         return false;
       }
-      putPayload(channel.memory(), at + Wire.SHORT_HEADER, send.source(), send.written, length);
+      putPayload(channel.memory(), at + Wire.SHORT_HEADER, send, length);
       Wire.putHead(channel.memory(), at, Kind.FRAGMENT, 0, 0, length);
       channel.commit(bytes);
       wrote(send, length);
@@ -318,6 +370,25 @@ final class Outbox {
       channel.send();
     } else {
       channel.sendUnlessCoalescing();
+    }
+    return true;
+  }
+
+  /** A table whose message is given up does no harm, since the next one starts afresh. */
+  private boolean writeTable(Outgoing send) {
+    long[] words = send.table;
+    while (words != null && send.tableWritten < words.length) {
+      int first = Math.max(0, send.tableWritten);
+      int count = Math.min(words.length - first, channel.recordLimit() / Long.BYTES);
+      int inline = count * Long.BYTES;
+      long at = channel.reserve(Wire.SHORT_HEADER + inline, false);
+      if (at == ReliableChannel.NO_ROOM) {
+        return false;
+      }
+      Wire.putHead(channel.memory(), at, Kind.RANGES, 0, first > 0 ? Wire.CONTINUED : 0, inline);
+      channel.memory().putLongs(at + Wire.SHORT_HEADER, words, first, count);
+      channel.commit(Wire.SHORT_HEADER + inline);
+      send.tableWritten = first + count;
     }
     return true;
   }
@@ -333,7 +404,7 @@ final class Outbox {
     }
     Slice frame = channel.memory();
     if (inline > 0) {
-      putPayload(frame, at + Wire.LONG_HEADER, send.source(), 0, inline);
+      putPayload(frame, at + Wire.LONG_HEADER, send, inline);
     }
     long length = send.kind == Kind.GET ? send.target().length() : send.size;
     Wire.putHead(frame, at, send.kind, send.flags, send.type, inline);
@@ -360,26 +431,34 @@ final class Outbox {
     peer.counters.fragments += send.size > eager ? 1 : 0;
   }
 
-  /** Clears the padding, which would otherwise carry what the buffer held before. */
-  private static void putPayload(Slice frame, long at, Slice source, long offset, int length) {
+  private static void putPayload(Slice frame, long at, Outgoing send, int length) {
+    clearPadding(frame, at, length);
+    send.source().gather(send.written, frame, at, length);
+  }
+
+  /** It would otherwise carry what the buffer held before. */
+  private static void clearPadding(Slice frame, long at, int length) {
     if (length % Long.BYTES != 0) {
       frame.putLong(at + (length & -Long.BYTES), 0);
     }
-    frame.putBytes(at, source, offset, length);
   }
 
-  private void control(Kind kind, int type, long id, long first, boolean steering) {
+  private void control(Kind kind, int type, long id, long first, byte[] text, boolean steering) {
     if (peer.hasEnded()) {
       return;
     }
     try {
-      long at = channel.reserve(Wire.LONG_HEADER, true);
-      Wire.putHead(channel.memory(), at, kind, 0, type, 0);
-      Wire.putFields(channel.memory(), at, id, 0, first, 0);
+      int bytes = Wire.LONG_HEADER + Wire.padded(text.length);
+      long at = channel.reserve(bytes, true);
+      Slice frame = channel.memory();
+      Wire.putHead(frame, at, kind, 0, type, text.length);
+      Wire.putFields(frame, at, id, 0, first, 0);
+      clearPadding(frame, at + Wire.LONG_HEADER, text.length);
+      frame.putBytes(at + Wire.LONG_HEADER, text);
       if (steering) {
-        channel.commitSteering(Wire.LONG_HEADER);
+        channel.commitSteering(bytes);
       } else {
-        channel.commit(Wire.LONG_HEADER);
+        channel.commit(bytes);
       }
       peer.needsService();
     } catch (RuntimeException | Error thrown) {

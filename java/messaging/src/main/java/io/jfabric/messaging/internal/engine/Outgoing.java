@@ -3,13 +3,14 @@ package io.jfabric.messaging.internal.engine;
 import io.jfabric.FabricException;
 import io.jfabric.Region;
 import io.jfabric.Slice;
+import io.jfabric.messaging.Operation;
 import io.jfabric.messaging.internal.wire.Kind;
 import io.jfabric.messaging.internal.wire.Wire;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** An operation that sends a record: it is queued, written, and perhaps waits for an answer. */
-final class Outgoing extends Op {
+class Outgoing extends Op {
   final Session to;
   final Kind kind;
   int flags;
@@ -31,12 +32,14 @@ final class Outgoing extends Op {
 
   int frameEnd;
 
-  /** The window that it reads, if it answers a get. */
-  @Nullable WindowImpl window;
+  /** The words that describe its ranges, and how many are in frames; -1 before the first record. */
+  long @Nullable [] table;
+
+  int tableWritten = -1;
 
   private long sent;
-  private @Nullable Slice source;
-  private @Nullable Region copy;
+  private @Nullable Ranges source;
+  private @Nullable Runnable afterwards;
 
   Outgoing(Session to, Kind kind, String name) {
     super(to.engine, to, name);
@@ -44,35 +47,59 @@ final class Outgoing extends Op {
     this.kind = kind;
   }
 
-  Outgoing from(Slice bytes) {
+  Outgoing from(Ranges bytes) {
     source = bytes;
     size = bytes.length();
     return this;
   }
 
+  Outgoing from(Slice bytes) {
+    return from(Ranges.of(bytes));
+  }
+
   Outgoing from(byte[] bytes) {
     if (bytes.length > 0) {
-      copy = engine.allocate(bytes.length);
+      Region copy = own(engine.allocate(bytes.length));
       copy.putBytes(0, bytes);
       from(copy);
     }
     return this;
   }
 
-  /**
-   * Holds on to the bytes: by a copy if their memory is about to be reused, and not just closed.
-   */
-  void keepSource(boolean reused) {
-    if (reused) {
-      copy = engine.allocate(size);
-      copy.putBytes(0, source(), 0, size);
-    } else {
-      copy = engine.home.register(source());
-    }
-    source = copy;
+  Outgoing describedBy(long[] words) {
+    table = words;
+    type = Wire.LISTED;
+    return this;
   }
 
-  Slice source() {
+  Operation submit() {
+    return to.submit(this);
+  }
+
+  /** Closes a region when it has finished. */
+  Region own(Region region) {
+    afterwards(region::close);
+    return region;
+  }
+
+  /** Adds a step that runs the moment it has finished, however it ends. */
+  void afterwards(Runnable step) {
+    Runnable earlier = afterwards;
+    afterwards =
+        earlier == null
+            ? step
+            : () -> {
+              earlier.run();
+              step.run();
+            };
+  }
+
+  /** Finds its reply a place. */
+  void takeReply(Incoming reply) {
+    to.inbox.match(reply, this);
+  }
+
+  Ranges source() {
     return Objects.requireNonNull(source);
   }
 
@@ -113,11 +140,11 @@ final class Outgoing extends Op {
 
   @Override
   void onFinished() {
-    if (copy != null) {
-      copy.close();
-    }
-    if (window != null) {
-      window.release();
+    Runnable steps = afterwards;
+    afterwards = null;
+    table = null;
+    if (steps != null) {
+      steps.run();
     }
     source = null;
   }

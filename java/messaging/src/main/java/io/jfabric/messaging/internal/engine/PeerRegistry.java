@@ -196,6 +196,7 @@ final class PeerRegistry {
   private void onAnswer(NetworkConnection connection, Greeting answer) {
     Session peer = connection.peer;
     if (answer.address().id() != peer.remoteAddress().id()) {
+      connection.route.left = true;
       connection.fail(new UnavailableException("Another messenger listens at its address."));
     } else if (answer.step() == Greeting.CROSSED) {
       connection.restart("the peer dialled at the same time");

@@ -34,12 +34,14 @@ final class ReliableChannel {
   /** With so many pieces in flight, a connection does not run dry while a few records wait. */
   private static final int BUSY_PIECES = 8;
 
+  final long heartbeat;
+
   private final Session peer;
   private final FramePool pool;
   private final List<RailConnection> connections;
   private final int chunkBytes;
   private final int frameLimit;
-  private final long heartbeat;
+
   private final ArrayDeque<Frame> unsent = new ArrayDeque<>();
   private final ArrayDeque<Frame> unacknowledged = new ArrayDeque<>();
   private final ArrayDeque<Frame> spare = new ArrayDeque<>();

@@ -2,6 +2,7 @@ package io.jfabric.messaging.internal.engine;
 
 import io.jfabric.FabricException;
 import java.util.ArrayDeque;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -61,7 +62,14 @@ final class RendezvousScheduler {
       if (connection == null) {
         return;
       }
+      if (!arrival.hasPlace()) {
+        ((Call) Objects.requireNonNull(arrival.receiver)).allocate(arrival);
+        continue;
+      }
       long length = lengthFor(connection, arrival.size, left);
+      if (arrival.starts != null) {
+        length = Ranges.cut(arrival.starts, offset, length, limits.rendezvous);
+      }
       try {
         if (!connection.pull(arrival, offset, length)) {
           peer.needsRoom();

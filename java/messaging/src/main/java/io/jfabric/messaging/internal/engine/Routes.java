@@ -75,7 +75,7 @@ final class Routes {
     private boolean answered;
 
     /** Whether the peer's messenger is known to have left this rail. */
-    private boolean left;
+    boolean left;
 
     private int failures;
     private int addressTurn;
@@ -138,6 +138,11 @@ final class Routes {
     connection.remoteNumber = hello.connection();
     connection.greet(Greeting.WELCOME);
     return true;
+  }
+
+  /** Whether the peer has missed a heartbeat. */
+  boolean isSilent() {
+    return unheard > peer.channel.heartbeat + 3 * engine.tickInterval && !peer.isSelf();
   }
 
   void heard() {

@@ -43,9 +43,7 @@ final class SelfConnection extends RailConnection {
   boolean pull(Incoming arrival, long offset, long length) {
     Outgoing source = peer.outbox.pending(arrival.id);
     if (source != null) {
-      arrival
-          .destination()
-          .putBytes(arrival.intoOffset + offset, source.source(), arrival.base + offset, length);
+      arrival.destination().scatter(offset, source.source(), arrival.base + offset, length);
       source.served(length);
       arrival.landed(length);
       peer.counters.pieces++;

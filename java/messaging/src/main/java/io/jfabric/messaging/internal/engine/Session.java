@@ -1,11 +1,11 @@
 package io.jfabric.messaging.internal.engine;
 
-import io.jfabric.Atomic;
 import io.jfabric.CancelledException;
 import io.jfabric.FabricException;
 import io.jfabric.PeerLostException;
 import io.jfabric.Slice;
 import io.jfabric.internal.text.Units;
+import io.jfabric.messaging.Message;
 import io.jfabric.messaging.MessengerOptions;
 import io.jfabric.messaging.Operation;
 import io.jfabric.messaging.Peer;
@@ -13,16 +13,12 @@ import io.jfabric.messaging.PeerStream;
 import io.jfabric.messaging.Rail;
 import io.jfabric.messaging.TrafficStats;
 import io.jfabric.messaging.internal.engine.FramePool.Chunk;
-import io.jfabric.messaging.internal.wire.AtomicCode;
 import io.jfabric.messaging.internal.wire.Greeting;
 import io.jfabric.messaging.internal.wire.Kind;
 import io.jfabric.messaging.internal.wire.MalformedException;
 import io.jfabric.messaging.internal.wire.MessengerAddress;
 import io.jfabric.messaging.internal.wire.Wire;
 import java.lang.System.Logger.Level;
-import java.nio.ByteBuffer;
-import java.nio.ByteOrder;
-import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
@@ -30,7 +26,7 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** A peer: the parts that talk to it, and its state. Only the messenger's owner may call it. */
-public final class Session implements Peer {
+public final class Session extends PeerOperations {
   /** No messenger has more operations pending, and a peer is owed one answer for each. */
   private static final int MOST_OWED = 1 << 20;
 
@@ -307,16 +303,42 @@ public final class Session implements Peer {
   private void keepSource(Outgoing send) {
     try {
       engine.handlers.detach(send);
-    } catch (FabricException noMemory) {
+    } catch (FabricException | IllegalStateException noMemory) {
       outbox.loseSource(send, noMemory);
     }
   }
 
-  void checkUsable() {
+  @Override
+  Session usable() {
     engine.checkOpen();
     if (closing) {
       throw new IllegalStateException("This side has closed " + this + ".");
     }
+    return this;
+  }
+
+  /** Whether a rail reaches the peer now. */
+  public boolean isConnected() {
+    return isOpen() && !isLost() && !routes.up.isEmpty();
+  }
+
+  /** Whether the peer has missed a heartbeat. */
+  public boolean isSilent() {
+    return routes.isSilent();
+  }
+
+  /** Whether an address is the peer's, or that of another thread of the same service. */
+  public boolean isOf(MessengerAddress address) {
+    return (address.id() ^ remoteAddress.id()) >>> Openers.SIBLING_BITS == 0;
+  }
+
+  /**
+   * Counts a kept message as unanswered, until what this returns has run.
+   *
+   * @param cancelled runs if the peer gives the request up or ends
+   */
+  public Runnable awaitAnswer(Message kept, Runnable cancelled) {
+    return inbox.unanswered.add(Handlers.requestOf(kept), kept.length(), cancelled);
   }
 
   /** Starts a graceful close. */
@@ -467,34 +489,6 @@ public final class Session implements Peer {
     return new CancelledException("This side has closed " + this + ".");
   }
 
-  private Outgoing outgoing(Kind kind, String name, int flags, long first, long second) {
-    checkUsable();
-    Outgoing send = new Outgoing(this, kind, name);
-    send.flags = flags;
-    send.first = first;
-    send.second = second;
-    return send;
-  }
-
-  private Outgoing message(String name, int flags, int type) {
-    Outgoing send = outgoing(Kind.MESSAGE, name, flags, 0, 0);
-    send.type = Handlers.checkType(type);
-    return send;
-  }
-
-  private Operation tagged(Slice message, long tag, int flags) {
-    Outgoing send = outgoing(Kind.TAGGED, "send", flags, tag, 0).from(Engine.readable(message));
-    send.tag = tag;
-    return submit(send);
-  }
-
-  private Operation atomic(int code, long key, long offset, long operand, long expected) {
-    Outgoing send = outgoing(Kind.ATOMIC, "atomic operation", Wire.WANTS_DONE, key, offset);
-    send.type = code;
-    ByteBuffer operands = ByteBuffer.allocate(AtomicCode.PAYLOAD).order(ByteOrder.LITTLE_ENDIAN);
-    return submit(send.from(operands.putLong(operand).putLong(expected).array()));
-  }
-
   @Override
   public byte[] address() {
     engine.checkThread();
@@ -522,18 +516,8 @@ public final class Session implements Peer {
   }
 
   @Override
-  public Operation sendMessage(int type, Slice message) {
-    return submit(message("send", 0, type).from(Engine.readable(message)));
-  }
-
-  @Override
-  public Operation sendMessage(int type, byte[] message) {
-    return submit(message("send", 0, type).from(message));
-  }
-
-  @Override
   public boolean trySendMessage(int type, Slice message, long offset, long length) {
-    checkUsable();
+    usable();
     Handlers.checkType(type);
     Objects.checkFromIndexSize(offset, length, Engine.onHost(message).length());
     if (length > outbox.eagerLimit()) {
@@ -548,51 +532,9 @@ public final class Session implements Peer {
   }
 
   @Override
-  public Operation send(Slice message, long tag) {
-    return tagged(message, tag, 0);
-  }
-
-  @Override
-  public Operation sendMatched(Slice message, long tag) {
-    return tagged(message, tag, Wire.WANTS_DONE);
-  }
-
-  @Override
   public Operation receive(Slice buffer, long tag, long mask) {
-    checkUsable();
+    usable();
     return engine.matcher.receive(this, buffer, tag, mask);
-  }
-
-  @Override
-  public Operation request(int type, Slice message, Slice reply, Duration deadline) {
-    Objects.requireNonNull(deadline, "deadline");
-    Outgoing send = message("request", Wire.WANTS_REPLY, type).from(Engine.readable(message));
-    send.target = Engine.writable(reply);
-    return submit(send).deadline(deadline);
-  }
-
-  @Override
-  public Operation put(Slice source, long windowKey, long offset) {
-    return submit(
-        outgoing(Kind.PUT, "put", Wire.WANTS_DONE, windowKey, offset)
-            .from(Engine.readable(source)));
-  }
-
-  @Override
-  public Operation get(Slice target, long windowKey, long offset) {
-    Outgoing send = outgoing(Kind.GET, "get", Wire.WANTS_REPLY, windowKey, offset);
-    send.target = Engine.writable(target);
-    return submit(send);
-  }
-
-  @Override
-  public Operation atomicLong(Atomic operation, long windowKey, long offset, long operand) {
-    return atomic(AtomicCode.of(operation), windowKey, offset, operand, 0);
-  }
-
-  @Override
-  public Operation compareAndSwapLong(long windowKey, long offset, long expected, long value) {
-    return atomic(AtomicCode.COMPARE_AND_SWAP, windowKey, offset, value, expected);
   }
 
   @Override
@@ -601,13 +543,8 @@ public final class Session implements Peer {
   }
 
   @Override
-  public Operation flush() {
-    return submit(outgoing(Kind.FLUSH, "flush", Wire.WANTS_DONE, 0, 0));
-  }
-
-  @Override
   public void restart() {
-    checkUsable();
+    usable();
     routes.restart(NetworkConnection::isUp, "the peer was restarted");
   }
 

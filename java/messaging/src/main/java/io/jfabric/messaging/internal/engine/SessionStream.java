@@ -26,7 +26,7 @@ final class SessionStream implements PeerStream {
 
   @Override
   public Operation send(Slice bytes) {
-    peer.checkUsable();
+    peer.usable();
     if (end != null) {
       throw new IllegalStateException("The stream to " + peer + " was ended.");
     }
@@ -40,13 +40,13 @@ final class SessionStream implements PeerStream {
 
   @Override
   public Operation receive(Slice buffer) {
-    peer.checkUsable();
+    peer.usable();
     return peer.inbox.stream.read(buffer, false);
   }
 
   @Override
   public Operation receiveAll(Slice buffer) {
-    peer.checkUsable();
+    peer.usable();
     return peer.inbox.stream.read(buffer, true);
   }
 
@@ -54,7 +54,7 @@ final class SessionStream implements PeerStream {
   public Operation end() {
     peer.engine.checkThread();
     if (end == null) {
-      peer.checkUsable();
+      peer.usable();
       end = peer.submit(new Outgoing(peer, Kind.END, "end of the stream"));
     }
     return end;
@@ -62,13 +62,13 @@ final class SessionStream implements PeerStream {
 
   @Override
   public InputStream asInputStream() {
-    peer.checkUsable();
+    peer.usable();
     return new Adapter(peer.engine.allocate(ADAPTER_BUFFER)).input();
   }
 
   @Override
   public OutputStream asOutputStream() {
-    peer.checkUsable();
+    peer.usable();
     return new Adapter(null).output();
   }
 
@@ -111,7 +111,7 @@ final class SessionStream implements PeerStream {
       }
       int written = 0;
       while (source.hasRemaining()) {
-        peer.checkUsable();
+        peer.usable();
         byte[] part = new byte[Math.min(source.remaining(), ADAPTER_BUFFER)];
         source.get(part);
         written += part.length;

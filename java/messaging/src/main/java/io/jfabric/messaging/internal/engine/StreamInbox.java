@@ -22,7 +22,7 @@ final class StreamInbox {
     Read(Slice buffer, boolean fills) {
       super(StreamInbox.this.peer.engine, StreamInbox.this.peer, "stream receive");
       this.fills = fills;
-      target = buffer;
+      target = Ranges.of(buffer);
     }
 
     @Override
@@ -91,7 +91,7 @@ final class StreamInbox {
       read.claimed += part.size;
       read.begun = true;
       peer.inbox.enqueue(part);
-      part.landIn(read.target(), offset);
+      part.landIn(read.target().part(offset, part.size));
     }
   }
 

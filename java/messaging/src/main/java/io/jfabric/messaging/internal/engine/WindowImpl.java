@@ -5,6 +5,7 @@ import io.jfabric.Slice;
 import io.jfabric.messaging.Operation;
 import io.jfabric.messaging.Window;
 import io.jfabric.messaging.internal.wire.Status;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** A window, with a count of the transfers that use it. */
@@ -23,11 +24,28 @@ final class WindowImpl implements Window {
     this.access = access;
   }
 
-  Status check(long offset, long length, Access needed) {
+  /** Checks a list's ranges, or else the one range of this length. */
+  Status check(Incoming arrival, long length, Access needed) {
     if (access != Access.READ_WRITE && access != needed) {
       return Status.FORBIDDEN;
     }
-    return offset < 0 || length > memory.length() - offset ? Status.OUT_OF_BOUNDS : Status.OK;
+    try {
+      Engine.readable(memory);
+    } catch (IllegalStateException closed) {
+      return Status.MEMORY_GONE;
+    }
+    long[] offsets = arrival.offsets;
+    long[] starts = arrival.starts;
+    boolean inside =
+        offsets == null || starts == null
+            ? holds(arrival.second, length)
+            : IntStream.range(0, offsets.length)
+                .allMatch(index -> holds(offsets[index], starts[index + 1] - starts[index]));
+    return inside ? Status.OK : Status.OUT_OF_BOUNDS;
+  }
+
+  private boolean holds(long offset, long length) {
+    return offset >= 0 && length <= memory.length() - offset;
   }
 
   WindowImpl use() {

@@ -25,7 +25,9 @@ public enum Kind {
   /** Says how a message completed. */
   DONE,
   /** The sender gives a message up. */
-  WITHDRAW;
+  WITHDRAW,
+  /** Describes the blocks of the next reply, or the ranges of the next put or get. */
+  RANGES;
 
   private static final Kind[] ALL = values();
 
@@ -53,7 +55,9 @@ public enum Kind {
 
   /** The size of the record's header. */
   public int header() {
-    return this == SHORT || this == FRAGMENT ? Wire.SHORT_HEADER : Wire.LONG_HEADER;
+    return this == SHORT || this == FRAGMENT || this == RANGES
+        ? Wire.SHORT_HEADER
+        : Wire.LONG_HEADER;
   }
 
   /**

@@ -14,7 +14,9 @@ public enum Status {
   HANDLER_FAILED("has a handler that threw; its log says what"),
   NO_MEMORY("has no room for the message. Raise its messenger.handler-limit, or use a tag"),
   MEMORY_GONE("cannot use the memory for it, which was closed or could not be registered"),
-  NO_ZERO_COPY("takes no zero-copy transfers yet. Call ZeroCopy.of on its messenger first");
+  NO_ZERO_COPY("takes no zero-copy transfers yet. Call ZeroCopy.of on its messenger first"),
+  TOO_MANY_RANGES("still serves too many ranges of lists. Let some complete first"),
+  FAILED("has answered with an error");
 
   private static final Status[] ALL = values();
 

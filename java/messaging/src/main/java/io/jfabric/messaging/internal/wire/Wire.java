@@ -8,7 +8,7 @@ import io.jfabric.Slice;
  */
 public final class Wire {
   /** The version of frames, records, greetings and addresses. */
-  public static final int VERSION = 1;
+  public static final int VERSION = 2;
 
   /** The tag of every frame. Each piece has another. */
   public static final long FRAME_TAG = 0;
@@ -37,6 +37,15 @@ public final class Wire {
 
   /** A record's flag: the sender waits for {@link Kind#REPLY}. */
   public static final int WANTS_REPLY = 4;
+
+  /** The type of a reply, put or get that follows its {@link Kind#RANGES}. */
+  public static final int LISTED = 1;
+
+  /** The type of a {@link Kind#RANGES} record that is not its message's first. */
+  public static final int CONTINUED = 1;
+
+  /** The most bytes in the text of an error. They fit the smallest frame. */
+  public static final int LONGEST_TEXT = 1024;
 
   private Wire() {}
 

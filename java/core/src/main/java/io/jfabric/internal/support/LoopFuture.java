@@ -1,4 +1,4 @@
-package io.jfabric.internal.worker;
+package io.jfabric.internal.support;
 
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
@@ -45,7 +45,7 @@ final class LoopFuture<T extends @Nullable Object> extends CompletableFuture<T> 
   private void refuseOnLoop() {
     if (!isDone() && Thread.currentThread().equals(loop)) {
       throw new IllegalStateException(
-          "Waiting for this future on the event loop's own thread would hang. Chain on it, with thenAccept or the like.");
+          "Waiting for this future on the thread that completes it would hang. Chain on it, with thenAccept or the like.");
     }
   }
 }

@@ -1,0 +1,81 @@
+package io.jfabric.messaging;
+
+import io.jfabric.Access;
+import io.jfabric.Fabric;
+import io.jfabric.Option;
+import io.jfabric.Region;
+import io.jfabric.UnavailableException;
+import io.jfabric.messaging.internal.service.ServiceImpl;
+import java.net.InetSocketAddress;
+import java.nio.ByteBuffer;
+import java.nio.file.Path;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A messenger that runs on daemon threads of its own, as a server, a client or both. Any thread may
+ * call it. It owns its threads and fabrics, and with those the memory that it gave out.
+ *
+ * <p>Each of its {@link MessengerOptions#THREADS} polls one {@link Messenger}, and each peer
+ * belongs to one of them. Handlers run and futures complete on those threads, so neither they nor
+ * what is chained on a future may block. Joining a future on its own thread throws.
+ */
+public interface Service extends AutoCloseable {
+  /**
+   * Starts a service on the rails that {@link Messenger#open()} would take.
+   *
+   * @throws UnavailableException if there is none
+   */
+  static Service start() {
+    return start(Fabric.builder());
+  }
+
+  /** Starts with a builder's options, as {@link Messenger#open(Fabric.Builder)} opens. */
+  static Service start(Fabric.Builder options) {
+    return ServiceImpl.start(options);
+  }
+
+  /** Listens as {@link Messenger#listen} does, and gives its clients to the threads in turn. */
+  InetSocketAddress listen(String address);
+
+  /**
+   * Sets the handler for calls, requests and messages of a type from 0 to {@link
+   * Messenger#MAX_TYPE}, or removes it. Set handlers before {@link #listen}.
+   */
+  void onCall(int type, ServiceCall.@Nullable Handler handler);
+
+  /**
+   * The service or messenger that listens at {@code host:port} or {@code [v6]:port}. It returns at
+   * once, and connects in the background.
+   *
+   * @throws IllegalArgumentException if the text is no such address
+   */
+  ServicePeer connect(String address);
+
+  /**
+   * Runs a task on each thread, as a callback of its messenger: to set plain handlers, post
+   * receives, expose windows or read {@link Messenger#describe}.
+   */
+  CompletableFuture<@Nullable Void> runOnEachThread(Consumer<? super Messenger> task);
+
+  /** See {@link Messenger#allocate}. */
+  Region allocate(long bytes);
+
+  /** See {@link Messenger#register}. */
+  Region register(ByteBuffer direct);
+
+  /** See {@link Messenger#map(Path, Access)}. */
+  Region map(Path file, Access access);
+
+  /** See {@link Messenger#map(Path, Access, long, long)}. */
+  Region map(Path file, Access access, long offset, long length);
+
+  /**
+   * Stops listening, and closes as {@link Messenger#close} does: what was submitted has {@link
+   * Option#CLOSE_TIMEOUT} to finish, and every future completes. It waits for that, except on one
+   * of its own threads. Idempotent.
+   */
+  @Override
+  void close();
+}

@@ -1,0 +1,187 @@
+package io.jfabric.messaging.internal.engine;
+
+import io.jfabric.CancelledException;
+import io.jfabric.FabricException;
+import io.jfabric.Region;
+import io.jfabric.Slice;
+import io.jfabric.TruncatedException;
+import io.jfabric.messaging.MessengerOptions;
+import io.jfabric.messaging.Reply;
+import io.jfabric.messaging.internal.wire.Kind;
+import io.jfabric.messaging.internal.wire.Wire;
+import java.util.AbstractList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Objects;
+import java.util.RandomAccess;
+import org.jspecify.annotations.Nullable;
+
+/** A request whose reply gets its memory when the lengths of its blocks are known. */
+final class Call extends Outgoing {
+  private final Reply.@Nullable Placer placer;
+  private @Nullable Blocks reply;
+
+  Call(Session to, int type, Reply.@Nullable Placer placer) {
+    super(to, Kind.MESSAGE, "call");
+    this.type = Handlers.checkType(type);
+    this.placer = placer;
+    flags = Wire.WANTS_REPLY;
+  }
+
+  @Override
+  void takeReply(Incoming answer) {
+    to.inbox.bind(answer, this);
+    if (placer != null) {
+      place(answer, placer);
+    } else if (answer.size > engine.limits.handlerLimit) {
+      giveUp(
+          new TruncatedException(
+              "The %s got a reply of %s bytes. Raise %s, or give the call a placer."
+                  .formatted(this, answer.size, MessengerOptions.HANDLER_LIMIT)));
+    } else if (answer.isAnnounced()) {
+      // Memory is taken only when its first piece is due.
+      to.inbox.rendezvous.add(answer);
+    } else {
+      allocate(answer);
+    }
+  }
+
+  void allocate(Incoming answer) {
+    try {
+      Region pooled = engine.allocate(answer.size);
+      landEndToEnd(answer, pooled, pooled);
+    } catch (FabricException full) {
+      giveUp(full);
+    }
+  }
+
+  @Override
+  public boolean cancel() {
+    engine.checkThread();
+    if (isCompleting()) {
+      return false;
+    }
+    giveUp(new CancelledException("The " + this + " was cancelled."));
+    return true;
+  }
+
+  @Override
+  public Reply reply() {
+    if (!isFinished()) {
+      throw new IllegalStateException("The " + this + " has no reply yet. Await it first.");
+    }
+    if (failure != null) {
+      throw failure;
+    }
+    return Objects.requireNonNull(reply);
+  }
+
+  @Override
+  void onFinished() {
+    if (failure != null && reply != null) {
+      reply.close();
+    }
+    super.onFinished();
+  }
+
+  private void place(Incoming answer, Reply.Placer chooser) {
+    long[] starts = startsOf(answer);
+    long[] lengths = new long[starts.length - 1];
+    Arrays.setAll(lengths, index -> starts[index + 1] - starts[index]);
+    List<Slice> parts;
+    try {
+      parts = List.copyOf(chooser.place(lengths));
+      checkPlaces(parts, starts);
+    } catch (RuntimeException | Error thrown) {
+      if (!isCompleting()) {
+        String why = "The " + this + " has no place for its reply: " + thrown.getMessage();
+        giveUp(
+            thrown instanceof FabricException own ? own : new FabricException(why, "", 0, thrown));
+      }
+      return;
+    }
+    if (isCompleting()) {
+      return; // The placer has cancelled it, or closed the peer.
+    }
+    if (parts.size() == 1) {
+      landEndToEnd(answer, parts.get(0), null);
+    } else {
+      Ranges blocks = Ranges.of(parts, starts);
+      reply = new Blocks(blocks, null);
+      answer.landIn(blocks);
+    }
+  }
+
+  private void checkPlaces(List<Slice> parts, long[] starts) {
+    int count = starts.length - 1;
+    if (parts.size() != 1 && parts.size() != count) {
+      throw new IllegalArgumentException(
+          "its placer gave %s slices for %s blocks. Give one for each, or one for all."
+              .formatted(parts.size(), count));
+    }
+    for (int index = 0; index < parts.size(); index++) {
+      long needed = parts.size() == 1 ? starts[count] : starts[index + 1] - starts[index];
+      long room = Engine.writable(parts.get(index)).length();
+      if (room < needed) {
+        throw new TruncatedException(
+            "The %s got %s bytes for slice %s of its placer, which has %s. Give a larger one."
+                .formatted(this, needed, index, room));
+      }
+    }
+  }
+
+  private void landEndToEnd(Incoming answer, Slice memory, @Nullable Region pooled) {
+    long[] starts = startsOf(answer);
+    reply = new Blocks(Ranges.of(memory, Arrays.copyOf(starts, starts.length - 1), starts), pooled);
+    answer.landIn(Ranges.of(memory, 0, answer.size));
+  }
+
+  private static long[] startsOf(Incoming answer) {
+    return answer.starts == null ? new long[] {0, answer.size} : answer.starts;
+  }
+
+  private static final class Blocks implements Reply {
+    private final Ranges ranges;
+    private final @Nullable Region pooled;
+
+    Blocks(Ranges ranges, @Nullable Region pooled) {
+      this.ranges = ranges;
+      this.pooled = pooled;
+    }
+
+    @Override
+    public List<Slice> blocks() {
+      return new Slices(ranges);
+    }
+
+    @Override
+    public long length() {
+      return ranges.length();
+    }
+
+    @Override
+    public void close() {
+      if (pooled != null) {
+        pooled.close();
+      }
+    }
+  }
+
+  private static final class Slices extends AbstractList<Slice> implements RandomAccess {
+    private final Ranges ranges;
+
+    Slices(Ranges ranges) {
+      this.ranges = ranges;
+    }
+
+    @Override
+    public Slice get(int index) {
+      return ranges.slice(Objects.checkIndex(index, size()));
+    }
+
+    @Override
+    public int size() {
+      return ranges.count();
+    }
+  }
+}

@@ -1,0 +1,166 @@
+package io.jfabric.messaging.internal.engine;
+
+import io.jfabric.Slice;
+import io.jfabric.TransferList;
+import io.jfabric.unsafe.RawMemory;
+import java.util.Arrays;
+import java.util.List;
+import java.util.function.Supplier;
+import java.util.function.UnaryOperator;
+import org.jspecify.annotations.Nullable;
+
+/** Ranges of memory, taken end to end: where a message's bytes come from, or where they land. */
+final class Ranges {
+  /** The most bytes of small ranges that are packed into one piece. */
+  static final long MOST_PACKED = 1 << 20;
+
+  /** Where each range starts in the message, and where the last ends. */
+  final long[] starts;
+
+  private final Slice[] memory;
+  private final long[] offsets;
+
+  private Ranges(Slice[] memory, long[] offsets, long[] starts) {
+    this.memory = memory;
+    this.offsets = offsets;
+    this.starts = starts;
+  }
+
+  static Ranges of(Slice memory) {
+    return of(memory, 0, memory.length());
+  }
+
+  static Ranges of(Slice memory, long offset, long length) {
+    return new Ranges(new Slice[] {memory}, new long[] {offset}, new long[] {0, length});
+  }
+
+  /** Ranges of one slice. */
+  static Ranges of(Slice memory, long[] offsets, long[] starts) {
+    Slice[] all = new Slice[offsets.length];
+    Arrays.fill(all, memory);
+    return new Ranges(all, offsets, starts);
+  }
+
+  /** The first bytes of each slice. */
+  static Ranges of(List<? extends Slice> parts, long[] starts) {
+    return new Ranges(parts.toArray(new Slice[0]), new long[parts.size()], starts);
+  }
+
+  /** Whole slices, each of which passes a check. */
+  static Ranges of(List<? extends Slice> parts, UnaryOperator<Slice> check) {
+    return whole(parts.toArray(new Slice[0]), check);
+  }
+
+  static Ranges of(TransferList list, UnaryOperator<Slice> check) {
+    Slice[] parts = new Slice[list.size()];
+    Arrays.setAll(parts, list::local);
+    return whole(parts, check);
+  }
+
+  /**
+   * The length of the piece at an offset: part of one large range, which moves without a copy, or a
+   * run of small ones, which are packed.
+   */
+  static long cut(long[] starts, long offset, long most, long large) {
+    int next = indexAt(starts, offset) + 1;
+    if (starts[next] - starts[next - 1] >= large) {
+      return Math.min(most, starts[next] - offset);
+    }
+    long limit = offset + Math.min(most, MOST_PACKED);
+    while (next + 1 < starts.length
+        && starts[next] < limit
+        && starts[next + 1] - starts[next] < large) {
+      next++;
+    }
+    return Math.min(limit, starts[next]) - offset;
+  }
+
+  /** Some bytes of a single range. */
+  Ranges part(long offset, long length) {
+    return of(memory[0], offsets[0] + offset, length);
+  }
+
+  int count() {
+    return memory.length;
+  }
+
+  long length() {
+    return starts[memory.length];
+  }
+
+  Slice slice(int index) {
+    return memory[index].slice(offsets[index], starts[index + 1] - starts[index]);
+  }
+
+  /** These bytes as one slice; null if they lie in several ranges. */
+  @Nullable Slice contiguous(long offset, long length) {
+    int index = indexAt(starts, offset);
+    return offset + length > starts[index + 1]
+        ? null
+        : memory[index].slice(offsets[index] + offset - starts[index], length);
+  }
+
+  void gather(long offset, Slice to, long at, long length) {
+    forEach(offset, length, (part, from, done, bytes) -> to.putBytes(at + done, part, from, bytes));
+  }
+
+  void scatter(long offset, Slice from, long at, long length) {
+    forEach(offset, length, (part, to, done, bytes) -> part.putBytes(to, from, at + done, bytes));
+  }
+
+  void scatter(long offset, Ranges from, long at, long length) {
+    forEach(offset, length, (part, to, done, bytes) -> from.gather(at + done, part, to, bytes));
+  }
+
+  /** Points the ranges that lie in some memory at its replacement, which is asked for once. */
+  void move(long address, long length, Supplier<Slice> replacement) {
+    Slice moved = null;
+    for (int index = 0; index < memory.length; index++) {
+      long bytes = starts[index + 1] - starts[index];
+      long offset = bytes == 0 ? -1 : RawMemory.addressOf(memory[index]) + offsets[index] - address;
+      if (offset >= 0 && offset + bytes <= length) {
+        moved = moved == null ? replacement.get() : moved;
+        memory[index] = moved;
+        offsets[index] = offset;
+      }
+    }
+  }
+
+  private static Ranges whole(Slice[] parts, UnaryOperator<Slice> check) {
+    long[] starts = new long[parts.length + 1];
+    for (int index = 0; index < parts.length; index++) {
+      starts[index + 1] = starts[index] + check.apply(parts[index]).length();
+    }
+    return new Ranges(parts, new long[parts.length], starts);
+  }
+
+  /** The last range that starts at or before an offset, so never an empty one before the end. */
+  private static int indexAt(long[] starts, long offset) {
+    int low = 0;
+    int high = starts.length - 1;
+    while (high - low > 1) {
+      int middle = (low + high) >>> 1;
+      if (starts[middle] <= offset) {
+        low = middle;
+      } else {
+        high = middle;
+      }
+    }
+    return low;
+  }
+
+  private interface Step {
+    void take(Slice part, long offsetInPart, long done, long bytes);
+  }
+
+  private void forEach(long offset, long length, Step step) {
+    long done = 0;
+    for (int index = indexAt(starts, offset); done < length; index++) {
+      long bytes = Math.min(length - done, starts[index + 1] - offset - done);
+      if (bytes > 0) {
+        step.take(memory[index], offsets[index] + offset + done - starts[index], done, bytes);
+      }
+      done += bytes;
+    }
+  }
+}
