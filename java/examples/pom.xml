@@ -24,5 +24,9 @@
       <groupId>io.jfabric</groupId>
       <artifactId>jfabric</artifactId>
     </dependency>
+    <dependency>
+      <groupId>io.jfabric</groupId>
+      <artifactId>jfabric-messaging</artifactId>
+    </dependency>
   </dependencies>
 </project>

@@ -109,6 +109,7 @@ int Endpoint::enable() {
     result = check("fi_ep_bind", fi_ep_bind(ep, &events->fid, 0));
   if (result == 0) result = check("listen", listen_early(*info));
   if (result == 0) result = check("fi_enable", fi_enable(ep));
+  if (result < 0 && rxm != nullptr) rxm->forget_freed_context(ep);
   if (result < 0) return result;
   enabled_ = true;
   if ((rxm != nullptr && !rxm->start(ep)) || (sockets != nullptr && !sockets->find_receives())) {

@@ -65,6 +65,8 @@ class Rxm final : public Connections {
 
   // Comes once rxm's endpoint is enabled. Tells whether that is built as the hooks expect.
   bool start(fid_ep* endpoint);
+  // Comes instead if enabling it has failed.
+  void forget_freed_context(fid_ep* endpoint) const;
   // Comes before it closes: rxm would leak the payloads of long messages that nobody received.
   void free_payloads();
 

@@ -76,6 +76,18 @@ bool Rxm::start(fid_ep* endpoint) {
   return true;
 }
 
+// rxm in 2.6 frees its own receive context when it cannot be enabled, as under a locked-memory
+// limit, and again when it closes. That field stands between two that are known.
+void Rxm::forget_freed_context(fid_ep* endpoint) const {
+  constexpr ptrdiff_t kFromReceivesToQueue = 7;
+  auto** receives =
+      find_field<fid_ep>(endpoint, [&](fid_ep& it) { return &it == shared_receives_; });
+  auto** queue = find_field<fid_cq>(endpoint, [&](fid_cq& it) { return &it == queue_; });
+  if (receives != nullptr && queue == reinterpret_cast<fid_cq**>(receives) + kFromReceivesToQueue) {
+    queue[-1] = nullptr;
+  }
+}
+
 // Gives the pages of all buffers that are not posted back to the kernel. They are the end of the
 // pool's first region. Tells whether the pool is built as expected.
 bool Rxm::release_withheld(fid_ep* endpoint) {

@@ -47,6 +47,7 @@ final class Rows {
   static List<Row> all() {
     List<Row> rows = core();
     messenger(rows);
+    rows.addAll(BlockRows.all());
     netty(rows);
     rows.addAll(ObservabilityRows.all());
     idleEndpoints(rows);

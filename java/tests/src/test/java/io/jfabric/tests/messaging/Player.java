@@ -75,7 +75,8 @@ public final class Player {
   }
 
   void send(int sequence, String records) {
-    Fields header = new Fields().number(1, 4).number(lane(), 4).number(sequence, 8).number(0, 8);
+    Fields header =
+        new Fields().number(Wire.VERSION, 4).number(lane(), 4).number(sequence, 8).number(0, 8);
     Rail rail = messenger.rails().get(0);
     long frames = rail.stats().messagesReceived();
     Endpoint to = Objects.requireNonNull(endpoint);

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.jfabric.Access;
 import io.jfabric.PeerLostException;
 import io.jfabric.Region;
+import io.jfabric.TransferList;
 import io.jfabric.messaging.Messenger;
 import io.jfabric.messaging.MessengerOptions;
 import io.jfabric.messaging.Peer;
@@ -38,7 +39,12 @@ class WireTest {
           "0702000003000000" + fields(7, 3, 5, 6) + "0102030000000000",
           "0804000000000000" + fields(8, 3, 5, 6),
           "0902050010000000" + fields(9, 16, 5, 6) + "0200000000000000" + "0100000000000000",
-          "0a02000000000000" + fields(10, 0, 0, 0));
+          "0a02000000000000" + fields(10, 0, 0, 0),
+          "1000000020000000"
+              + fields(6, 1, 9, 2)
+              + "0702010003000000"
+              + fields(11, 3, 5, 0)
+              + "0102030000000000");
 
   @OnTransports(once = true)
   void whatIsSentHasItsGoldenBytes(Rig rig) {
@@ -58,9 +64,10 @@ class WireTest {
     peer.get(bytes, 5, 6);
     peer.compareAndSwapLong(5, 6, 1, 2);
     peer.flush();
+    peer.put(TransferList.builder().add(bytes.slice(0, 1), 6).add(bytes.slice(1, 2), 9).build(), 5);
 
     for (int sequence = 0; sequence < RECORDS.size(); sequence++) {
-      String header = "010000002a000000" + word(sequence) + ZERO;
+      String header = "020000002a000000" + word(sequence) + ZERO;
       assertThat(player.nextFrame()).isEqualTo(header + RECORDS.get(sequence));
     }
     peer.abort();
@@ -103,13 +110,20 @@ class WireTest {
     for (String kind : List.of("04", "0d", "0e", "0f")) {
       records.add(kind + "00000008000000" + fields(1, 8, 1, 1L << 32) + ZERO);
     }
+    records.replaceAll(record -> record.replace(word(5) + ZERO, word(window.key()) + ZERO));
+    records.add("1000000010000000" + fields(3, 5) + "0400010008000000" + fields(1, 8, 1, 0) + ZERO);
     int dropped = 0;
 
     for (int round = 0; round < rig.count(40, 2000); round++) {
       Peer peer = player.connect();
       peer.receive(guarded.slice(64, 64), 0, 0);
       peer.stream().receive(guarded.slice(64, 64));
-      peer.request(7, guarded.slice(64, 8), guarded.slice(64, 64), Suite.patience());
+      if (round % 2 == 0) {
+        peer.request(7, guarded.slice(64, 8), guarded.slice(64, 64), Suite.patience());
+      } else {
+        peer.call(
+            7, guarded.slice(64, 8), lengths -> List.of(guarded.slice(64, 64)), Suite.patience());
+      }
       for (int sequence = 0; sequence < 30 && peer.isOpen(); sequence++) {
         byte[] record = HEX.parseHex(records.get(random.nextInt(records.size())));
         record[random.nextInt(record.length)] ^= (byte) (1 << random.nextInt(8));

@@ -14,11 +14,11 @@ import org.junit.jupiter.api.Test;
 class MessengerAddressTest {
   private static final HexFormat HEX = HexFormat.of();
   private static final String CARD =
-      "4a464d410101080706050403020109000000000000004080000000004000d0070000"
+      "4a464d410201080706050403020109000000000000004080000000004000d0070000"
           + "076f66693a74637004657468300b31302e312e302e302f3234a86100002f1d01040a010002"
-          + "11fee051";
+          + "f5b6b3d0";
   private static final String GREETING =
-      "01010000" + "0a000000" + "0300000000000000" + "0400000000000000" + "0500000000000000" + CARD;
+      "02010000" + "0a000000" + "0300000000000000" + "0400000000000000" + "0500000000000000" + CARD;
 
   @Test
   void cardHasItsGoldenBytes() throws UnknownHostException {
@@ -51,10 +51,10 @@ class MessengerAddressTest {
 
   @Test
   void otherVersionIsNamed() {
-    byte[] newer = HEX.parseHex(CARD);
-    newer[4] = 2;
+    byte[] older = HEX.parseHex(CARD);
+    older[4] = 1;
 
-    assertThatThrownBy(() -> MessengerAddress.parse(newer)).hasMessageContaining("version 2");
+    assertThatThrownBy(() -> MessengerAddress.parse(older)).hasMessageContaining("version 1");
   }
 
   @Test
