@@ -2,6 +2,7 @@ package io.jfabric.tests.docs;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.jfabric.examples.Blocks;
 import io.jfabric.examples.Echo;
 import io.jfabric.examples.Hello;
 import io.jfabric.examples.KeyValueStore;
@@ -59,10 +60,20 @@ class ExamplesTest {
   @ParameterizedTest
   @ValueSource(classes = {Hello.class, Echo.class, Rpc.class})
   void theFirstExamplesFitOnAPage(Class<?> example) throws IOException {
+    assertThat(linesOf(example)).hasSizeLessThan(60);
+  }
+
+  /** {@code BlockServerTest} runs it. */
+  @Test
+  void theBlockServerFitsOnTwo() throws IOException {
+    assertThat(linesOf(Blocks.class)).hasSizeLessThan(100);
+  }
+
+  private static List<String> linesOf(Class<?> example) throws IOException {
     Path source =
         Path.of(System.getProperty("project.root"), "java/examples/src/main/java")
             .resolve(example.getName().replace('.', '/') + ".java");
-    assertThat(Files.readAllLines(source)).hasSizeLessThan(60);
+    return Files.readAllLines(source);
   }
 
   /** The lines that the connecting side printed, then those of the listening side. */
