@@ -17,6 +17,7 @@ import io.jfabric.tests.harness.OnTransports;
 import io.jfabric.tests.harness.Pattern;
 import io.jfabric.tests.harness.Rig;
 import io.jfabric.tests.harness.Suite;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
@@ -181,6 +182,28 @@ class CallTest {
     for (var side : List.of(shop.duo.a(), shop.duo.b())) {
       assertThat(side.rails().get(0).fabric().memoryStats().openRegions()).isLessThan(5);
     }
+  }
+
+  @OnTransports(only = "shm")
+  void replyOnOneHostIsReadInPlaceButNeverOnceItsSenderHasGivenItUp(Rig rig) {
+    Shop shop = Shop.open(rig, 1);
+    shop.stock(new Random(6), IntStream.of(900_000));
+    shop.verify(shop.call(null));
+    assertThat(shop.duo.toB().rails().get(0).stats().bytesReceived()).isLessThan(10_000);
+
+    Operation call = shop.call(null);
+    Duo.pollUntil(() -> shop.replies.size() == 2, shop.duo.b());
+    long lent = shop.duo.toA().stats().pieces();
+    // The caller's last poll asks for the piece, and its next would read it.
+    while (shop.duo.toA().stats().pieces() == lent) {
+      shop.duo.a().poll();
+      shop.duo.b().poll();
+    }
+    Operation reply = shop.replies.get(1).deadline(Duration.ZERO);
+    Duo.pollUntil(reply::isFinished, shop.duo.b());
+    shop.store.fill((byte) 0);
+
+    assertThat(shop.duo.finish(call).failure()).hasMessageContaining("given up by its sender");
   }
 
   @OnTransports(once = true)

@@ -107,7 +107,7 @@ class WireTest {
     Random random = new Random(Long.getLong("jfabric.test.seed", 1));
     List<String> records = new ArrayList<>(RECORDS);
     records.replaceAll(record -> record.replace(word(5) + word(6), word(window.key()) + word(6)));
-    for (String kind : List.of("04", "0d", "0e", "0f")) {
+    for (String kind : List.of("04", "0d", "0e", "0f", "11", "12", "13")) {
       records.add(kind + "00000008000000" + fields(1, 8, 1, 1L << 32) + ZERO);
     }
     records.replaceAll(record -> record.replace(word(5) + ZERO, word(window.key()) + ZERO));

@@ -10,14 +10,18 @@ import io.jfabric.messaging.Reply;
 import io.jfabric.messaging.internal.wire.Kind;
 import io.jfabric.messaging.internal.wire.Wire;
 import java.util.AbstractList;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
 import java.util.RandomAccess;
+import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /** A request whose reply gets its memory when the lengths of its blocks are known. */
 final class Call extends Outgoing {
+  private static final long LEAST_OWN_REGION = 256 << 10;
+
   private final Reply.@Nullable Placer placer;
   private @Nullable Blocks reply;
 
@@ -46,10 +50,28 @@ final class Call extends Outgoing {
     }
   }
 
+  /**
+   * Takes a region for each large block and for each run of small ones. The pool has those at hand
+   * far more often than one of the whole reply's size, and no piece spans two.
+   */
   void allocate(Incoming answer) {
+    long[] starts = startsOf(answer);
+    long large = Math.max(engine.limits.rendezvous, LEAST_OWN_REGION);
+    Slice[] memory = new Slice[starts.length - 1];
+    long[] offsets = new long[memory.length];
+    List<Region> regions = new ArrayList<>();
+    reply = new Blocks(new Ranges(memory, offsets, starts), regions);
     try {
-      Region pooled = engine.allocate(answer.size);
-      landEndToEnd(answer, pooled, pooled);
+      for (int first = 0, end; first < memory.length; first = end) {
+        end = Ranges.endOfRun(starts, first, Long.MAX_VALUE, large);
+        Region region = engine.allocate(starts[end] - starts[first]);
+        regions.add(region);
+        for (int index = first; index < end; index++) {
+          memory[index] = region;
+          offsets[index] = starts[index] - starts[first];
+        }
+      }
+      answer.landIn(Ranges.of(regions, UnaryOperator.identity()));
     } catch (FabricException full) {
       giveUp(full);
     }
@@ -103,13 +125,13 @@ final class Call extends Outgoing {
     if (isCompleting()) {
       return; // The placer has cancelled it, or closed the peer.
     }
-    if (parts.size() == 1) {
-      landEndToEnd(answer, parts.get(0), null);
-    } else {
-      Ranges blocks = Ranges.of(parts, starts);
-      reply = new Blocks(blocks, null);
-      answer.landIn(blocks);
-    }
+    boolean endToEnd = parts.size() == 1;
+    Ranges blocks =
+        endToEnd
+            ? Ranges.of(parts.get(0), Arrays.copyOf(starts, lengths.length), starts)
+            : Ranges.of(parts, starts);
+    reply = new Blocks(blocks, List.of());
+    answer.landIn(endToEnd ? Ranges.of(parts.get(0), 0, answer.size) : blocks);
   }
 
   private void checkPlaces(List<Slice> parts, long[] starts) {
@@ -130,21 +152,15 @@ final class Call extends Outgoing {
     }
   }
 
-  private void landEndToEnd(Incoming answer, Slice memory, @Nullable Region pooled) {
-    long[] starts = startsOf(answer);
-    reply = new Blocks(Ranges.of(memory, Arrays.copyOf(starts, starts.length - 1), starts), pooled);
-    answer.landIn(Ranges.of(memory, 0, answer.size));
-  }
-
   private static long[] startsOf(Incoming answer) {
     return answer.starts == null ? new long[] {0, answer.size} : answer.starts;
   }
 
   private static final class Blocks implements Reply {
     private final Ranges ranges;
-    private final @Nullable Region pooled;
+    private final List<Region> pooled;
 
-    Blocks(Ranges ranges, @Nullable Region pooled) {
+    Blocks(Ranges ranges, List<Region> pooled) {
       this.ranges = ranges;
       this.pooled = pooled;
     }
@@ -161,9 +177,7 @@ final class Call extends Outgoing {
 
     @Override
     public void close() {
-      if (pooled != null) {
-        pooled.close();
-      }
+      pooled.forEach(Region::close);
     }
   }
 

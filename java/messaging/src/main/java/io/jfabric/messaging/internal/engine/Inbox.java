@@ -26,6 +26,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class Inbox {
   final RendezvousScheduler rendezvous;
+  final Borrower borrower;
   final StreamInbox stream;
   final Unanswered unanswered;
   private final Session peer;
@@ -56,6 +57,7 @@ final class Inbox {
     this.peer = peer;
     engine = peer.engine;
     rendezvous = new RendezvousScheduler(peer);
+    borrower = new Borrower(peer);
     stream = new StreamInbox(peer);
     unanswered = new Unanswered(peer);
   }
@@ -79,6 +81,16 @@ final class Inbox {
         case PULL -> peer.outbox.onPull(frame, at, inline);
         case DONE -> peer.outbox.onDone(frame, at, Status.of(Wire.type(head)), inline);
         case RANGES -> table.read(frame, data, inline, Wire.type(head) == Wire.CONTINUED);
+        case BORROW ->
+            peer.outbox.lender.lend(
+                Wire.id(frame, at), Wire.first(frame, at), Wire.length(frame, at));
+        case LEND ->
+            borrower.onLend(
+                Wire.id(frame, at),
+                Wire.length(frame, at),
+                Wire.first(frame, at),
+                Wire.second(frame, at));
+        case RETURN -> peer.outbox.lender.onReturn();
         case WITHDRAW -> onWithdraw(Wire.id(frame, at));
         default -> onMessage(frame, at, head, inline);
       }
@@ -211,6 +223,7 @@ final class Inbox {
     revocable.clear();
     partial = null;
     rendezvous.clear();
+    borrower.clear();
     unanswered.peerEnded();
     engine.matcher.peerEnded(peer, why, keep ? gap : 0);
     stream.peerEnded(keep && !streamGap ? gap : 0);

@@ -44,8 +44,8 @@ final class NetworkConnection extends RailConnection {
     this.route = route;
     this.dialled = dialled;
     reached = !dialled;
-    packing = new Packing(peer.engine, railWorker.rail);
-    unpacking = new Packing(peer.engine, railWorker.rail);
+    packing = new Packing(peer.engine, railWorker.rail.fabric());
+    unpacking = new Packing(peer.engine, railWorker.rail.fabric());
   }
 
   /** Enters the connection wherever events look for it. */

@@ -33,6 +33,8 @@ final class Outbox {
   /** The most ranges of lists that may be pending. The peer keeps each until it has served it. */
   static final int MOST_RANGES = 1 << 18;
 
+  final Lender lender;
+
   private final Session peer;
   private final Limits limits;
   private final ReliableChannel channel;
@@ -64,6 +66,7 @@ final class Outbox {
     this.peer = peer;
     this.channel = channel;
     limits = peer.engine.limits;
+    lender = new Lender(peer);
     eager = Math.min(limits.eager, channel.recordLimit());
   }
 
@@ -203,14 +206,19 @@ final class Outbox {
       queue.remove();
     }
     pending.remove(send.id);
-    control(Kind.WITHDRAW, 0, send.id, 0, NO_TEXT, false);
+    tell(Kind.WITHDRAW, send.id, 0, 0, 0);
     if (send.arrival == null) { // Else the pieces are its reply's, which has seen to them.
       peer.routes.restart(send::hasPieceOn, "an operation was given up");
     }
   }
 
   void answer(long id, Status status, long value) {
-    control(Kind.DONE, status.code(), id, value, NO_TEXT, false);
+    control(Kind.DONE, status.code(), id, 0, value, 0, NO_TEXT, false);
+  }
+
+  /** Writes a record that waits for nothing. */
+  void tell(Kind kind, long id, long length, long first, long second) {
+    control(kind, 0, id, length, first, second, NO_TEXT, false);
   }
 
   void answerWithError(long id, String text) {
@@ -224,13 +232,15 @@ final class Outbox {
         Status.FAILED.code(),
         id,
         0,
+        0,
+        0,
         Arrays.copyOf(bytes.array(), bytes.position()),
         false);
   }
 
   /** Says how a rendezvous completed. */
   void answerAnnounced(long id, Status status) {
-    control(Kind.DONE, status.code(), id, 0, NO_TEXT, true);
+    control(Kind.DONE, status.code(), id, 0, 0, 0, NO_TEXT, true);
   }
 
   void pull(long id, long offset, long length, RailConnection connection, int tag, byte[] grant) {
@@ -443,7 +453,15 @@ final class Outbox {
     }
   }
 
-  private void control(Kind kind, int type, long id, long first, byte[] text, boolean steering) {
+  private void control(
+      Kind kind,
+      int type,
+      long id,
+      long length,
+      long first,
+      long second,
+      byte[] text,
+      boolean steering) {
     if (peer.hasEnded()) {
       return;
     }
@@ -452,7 +470,7 @@ final class Outbox {
       long at = channel.reserve(bytes, true);
       Slice frame = channel.memory();
       Wire.putHead(frame, at, kind, 0, type, text.length);
-      Wire.putFields(frame, at, id, 0, first, 0);
+      Wire.putFields(frame, at, id, length, first, second);
       clearPadding(frame, at + Wire.LONG_HEADER, text.length);
       frame.putBytes(at + Wire.LONG_HEADER, text);
       if (steering) {

@@ -140,6 +140,7 @@ class Outgoing extends Op {
 
   @Override
   void onFinished() {
+    to.outbox.lender.recall(this);
     Runnable steps = afterwards;
     afterwards = null;
     table = null;

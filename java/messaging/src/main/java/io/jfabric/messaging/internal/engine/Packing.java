@@ -1,6 +1,7 @@
 package io.jfabric.messaging.internal.engine;
 
 import io.jfabric.BackPressureException;
+import io.jfabric.Fabric;
 import io.jfabric.Region;
 import org.jspecify.annotations.Nullable;
 
@@ -10,15 +11,15 @@ import org.jspecify.annotations.Nullable;
  */
 final class Packing {
   /** Enough to keep a link busy, and few enough to stay in the processor's cache. */
-  private static final long MOST_BYTES = 4 * Ranges.MOST_PACKED;
+  static final long MOST_BYTES = 4 * Ranges.MOST_PACKED;
 
-  private final RailImpl rail;
+  private final Fabric fabric;
   private final Engine engine;
   private long bytes;
 
-  Packing(Engine engine, RailImpl rail) {
+  Packing(Engine engine, Fabric fabric) {
     this.engine = engine;
-    this.rail = rail;
+    this.fabric = fabric;
   }
 
   /** Null if it has to wait for one to come back. */
@@ -28,7 +29,7 @@ final class Packing {
       return null;
     }
     try {
-      Region buffer = rail.fabric().allocate(length);
+      Region buffer = fabric.allocate(length);
       bytes += length;
       engine.packedBytes += length;
       return buffer;

@@ -20,7 +20,7 @@ final class Ranges {
   private final Slice[] memory;
   private final long[] offsets;
 
-  private Ranges(Slice[] memory, long[] offsets, long[] starts) {
+  Ranges(Slice[] memory, long[] offsets, long[] starts) {
     this.memory = memory;
     this.offsets = offsets;
     this.starts = starts;
@@ -62,17 +62,21 @@ final class Ranges {
    * run of small ones, which are packed.
    */
   static long cut(long[] starts, long offset, long most, long large) {
-    int next = indexAt(starts, offset) + 1;
-    if (starts[next] - starts[next - 1] >= large) {
-      return Math.min(most, starts[next] - offset);
+    int index = indexAt(starts, offset);
+    long bytes = starts[index + 1] - starts[index] >= large ? most : Math.min(most, MOST_PACKED);
+    return Math.min(bytes, starts[endOfRun(starts, index, offset + bytes, large)] - offset);
+  }
+
+  /** The index after a large range, or after the small ones from here that start before a limit. */
+  static int endOfRun(long[] starts, int first, long limit, long large) {
+    int end = first + 1;
+    while (starts[first + 1] - starts[first] < large
+        && end + 1 < starts.length
+        && starts[end] < limit
+        && starts[end + 1] - starts[end] < large) {
+      end++;
     }
-    long limit = offset + Math.min(most, MOST_PACKED);
-    while (next + 1 < starts.length
-        && starts[next] < limit
-        && starts[next + 1] - starts[next] < large) {
-      next++;
-    }
-    return Math.min(limit, starts[next]) - offset;
+    return end;
   }
 
   /** Some bytes of a single range. */

@@ -58,20 +58,27 @@ final class RendezvousScheduler {
         active.remove();
         continue;
       }
-      RailConnection connection = leastLoaded();
-      if (connection == null) {
+      Borrower borrower = peer.inbox.borrower;
+      boolean borrows = lost == null && borrower.serves(arrival);
+      RailConnection connection = borrows ? null : leastLoaded();
+      if (borrows ? !borrower.hasRoom() : connection == null) {
         return;
       }
       if (!arrival.hasPlace()) {
         ((Call) Objects.requireNonNull(arrival.receiver)).allocate(arrival);
         continue;
       }
-      long length = lengthFor(connection, arrival.size, left);
+      long length =
+          connection == null
+              ? Math.min(left, limits.piece)
+              : lengthFor(connection, arrival.size, left);
       if (arrival.starts != null) {
         length = Ranges.cut(arrival.starts, offset, length, limits.rendezvous);
       }
       try {
-        if (!connection.pull(arrival, offset, length)) {
+        if (connection == null) {
+          borrower.ask(arrival, offset, length);
+        } else if (!connection.pull(arrival, offset, length)) {
           peer.needsRoom();
           return;
         }

@@ -140,6 +140,11 @@ final class Routes {
     return true;
   }
 
+  boolean sharesMemory() {
+    RailImpl quickest = up.isEmpty() ? null : up.get(0).rail();
+    return quickest != null && quickest.device.transport().isSharedMemory();
+  }
+
   /** Whether the peer has missed a heartbeat. */
   boolean isSilent() {
     return unheard > peer.channel.heartbeat + 3 * engine.tickInterval && !peer.isSelf();

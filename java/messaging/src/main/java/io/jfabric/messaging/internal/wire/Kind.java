@@ -27,7 +27,13 @@ public enum Kind {
   /** The sender gives a message up. */
   WITHDRAW,
   /** Describes the blocks of the next reply, or the ranges of the next put or get. */
-  RANGES;
+  RANGES,
+  /** Asks where a piece of an announced message lies in its sender's process. */
+  BORROW,
+  /** Answers the oldest such question. */
+  LEND,
+  /** Ends the oldest loan. */
+  RETURN;
 
   private static final Kind[] ALL = values();
 
