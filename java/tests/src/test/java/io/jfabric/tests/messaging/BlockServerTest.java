@@ -29,6 +29,7 @@ import java.util.List;
 import java.util.Random;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.Stream;
 
 /** The example's block server, in a process of its own. */
@@ -108,6 +109,30 @@ class BlockServerTest {
       }
       fetchAndVerify(peer, ranges(random));
     }
+  }
+
+  @OnTransports(only = "ucx:shm")
+  void clientThatMayNotReadTheServersMemoryTakesTheRail(Rig rig) throws IOException {
+    String address = Server.start(rig, newFile(rig), Rig.ANY_PORT).address;
+    Setup setup = setup(rig);
+
+    long overTheRail =
+        rig.newJvm(Launch.java().under("setpriv", "--bounding-set=-sys_ptrace"))
+            .call(
+                () -> {
+                  try (Service client = Service.start(setup.builder())) {
+                    fetchAndVerify(
+                        client.connect(address), new long[] {1, 500_000, 9, 7, 2, 300_000});
+                    AtomicLong bytes = new AtomicLong();
+                    client
+                        .runOnEachThread(
+                            own -> bytes.set(own.rails().get(0).stats().bytesReceived()))
+                        .join();
+                    return bytes.get();
+                  }
+                });
+
+    assertThat(overTheRail).isGreaterThan(800_000);
   }
 
   /**
