@@ -55,6 +55,7 @@
 
     <!-- Extra options for the test JVMs, the deadline of one test, and of one module's tests. -->
     <test.jvmArgs></test.jvmArgs>
+    <test.opens></test.opens>
     <test.timeout>120s</test.timeout>
     <test.forkTimeoutSeconds>1500</test.forkTimeoutSeconds>
     <!-- True runs only the modules that set skipTests themselves: those that use the libraries. -->
@@ -69,6 +70,7 @@
 
     <lint.javac>-Xlint:all,-processing,-try,-exports,-module</lint.javac>
     <lint.javadoc>all,-missing</lint.javadoc>
+    <arrow.version>19.0.0</arrow.version>
     <google-java-format.version>1.28.0</google-java-format.version>
     <grpc.version>1.85.1</grpc.version>
     <javacpp.version>1.5.14</javacpp.version>
@@ -194,13 +196,46 @@
       </dependency>
       <dependency>
         <groupId>io.grpc</groupId>
-        <artifactId>grpc-netty</artifactId>
+        <artifactId>grpc-bom</artifactId>
         <version>${grpc.version}</version>
+        <type>pom</type>
+        <scope>import</scope>
       </dependency>
       <dependency>
-        <groupId>io.grpc</groupId>
-        <artifactId>grpc-stub</artifactId>
-        <version>${grpc.version}</version>
+        <groupId>org.apache.arrow</groupId>
+        <artifactId>flight-core</artifactId>
+        <version>${arrow.version}</version>
+        <exclusions>
+          <exclusion>
+            <groupId>io.netty</groupId>
+            <artifactId>netty-tcnative-boringssl-static</artifactId>
+          </exclusion>
+        </exclusions>
+      </dependency>
+      <dependency>
+        <groupId>org.apache.arrow</groupId>
+        <artifactId>arrow-memory-netty</artifactId>
+        <version>${arrow.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>io.vertx</groupId>
+        <artifactId>vertx-core</artifactId>
+        <version>5.2.3</version>
+      </dependency>
+      <dependency>
+        <groupId>io.projectreactor.netty</groupId>
+        <artifactId>reactor-netty-http</artifactId>
+        <version>1.4.0</version>
+        <exclusions>
+          <exclusion>
+            <groupId>io.netty</groupId>
+            <artifactId>netty-resolver-dns-native-macos</artifactId>
+          </exclusion>
+          <exclusion>
+            <groupId>io.netty</groupId>
+            <artifactId>netty-transport-native-epoll</artifactId>
+          </exclusion>
+        </exclusions>
       </dependency>
       <dependency>
         <groupId>io.micrometer</groupId>
@@ -288,7 +323,7 @@
           <artifactId>maven-surefire-plugin</artifactId>
           <version>3.5.4</version>
           <configuration>
-            <argLine>--enable-native-access=ALL-UNNAMED ${test.jvmArgs}</argLine>
+            <argLine>--enable-native-access=ALL-UNNAMED ${test.opens} ${test.jvmArgs}</argLine>
             <useModulePath>false</useModulePath>
             <!-- Tests start more JVMs with their own java.class.path. -->
             <useManifestOnlyJar>false</useManifestOnlyJar>

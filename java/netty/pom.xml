@@ -19,6 +19,8 @@
     <skipTests>false</skipTests>
     <!-- ci/test-netty empties this. -->
     <excludedGroups>slow</excludedGroups>
+    <!-- Arrow asks for it. -->
+    <test.opens>--add-opens=java.base/java.nio=ALL-UNNAMED</test.opens>
   </properties>
 
   <dependencies>
@@ -79,6 +81,26 @@
     <dependency>
       <groupId>io.grpc</groupId>
       <artifactId>grpc-stub</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.arrow</groupId>
+      <artifactId>flight-core</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.arrow</groupId>
+      <artifactId>arrow-memory-netty</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>io.vertx</groupId>
+      <artifactId>vertx-core</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>io.projectreactor.netty</groupId>
+      <artifactId>reactor-netty-http</artifactId>
       <scope>test</scope>
     </dependency>
   </dependencies>

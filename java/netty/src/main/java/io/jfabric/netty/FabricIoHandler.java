@@ -7,26 +7,32 @@ import io.netty.channel.IoHandlerContext;
 import io.netty.channel.IoHandlerFactory;
 import io.netty.channel.IoOps;
 import io.netty.channel.IoRegistration;
+import io.netty.channel.nio.NioIoHandle;
 import io.netty.util.concurrent.ThreadAwareExecutor;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicBoolean;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Drives one event loop's channels with a worker of its own, which it makes for the first channel.
- * Netty calls it on that loop's thread, except {@link #wakeup}. It owns the worker, and the bytes
- * that closed channels have yet to send.
+ * It also drives NIO's channels, with a selector that it opens for the first of those. Netty calls
+ * it on that loop's thread, except {@link #wakeup}. It owns the worker, and the bytes that closed
+ * channels have yet to send.
  */
 public final class FabricIoHandler implements IoHandler {
   /** One for the process, so that a parent group and a child group meet on the same fabric. */
   private static final FabricSource SHARED = new FabricSource.Counted();
 
   private final Loop loop;
+  private final ThreadAwareExecutor executor;
   private final Set<Registration> registrations = new LinkedHashSet<>();
+  private @Nullable NioChannels nio;
 
   private FabricIoHandler(FabricSource source, ThreadAwareExecutor executor) {
+    this.executor = executor;
     loop = new Loop(source, executor);
   }
 
@@ -49,26 +55,35 @@ public final class FabricIoHandler implements IoHandler {
 
   @Override
   public int run(IoHandlerContext context) {
-    loop.poll(context.canBlock() ? context.delayNanos(System.nanoTime()) : 0);
+    boolean mayWait = context.canBlock() && (nio == null || !nio.isDue());
+    loop.poll(mayWait ? context.delayNanos(System.nanoTime()) : 0);
     if (loop.mustClose()) {
       loop.runTurns();
       closeChannels();
       loop.startClosing();
     }
     if (!context.shouldReportActiveIoTime()) {
-      return loop.runTurns();
+      return serveChannels();
     }
     long start = System.nanoTime();
-    int turns = loop.runTurns();
+    int served = serveChannels();
     context.reportActiveIoTime(System.nanoTime() - start);
-    return turns;
+    return served;
   }
 
   @Override
-  public IoRegistration register(IoHandle handle) {
+  public IoRegistration register(IoHandle handle) throws Exception {
+    if (handle instanceof NioIoHandle) {
+      if (nio == null) {
+        nio = NioChannels.open(executor, loop::wakeUp);
+      }
+      return nio.register(handle);
+    }
     if (!(handle instanceof ChannelHandle own)) {
       throw new IllegalArgumentException(
-          "This loop drives only jfabric's channels, and cannot register " + handle + ".");
+          "This loop drives only jfabric's and NIO's channels, and cannot register "
+              + handle
+              + ".");
     }
     loop.open();
     Registration registration = new Registration(own);
@@ -84,17 +99,33 @@ public final class FabricIoHandler implements IoHandler {
 
   @Override
   public boolean isCompatible(Class<? extends IoHandle> handleType) {
-    return ChannelHandle.class.isAssignableFrom(handleType);
+    return ChannelHandle.class.isAssignableFrom(handleType)
+        || NioIoHandle.class.isAssignableFrom(handleType);
   }
 
   @Override
   public void prepareToDestroy() {
     closeChannels();
+    if (nio != null) {
+      nio.closeAll();
+    }
   }
 
   @Override
   public void destroy() {
-    loop.terminate();
+    try {
+      // First, so that closed sockets do not wait for connections that linger.
+      if (nio != null) {
+        nio.destroy();
+      }
+    } finally {
+      loop.terminate();
+    }
+  }
+
+  private int serveChannels() {
+    int turns = loop.runTurns();
+    return nio == null ? turns : turns + nio.run();
   }
 
   private void closeChannels() {

@@ -17,9 +17,10 @@ import io.netty.channel.ChannelOption;
 import io.netty.channel.ConnectTimeoutException;
 import io.netty.channel.EventLoop;
 import io.netty.channel.EventLoopGroup;
+import io.netty.channel.IoEventLoop;
 import io.netty.channel.MultiThreadIoEventLoopGroup;
+import io.netty.channel.local.LocalIoHandle;
 import io.netty.channel.nio.NioIoHandler;
-import io.netty.channel.socket.nio.NioSocketChannel;
 import java.io.IOException;
 import java.lang.management.ManagementFactory;
 import java.net.BindException;
@@ -200,16 +201,13 @@ class LoopTest {
   }
 
   @Test
-  void loopsAndChannelsOfOtherTransportsAreRefused() throws Exception {
+  void loopsOfOtherTransportsAndHandlesOfOtherKindsAreRefused() throws Exception {
     EventLoopGroup nio = new MultiThreadIoEventLoopGroup(1, NioIoHandler.newFactory());
-    Channel socket = new NioSocketChannel();
     try (Stack stack = new Stack(ONE)) {
       assertThat(nio.register(new FabricSocketChannel()).await().cause())
           .hasMessageContaining("incompatible");
-      assertThat(stack.clients.register(socket).await().cause())
-          .hasMessageContaining("incompatible");
+      assertThat(((IoEventLoop) stack.clients.next()).isCompatible(LocalIoHandle.class)).isFalse();
     } finally {
-      socket.unsafe().closeForcibly();
       nio.shutdownGracefully(0, 10, SECONDS);
     }
   }

@@ -149,6 +149,7 @@ class SamplesTest {
     Process runner =
         Launch.java()
             .flags("-ea", "-Djfabric.close.timeout=200ms")
+            .flags("--add-opens=java.base/java.nio=ALL-UNNAMED") // For Arrow.
             .main(SampleRunner.class, arguments.toArray(String[]::new))
             .directory(Files.createDirectory(folder.resolve("work")).toFile())
             .redirectErrorStream(true)
