@@ -6,6 +6,7 @@ import io.jfabric.PeerLostException;
 import io.jfabric.Request;
 import io.jfabric.internal.support.Timer;
 import io.jfabric.netty.SharedWorker.Hold;
+import io.netty.buffer.ByteBufAllocator;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.net.SocketException;
@@ -24,6 +25,9 @@ final class Connection extends Turn {
   final Endpoint endpoint;
   final Inbound inbound;
   final Outbound outbound;
+
+  /** Whether buffers that are not the fabric's may be registered and lent. */
+  final boolean registers;
 
   private final Loop loop;
   private final SharedWorker shared;
@@ -49,6 +53,9 @@ final class Connection extends Turn {
     void turn();
 
     void crashed(IOException cause);
+
+    /** Where buffers come from that the pipeline may get whole; null if it may not. */
+    @Nullable ByteBufAllocator bulkAllocator();
   }
 
   Connection(Loop loop, Endpoint endpoint, Owner channel, DeferredWrites writes) {
@@ -57,7 +64,8 @@ final class Connection extends Turn {
     shared = loop.shared();
     this.endpoint = endpoint;
     this.channel = channel;
-    inbound = new Inbound(this);
+    registers = Loan.registersCheaply(endpoint.worker().fabric());
+    inbound = new Inbound(this, loop);
     outbound = new Outbound(this);
     endpoint.connected().onComplete(request -> schedule());
     endpoint.onAdmitted(
@@ -101,6 +109,10 @@ final class Connection extends Turn {
     try (Hold held = hold()) {
       return endpoint.localAddress();
     }
+  }
+
+  @Nullable ByteBufAllocator bulkAllocator() {
+    return channel == null ? null : channel.bulkAllocator();
   }
 
   void schedule() {

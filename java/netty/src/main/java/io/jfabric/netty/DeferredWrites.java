@@ -49,6 +49,17 @@ final class DeferredWrites {
     return write;
   }
 
+  /** Whether a message's promise waits for its buffer, so that it may be lent. */
+  @SuppressWarnings("ReferenceEquality") // Buffers are equal by their content.
+  boolean retains(ByteBuf message) {
+    for (Write write : writes) {
+      if (write.retained == message && write.end < 0) {
+        return true;
+      }
+    }
+    return false;
+  }
+
   /** Completes those whose buffers are free. Their listeners may write, or close the channel. */
   void complete() {
     for (Write write = writes.peek(); write != null && write.isFree(); write = writes.peek()) {

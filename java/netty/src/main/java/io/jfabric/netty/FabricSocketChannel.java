@@ -7,6 +7,7 @@ import io.jfabric.Option;
 import io.jfabric.Worker;
 import io.jfabric.netty.SharedWorker.Hold;
 import io.netty.buffer.ByteBuf;
+import io.netty.buffer.ByteBufAllocator;
 import io.netty.channel.AbstractChannel;
 import io.netty.channel.ChannelFuture;
 import io.netty.channel.ChannelMetadata;
@@ -324,7 +325,7 @@ public final class FabricSocketChannel extends AbstractChannel implements Socket
         Connection made = new Connection(loop, endpoint, operations(), writes);
         connection = made;
         writes.attach(made);
-        writer = new Writer(made, this::validateFileRegion);
+        writer = new Writer(made, writes, this::validateFileRegion);
       } catch (RuntimeException | Error failure) {
         endpoint.abort();
         throw failure;
@@ -397,6 +398,11 @@ public final class FabricSocketChannel extends AbstractChannel implements Socket
       if (isActive()) {
         flush0();
       }
+    }
+
+    @Override
+    public @Nullable ByteBufAllocator bulkAllocator() {
+      return config.limitsReads() ? null : alloc();
     }
 
     @Override

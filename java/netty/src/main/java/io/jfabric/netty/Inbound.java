@@ -1,26 +1,38 @@
 package io.jfabric.netty;
 
 import io.jfabric.ByteStream;
+import io.jfabric.Fabric;
 import io.jfabric.FabricException;
 import io.jfabric.Region;
 import io.jfabric.Request;
 import io.jfabric.Worker;
 import io.jfabric.netty.SharedWorker.Hold;
 import io.netty.buffer.ByteBuf;
+import io.netty.buffer.ByteBufAllocator;
+import io.netty.util.ReferenceCountUtil;
 import java.io.IOException;
 import org.jspecify.annotations.Nullable;
 
 /**
  * A connection's read buffer, into which a receive is posted whenever it is empty. It is small
  * while little arrives, since every idle connection holds one. At its largest it has a twin, which
- * fills while it is read.
+ * fills while it is read. A large one comes from the channel's allocator if it can, and the
+ * pipeline then gets it whole, without a copy. So what the application retains is its allocator's
+ * memory, as on NIO, and no receive waits for it.
  */
 final class Inbound {
   private static final int SMALLEST = 2 << 10;
   private static final int GROWTH = 8;
   private static final int LARGEST = Outbound.LARGEST_PIECE;
 
+  /** Fewer bytes are cheaper to copy than a buffer is to replace. */
+  private static final int SMALLEST_WHOLE = 32 << 10;
+
+  /** For a loop. Netty's direct memory has a limit, which the application needs too. */
+  private static final int MOST_BORROWED = 32 << 20;
+
   private final Connection connection;
+  private final Loop loop;
   private final Worker worker;
   private final ByteStream stream;
   private Buffer first;
@@ -39,7 +51,13 @@ final class Inbound {
   private final class Buffer {
     final Request receive = worker.newRequest().onComplete(request -> connection.schedule());
     @Nullable Region memory;
+    int offset;
     int size;
+
+    /** The allocator's buffer that the memory is, if it is not the pool's. */
+    @Nullable ByteBuf whole;
+
+    @Nullable Loan loan;
     boolean posted;
     boolean withdrawn;
 
@@ -49,11 +67,13 @@ final class Inbound {
         release();
       }
       if (memory == null) {
-        memory = allocate();
+        loan = borrow();
+        memory = loan == null ? allocate() : loan.region;
+        offset = loan == null ? 0 : loan.offset;
         size = wanted;
       }
       withdrawn = false;
-      posted = stream.tryReceive(receive, memory, 0, size);
+      posted = stream.tryReceive(receive, memory, offset, size);
     }
 
     boolean isFilled() {
@@ -68,15 +88,50 @@ final class Inbound {
     }
 
     void release() {
-      posted = false;
-      if (memory != null) {
+      if (loan != null) {
+        loan.end(!receive.isBufferHeld() && (!posted || receive.isFinished()));
+        loan = null;
+        loop.borrowedForReads -= size;
+      } else if (memory != null) {
         memory.close();
-        memory = null;
       }
+      posted = false;
+      memory = null;
+      dropWhole();
+    }
+
+    /** Null if the pool has to serve. */
+    private @Nullable Loan borrow() {
+      ByteBufAllocator allocator = wanted < SMALLEST_WHOLE ? null : connection.bulkAllocator();
+      if (allocator == null
+          || !allocator.isDirectBufferPooled()
+          || loop.borrowedForReads > MOST_BORROWED - wanted) {
+        return null;
+      }
+      Loan made = null;
+      try {
+        whole = allocator.directBuffer(wanted);
+        made = lend(whole);
+      } catch (FabricException | OutOfMemoryError full) {
+        return null;
+      } finally {
+        if (made == null) {
+          dropWhole();
+        }
+      }
+      loop.borrowedForReads += made == null ? 0 : wanted;
+      return made;
+    }
+
+    private void dropWhole() {
+      ByteBuf dropped = whole;
+      whole = null;
+      ReferenceCountUtil.release(dropped);
     }
   }
 
-  Inbound(Connection connection) {
+  Inbound(Connection connection, Loop loop) {
+    this.loop = loop;
     this.connection = connection;
     worker = connection.endpoint.worker();
     stream = connection.endpoint.stream();
@@ -92,6 +147,28 @@ final class Inbound {
   /** Whether {@link #read} would return something other than 0. It needs no lock either. */
   boolean isReadable() {
     return hasBytes() || atEnd || failure != null;
+  }
+
+  /**
+   * Gives away the buffer that the next bytes are in; null if they must be copied. One that is
+   * nearly empty stays, since the application may retain it.
+   */
+  @Nullable ByteBuf takeWhole() {
+    if (position > 0 || limit < SMALLEST_WHOLE) {
+      return null;
+    }
+    try (Hold held = connection.hold()) {
+      ByteBuf bytes = first.whole;
+      if (bytes == null || !hasBytes() || limit < first.size / GROWTH) {
+        return null;
+      }
+      first.whole = null;
+      first.release();
+      bytes.writerIndex(limit);
+      position = limit;
+      refill();
+      return bytes;
+    }
   }
 
   /** Moves bytes into a buffer, and counts them; -1 at the end of the stream. */
@@ -172,15 +249,29 @@ final class Inbound {
     }
   }
 
+  private @Nullable Loan lend(ByteBuf bytes) {
+    Fabric fabric = worker.fabric();
+    Block block = RegisteredByteBuf.blockOf(bytes);
+    if (bytes.capacity() < wanted || bytes.writerIndex() > 0) {
+      return null;
+    }
+    if (block != null && block.pool.fabric.equals(fabric)) {
+      return Loan.ofBlock(block, bytes, 0);
+    }
+    boolean registers = connection.registers && Loan.isRegistrable(bytes);
+    return registers ? Loan.register(fabric, bytes, bytes, 0, wanted) : null;
+  }
+
   private void copy(Region source, ByteBuf target, int length) throws IOException {
     int index = target.writerIndex();
+    int from = first.offset + position;
     try {
       if (target.hasArray()) {
-        source.getBytes(position, target.array(), target.arrayOffset() + index, length);
+        source.getBytes(from, target.array(), target.arrayOffset() + index, length);
       } else if (target.isContiguous()) {
-        source.getBytes(position, target.internalNioBuffer(index, length));
+        source.getBytes(from, target.internalNioBuffer(index, length));
       } else {
-        target.setBytes(index, source.slice(position, length).toByteArray());
+        target.setBytes(index, source.slice(from, length).toByteArray());
       }
     } catch (IllegalStateException fabricClosed) {
       position = limit;

@@ -13,9 +13,9 @@ import java.util.ArrayDeque;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A connection's send buffer: a queue of pieces, each a copy or a part of a lent block. Only a few
- * are in flight, so that a slow peer takes few of the worker's operations, and small writes that
- * come meanwhile share a piece. Its callers hold the worker's lock, except for {@link #end}.
+ * A connection's send buffer: a queue of pieces, each a copy or a loan. Only a few are in flight,
+ * so that a slow peer takes few of the worker's operations, and small writes that come meanwhile
+ * share a piece. Its callers hold the worker's lock, except for {@link #end}.
  */
 final class Outbound {
   /** The stream's largest chunk. Each piece above 8 KiB costs an exchange with the peer. */
@@ -53,21 +53,19 @@ final class Outbound {
 
   private static final class Piece {
     final Region memory;
-    final @Nullable Block block;
-    final int offset;
+    final @Nullable Loan loan;
     final long start;
     int length;
     @Nullable Request request;
 
-    Piece(Region memory, @Nullable Block block, int offset, long start) {
+    Piece(Region memory, @Nullable Loan loan, long start) {
       this.memory = memory;
-      this.block = block;
-      this.offset = offset;
+      this.loan = loan;
       this.start = start;
     }
 
     int room() {
-      return block == null ? (int) memory.length() - length : 0;
+      return loan == null ? (int) memory.length() - length : 0;
     }
 
     boolean isInUse() {
@@ -75,10 +73,10 @@ final class Outbound {
     }
 
     void release() {
-      if (block == null) {
+      if (loan == null) {
         memory.close();
       } else {
-        block.release(!isInUse());
+        loan.end(!isInUse());
       }
     }
   }
@@ -143,6 +141,15 @@ final class Outbound {
   }
 
   /**
+   * Whether a small buffer that does not fit behind many bytes had better wait for the next piece.
+   * A piece is one read of the peer's, and a decoder that is left with half a frame copies all of
+   * the next read behind it.
+   */
+  static boolean staysWhole(long length, long room, long ahead) {
+    return length > room && length <= ahead / 8;
+  }
+
+  /**
    * Copies all that remains of a buffer.
    *
    * @param expected how many bytes are about to be copied, these included
@@ -151,10 +158,12 @@ final class Outbound {
     int limit = source.limit();
     for (long coming = Math.max(expected, source.remaining()); source.hasRemaining(); ) {
       Piece piece = waiting.peekLast();
-      if (piece == null || piece.room() == 0) {
+      if (piece == null
+          || piece.room() == 0
+          || staysWhole(source.remaining(), piece.room(), piece.length)) {
         long later = inFlight.size() < MOST_IN_FLIGHT ? 0 : Math.max(backlog(), WAITING_PIECE);
         long size = Math.max(coming, later);
-        piece = new Piece(fabric().allocate(Math.min(size, LARGEST_PIECE)), null, 0, taken);
+        piece = new Piece(fabric().allocate(Math.min(size, LARGEST_PIECE)), null, taken);
         waiting.add(piece);
       }
       int length = Math.min(piece.room(), source.remaining());
@@ -166,16 +175,13 @@ final class Outbound {
     }
   }
 
-  /** Sends from a block, which it keeps meanwhile. */
-  void lend(Block block, int offset, int length) {
-    for (int done = 0; done < length; ) {
-      Piece piece = new Piece(block.retain().region, block, offset + done, taken);
-      piece.length = Math.min(length - done, LARGEST_PIECE);
-      loans.add(piece);
-      waiting.add(piece);
-      taken += piece.length;
-      done += piece.length;
-    }
+  /** Sends up to {@link #LARGEST_PIECE} from a loan, and then ends it. */
+  void lend(Loan loan, int length) {
+    Piece piece = new Piece(loan.region, loan, taken);
+    piece.length = length;
+    loans.add(piece);
+    waiting.add(piece);
+    taken += length;
   }
 
   /** Ends the stream after what was taken. */
@@ -194,7 +200,7 @@ final class Outbound {
         break;
       }
       inFlight.remove();
-      if (piece.block != null) {
+      if (piece.loan != null) {
         loans.remove();
       }
       piece.release();
@@ -237,7 +243,7 @@ final class Outbound {
 
   private static void drop(ArrayDeque<Piece> pieces) {
     for (Piece piece = pieces.poll(); piece != null; piece = pieces.poll()) {
-      if (piece.block == null) {
+      if (piece.loan == null) {
         piece.release();
       }
     }
@@ -255,7 +261,8 @@ final class Outbound {
     if (idle.isEmpty()) {
       idle.push(worker.newRequest().onComplete(request -> connection.schedule()));
     }
-    if (!stream.trySend(idle.element(), piece.memory, piece.offset, piece.length)) {
+    int offset = piece.loan == null ? 0 : piece.loan.offset;
+    if (!stream.trySend(idle.element(), piece.memory, offset, piece.length)) {
       return false;
     }
     piece.request = idle.pop();

@@ -75,11 +75,12 @@ final class Reader {
 
   @SuppressWarnings("deprecation")
   private int readOnce(Inbound inbound, RecvByteBufAllocator.Handle handle) throws IOException {
-    ByteBuf bytes = handle.allocate(channel.alloc());
+    ByteBuf whole = inbound.takeWhole();
+    ByteBuf bytes = whole == null ? handle.allocate(channel.alloc()) : whole;
     int length = 0;
     try {
-      handle.attemptedBytesRead(bytes.writableBytes());
-      length = inbound.read(bytes);
+      handle.attemptedBytesRead(whole == null ? bytes.writableBytes() : whole.readableBytes());
+      length = whole == null ? inbound.read(bytes) : whole.readableBytes();
     } finally {
       if (length <= 0) {
         bytes.release();

@@ -29,11 +29,9 @@ final class RegisteredByteBuf extends AbstractReferenceCountedByteBuf {
 
   /** The block under a buffer, a slice or a duplicate; null if there is none. */
   static @Nullable Block blockOf(ByteBuf bytes) {
-    ByteBuf root = bytes;
-    while (root.unwrap() != null) {
-      root = root.unwrap();
-    }
-    return root instanceof RegisteredByteBuf own && bytes.hasMemoryAddress() ? own.block : null;
+    return Loan.rootOf(bytes) instanceof RegisteredByteBuf own && bytes.hasMemoryAddress()
+        ? own.block
+        : null;
   }
 
   @Override

@@ -26,8 +26,15 @@ final class SocketConfig extends BaseConfig implements SocketChannelConfig {
           Map.entry(ChannelOption.SO_REUSEADDR, false),
           Map.entry(ChannelOption.IP_TOS, 0));
 
+  private final RecvByteBufAllocator defaultReads = getRecvByteBufAllocator();
+
   SocketConfig(Channel channel, Runnable onAutoReadCleared) {
     super(channel, new AdaptiveRecvByteBufAllocator(), DEFAULTS, onAutoReadCleared);
+  }
+
+  /** Whether the application has chosen the buffers of reads, and so their sizes. */
+  boolean limitsReads() {
+    return !defaultReads.equals(getRecvByteBufAllocator());
   }
 
   @Override

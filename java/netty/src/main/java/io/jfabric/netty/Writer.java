@@ -15,11 +15,15 @@ import java.util.List;
 
 /** Moves a channel's flushed messages into its send buffer, by copying or by lending them. */
 final class Writer implements ChannelOutboundBuffer.MessageProcessor {
-  /** Over TCP, a piece of its own costs more than copying so many bytes into a larger one. */
-  private static final int SMALLEST_LENT_OVER_TCP = 256 << 10;
+  /**
+   * Over TCP, a piece of its own costs more than copying so many bytes into a larger one. So does a
+   * registration on any transport.
+   */
+  private static final int SMALLEST_REGISTERED = 256 << 10;
 
   private final Connection connection;
   private final Outbound outbound;
+  private final DeferredWrites writes;
   private final RegionCheck check;
   private final int smallestLent;
   private final WritableByteChannel sink = new Sink();
@@ -40,7 +44,8 @@ final class Writer implements ChannelOutboundBuffer.MessageProcessor {
     void validate(DefaultFileRegion region, long position) throws IOException;
   }
 
-  Writer(Connection connection, RegionCheck check) {
+  Writer(Connection connection, DeferredWrites writes, RegionCheck check) {
+    this.writes = writes;
     this.connection = connection;
     this.check = check;
     outbound = connection.outbound;
@@ -48,14 +53,18 @@ final class Writer implements ChannelOutboundBuffer.MessageProcessor {
     smallestLent =
         transport.isRdma() || transport.isSharedMemory()
             ? FabricByteBufAllocator.SMALLEST_BLOCK
-            : SMALLEST_LENT_OVER_TCP;
+            : SMALLEST_REGISTERED;
   }
 
   /** Whether any of a buffer's memory may be sent from where it is. */
   static boolean mayLend(ByteBuf bytes) {
     return bytes.maxCapacity() >= FabricByteBufAllocator.SMALLEST_BLOCK
         && bytes.refCnt() > 0
-        && (bytes instanceof CompositeByteBuf || RegisteredByteBuf.blockOf(bytes) != null);
+        && (bytes instanceof CompositeByteBuf
+            || RegisteredByteBuf.blockOf(bytes) != null
+            || (bytes.readableBytes() >= SMALLEST_REGISTERED
+                && Loan.isRegistrable(bytes)
+                && (Loan.cannotGrow(bytes) || Loan.isUnshared(bytes))));
   }
 
   /**
@@ -89,7 +98,10 @@ final class Writer implements ChannelOutboundBuffer.MessageProcessor {
     int readable = bytes.readableBytes();
     int skipped = (int) Math.min(skip, readable);
     skip -= skipped;
-    take(bytes, bytes.readerIndex() + skipped, readable - skipped);
+    if (Outbound.staysWhole(readable - skipped, room, outbound.backlog() + expected)) {
+      return false;
+    }
+    take(bytes, bytes, bytes.readerIndex() + skipped, readable - skipped);
     return room > 0;
   }
 
@@ -116,29 +128,60 @@ final class Writer implements ChannelOutboundBuffer.MessageProcessor {
     }
   }
 
-  private void take(ByteBuf bytes, int index, int available) {
+  private void take(ByteBuf message, ByteBuf bytes, int index, int available) {
     int length = (int) Math.min(available, room);
     if (length <= 0) {
       return;
     }
-    if (available >= smallestLent) {
-      if (bytes instanceof CompositeByteBuf composite) {
-        for (ByteBuf part : composite.decompose(index, length)) {
-          take(part, part.readerIndex(), part.readableBytes());
-        }
-        return;
+    if (available >= smallestLent && bytes instanceof CompositeByteBuf composite) {
+      for (ByteBuf part : composite.decompose(index, length)) {
+        take(message, part, part.readerIndex(), part.readableBytes());
       }
-      Block block = RegisteredByteBuf.blockOf(bytes);
-      if (block != null && block.pool.fabric.equals(outbound.fabric())) {
-        copyParts();
-        outbound.lend(block, (int) (bytes.memoryAddress() - block.address) + index, length);
-        room -= length;
-        return;
-      }
+      return;
     }
-    toCopy.add(new Part(bytes, index, length));
+    int lent = isLent(message, bytes, available) ? lend(message, bytes, index, length) : 0;
+    if (lent < length) {
+      toCopy.add(new Part(bytes, index + lent, length - lent));
+      expected += length - lent;
+    }
     room -= length;
-    expected += length;
+  }
+
+  /** Whether nobody could grow a message was decided at its write, before anything retained it. */
+  @SuppressWarnings("ReferenceEquality") // Buffers are equal by their content.
+  private boolean isLent(ByteBuf message, ByteBuf bytes, int available) {
+    if (available < smallestLent) {
+      return false;
+    }
+    Block block = RegisteredByteBuf.blockOf(bytes);
+    if (block != null) {
+      return block.pool.fabric.equals(outbound.fabric());
+    }
+    return available >= SMALLEST_REGISTERED
+        && connection.registers
+        && Loan.isRegistrable(bytes)
+        && (bytes == message || Loan.cannotGrow(bytes))
+        && writes.retains(message);
+  }
+
+  /** Returns how much it could lend. */
+  private int lend(ByteBuf message, ByteBuf bytes, int index, int length) {
+    copyParts();
+    Block block = RegisteredByteBuf.blockOf(bytes);
+    int done = 0;
+    while (done < length) {
+      int size = Math.min(length - done, Outbound.LARGEST_PIECE);
+      Loan loan =
+          block == null
+              ? Loan.register(outbound.fabric(), message, bytes, index + done, size)
+              : Loan.ofBlock(block, bytes, index + done);
+      if (loan == null) {
+        break;
+      }
+      outbound.lend(loan, size);
+      done += size;
+    }
+    return done;
   }
 
   private void copyParts() {

@@ -12,6 +12,7 @@ import io.netty.channel.ChannelConfig;
 import io.netty.channel.ChannelFuture;
 import io.netty.channel.ChannelFutureListener;
 import io.netty.channel.ChannelOption;
+import io.netty.channel.FixedRecvByteBufAllocator;
 import io.netty.channel.WriteBufferWaterMark;
 import io.netty.channel.socket.ChannelOutputShutdownEvent;
 import io.netty.channel.socket.SocketChannel;
@@ -68,7 +69,14 @@ class FlowTest {
                 .device("lo")
                 .set(Option.POOL_SLAB_SIZE, 256L << 10)
                 .set(Option.POOL_LIMIT, 1000L << 10))) {
-      Ends ends = Ends.connect(stack);
+      // With reads of the application's own size, the read buffers are the pool's.
+      Ends ends =
+          Ends.connect(
+              stack
+                  .server()
+                  .childOption(
+                      ChannelOption.RECVBUF_ALLOCATOR, new FixedRecvByteBufAllocator(64 << 10)),
+              stack.client());
       int chunk = 100_000;
       byte[] sent = Probe.pattern(20 * chunk);
 
