@@ -49,6 +49,7 @@ final class Rows {
     messenger(rows);
     rows.addAll(BlockRows.all());
     netty(rows);
+    rows.addAll(FlightRows.all());
     rows.addAll(ObservabilityRows.all());
     idleEndpoints(rows);
     memory(rows);

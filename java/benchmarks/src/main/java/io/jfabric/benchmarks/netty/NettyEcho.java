@@ -1,10 +1,5 @@
 package io.jfabric.benchmarks.netty;
 
-import io.jfabric.Fabric;
-import io.jfabric.netty.FabricByteBufAllocator;
-import io.jfabric.netty.FabricIoHandler;
-import io.jfabric.netty.FabricServerSocketChannel;
-import io.jfabric.netty.FabricSocketChannel;
 import io.netty.bootstrap.Bootstrap;
 import io.netty.bootstrap.ServerBootstrap;
 import io.netty.buffer.ByteBuf;
@@ -14,15 +9,7 @@ import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInboundHandlerAdapter;
 import io.netty.channel.ChannelOption;
 import io.netty.channel.EventLoopGroup;
-import io.netty.channel.IoHandlerFactory;
 import io.netty.channel.MultiThreadIoEventLoopGroup;
-import io.netty.channel.ServerChannel;
-import io.netty.channel.epoll.EpollIoHandler;
-import io.netty.channel.epoll.EpollServerSocketChannel;
-import io.netty.channel.epoll.EpollSocketChannel;
-import io.netty.channel.nio.NioIoHandler;
-import io.netty.channel.socket.nio.NioServerSocketChannel;
-import io.netty.channel.socket.nio.NioSocketChannel;
 import java.net.InetSocketAddress;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
@@ -34,24 +21,18 @@ import java.util.concurrent.TimeUnit;
 public final class NettyEcho {
   private NettyEcho() {}
 
-  private record Kit(
-      IoHandlerFactory loops,
-      Class<? extends ServerChannel> server,
-      Class<? extends Channel> client,
-      ByteBufAllocator allocator) {}
-
   /** Runs until its input ends. */
   public static void main(String[] arguments) throws Exception {
-    Kit kit = kit(arguments[0]);
-    EventLoopGroup loop = new MultiThreadIoEventLoopGroup(1, kit.loops);
+    Kit kit = Kit.of(arguments[0]);
+    EventLoopGroup loop = new MultiThreadIoEventLoopGroup(1, kit.loops());
     try {
       if (arguments.length == 3) {
         Channel server =
             new ServerBootstrap()
                 .group(loop)
-                .channel(kit.server)
+                .channel(kit.server())
                 .childOption(ChannelOption.TCP_NODELAY, true)
-                .childOption(ChannelOption.ALLOCATOR, kit.allocator)
+                .childOption(ChannelOption.ALLOCATOR, kit.allocator())
                 .childHandler(new Mirror())
                 .bind("127.0.0.1", 0)
                 .sync()
@@ -62,13 +43,14 @@ public final class NettyEcho {
         return;
       }
       Driver driver =
-          new Driver(kit.allocator, Integer.parseInt(arguments[1]), Integer.parseInt(arguments[2]));
+          new Driver(
+              kit.allocator(), Integer.parseInt(arguments[1]), Integer.parseInt(arguments[2]));
       Channel client =
           new Bootstrap()
               .group(loop)
-              .channel(kit.client)
+              .channel(kit.client())
               .option(ChannelOption.TCP_NODELAY, true)
-              .option(ChannelOption.ALLOCATOR, kit.allocator)
+              .option(ChannelOption.ALLOCATOR, kit.allocator())
               .handler(driver)
               .connect("127.0.0.1", Integer.parseInt(arguments[3]))
               .sync()
@@ -82,30 +64,6 @@ public final class NettyEcho {
     } finally {
       loop.shutdownGracefully(0, 1, TimeUnit.SECONDS).sync();
     }
-  }
-
-  private static Kit kit(String transport) {
-    if (transport.equals("nio")) {
-      return new Kit(
-          NioIoHandler.newFactory(),
-          NioServerSocketChannel.class,
-          NioSocketChannel.class,
-          ByteBufAllocator.DEFAULT);
-    }
-    if (transport.equals("epoll")) {
-      return new Kit(
-          EpollIoHandler.newFactory(),
-          EpollServerSocketChannel.class,
-          EpollSocketChannel.class,
-          ByteBufAllocator.DEFAULT);
-    }
-    Fabric fabric =
-        Fabric.builder().transport(transport).device(transport.endsWith(":shm") ? "" : "lo").open();
-    return new Kit(
-        FabricIoHandler.newFactory(fabric),
-        FabricServerSocketChannel.class,
-        FabricSocketChannel.class,
-        new FabricByteBufAllocator(fabric));
   }
 
   private static final class Mirror extends ChannelInboundHandlerAdapter {
