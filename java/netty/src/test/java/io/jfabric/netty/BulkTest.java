@@ -14,6 +14,7 @@ import io.netty.buffer.ByteBufUtil;
 import io.netty.buffer.Unpooled;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelFuture;
+import io.netty.channel.ChannelHandler;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInboundHandlerAdapter;
 import io.netty.channel.ChannelOption;
@@ -237,21 +238,21 @@ class BulkTest {
         && tap.receives.contains(new Tap.Range(read.address(), SIZE));
   }
 
-  private static void onRead(Channel channel, Consumer<ByteBuf> reader) {
-    channel
-        .pipeline()
-        .addFirst(
-            new ChannelInboundHandlerAdapter() {
-              @Override
-              public void channelRead(ChannelHandlerContext context, Object bytes) {
-                reader.accept((ByteBuf) bytes);
-              }
-            });
+  private static void onRead(Channel channel, Consumer<ByteBuf> reader)
+      throws InterruptedException {
+    ChannelHandler handler =
+        new ChannelInboundHandlerAdapter() {
+          @Override
+          public void channelRead(ChannelHandlerContext context, Object bytes) {
+            reader.accept((ByteBuf) bytes);
+          }
+        };
+    channel.eventLoop().submit(() -> channel.pipeline().addFirst(handler)).sync();
   }
 
   private static BlockingQueue<ByteBuf> readsOf(Channel channel) throws InterruptedException {
     BlockingQueue<ByteBuf> reads = new LinkedBlockingQueue<>();
-    channel.eventLoop().submit(() -> onRead(channel, reads::add)).sync();
+    onRead(channel, reads::add);
     return reads;
   }
 

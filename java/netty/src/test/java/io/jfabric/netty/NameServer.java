@@ -39,11 +39,12 @@ final class NameServer extends SimpleChannelInboundHandler<DatagramDnsQuery> {
             .bind(Stack.ANY_PORT)
             .sync()
             .channel();
-    server
-        .channel
-        .pipeline()
-        .addFirst(new DatagramDnsQueryDecoder(), new DatagramDnsResponseEncoder());
     return server;
+  }
+
+  @Override
+  public void handlerAdded(ChannelHandlerContext context) {
+    context.pipeline().addFirst(new DatagramDnsQueryDecoder(), new DatagramDnsResponseEncoder());
   }
 
   InetSocketAddress address() {
