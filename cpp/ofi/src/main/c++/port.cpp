@@ -136,7 +136,10 @@ int32_t Port::poll() {
     endpoint_->drain_events();
   }
   if (!severs_.empty()) complete_severs();
-  return completions_.show();
+  // Otherwise a worker that serves puts would seem idle, and sleep for longer before each.
+  bool served = shm_ != nullptr && shm_->take_served();
+  int32_t count = completions_.show();
+  return count == 0 && served ? -1 : count;
 }
 
 int32_t Port::arm() {

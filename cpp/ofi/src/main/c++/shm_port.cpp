@@ -239,7 +239,9 @@ void ShmPort::progress() {
   } else {
     bool hears = lock();
     if (hears) {
+      uint64_t taken = queues_->commands_taken();
       hears = queues_->progress();
+      has_served_ = queues_->commands_taken() != taken;
       unlock();
     }
     time_blockage(hears);

@@ -5,6 +5,7 @@
 #include <list>
 #include <memory>
 #include <string>
+#include <utility>
 
 #include "coalescer.h"
 #include "jfabric/completions.h"
@@ -134,6 +135,8 @@ class ShmPort {
 
   // Fills `completed`.
   void progress();
+  // Whether that has lately served a peer. A put or an atomic operation leaves no completion here.
+  bool take_served() { return std::exchange(has_served_, false); }
 
   // Any other call that reads the completion queue. It makes no progress.
   class Reading {
@@ -195,6 +198,7 @@ class ShmPort {
   // Times are in milliseconds. That of the next look at the links is 0 if none is needed.
   int64_t next_review_ = 0;
   int64_t next_probe_ = 0;
+  bool has_served_ = false;
   bool must_report_ = false;
   bool must_probe_ = false;
   int64_t last_blocked_ = 0;

@@ -60,6 +60,8 @@ class ShmQueues {
 
   virtual bool has_unexpected() const = 0;
   virtual bool has_work() const = 0;
+  // Changes when the provider takes a peer's command.
+  virtual uint64_t commands_taken() const = 0;
   // While it is hidden, reading the completion queue makes no progress, and so takes no lock.
   virtual void hide(bool hidden) = 0;
   virtual bool has_transfers(const ShmLink& link) const = 0;

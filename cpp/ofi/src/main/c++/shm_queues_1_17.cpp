@@ -362,6 +362,8 @@ class Queues final : public ShmQueues {
     return region_.signal.load(std::memory_order_relaxed) != 0 || replies_left_;
   }
 
+  uint64_t commands_taken() const override { return commands_of(region_).read; }
+
   void hide(bool hidden) override { internals_.region = hidden ? &idle_region_ : &region_; }
 
   bool has_transfers(const ShmLink& link) const override {

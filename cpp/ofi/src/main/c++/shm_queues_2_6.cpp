@@ -281,6 +281,8 @@ class Queues final : public ShmQueues {
            internals_.first_without_room != nullptr;
   }
 
+  uint64_t commands_taken() const override { return commands().read; }
+
   void hide(bool hidden) override { internals_.region = hidden ? nullptr : &region_; }
 
   bool has_transfers(const ShmLink& link) const override { return !commands_to(link).empty(); }

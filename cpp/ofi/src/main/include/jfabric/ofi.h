@@ -88,7 +88,7 @@ int64_t jf_ofi_port_records(int64_t port);
 int32_t jf_ofi_port_record_capacity(int64_t port);
 // Where Java puts a list: address, length and memory of each of up to JF_OFI_MAX_PARTS parts.
 int64_t jf_ofi_port_parts(int64_t port);
-// Gives the number of records.
+// Gives the number of records, or -1 if there is none although it has served a peer.
 int32_t jf_ofi_poll(int64_t port);
 int32_t jf_ofi_arm(int64_t port);
 void jf_ofi_port_close(int64_t port);

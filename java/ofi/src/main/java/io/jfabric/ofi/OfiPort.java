@@ -96,7 +96,7 @@ final class OfiPort implements Port {
     if (count > 0) {
       completions.report(count, events);
     }
-    return count;
+    return Math.abs(count);
   }
 
   @Override

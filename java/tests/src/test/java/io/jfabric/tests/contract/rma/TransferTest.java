@@ -263,6 +263,27 @@ class TransferTest {
     assertThat(remote.isRevoked()).isTrue();
   }
 
+  @OnTransports(only = "ofi:shm") // Its target sleeps by the clock, the longer the idler it seems.
+  void pollThatServesAPutCountsAsWork(Rig rig) {
+    Pair pair = rig.pair();
+    RemoteRegion remote = Grants.open(pair, pair.b().zeros(8), Access.WRITE);
+    Region source = pair.a().zeros(8);
+    int puts = 50;
+    int[] busyPolls = {0};
+
+    for (int count = 0; count < puts; count++) {
+      Request put = pair.a().endpoint().put(source, remote, 0);
+      pair.a()
+          .pollUntil(
+              () -> {
+                busyPolls[0] += pair.b().worker().poll() > 0 ? 1 : 0;
+                return put.isFinished();
+              });
+    }
+
+    assertThat(busyPolls[0]).isGreaterThanOrEqualTo(puts);
+  }
+
   @OnTransports
   void bothSidesWriteAndReadThousandsOfCellsAtOnce(Rig rig) {
     int cells = rig.count(3_000, 200_000);
