@@ -47,9 +47,10 @@ public interface ZeroCopy extends AutoCloseable {
   Transfer put(Descriptor source, RemoteDescriptor destination);
 
   /**
-   * Sends a copy of a body, and attachments that the receiver fetches from where they are. The
-   * transfer is done, and they may be reused, when the receiver has them all. It fails with an
-   * {@link AccessDeniedException} if the receiver has no handler for the type, or refuses.
+   * Sends a copy of a body, and attachments that the receiver fetches from where they are; small
+   * ones may be copied together first. The transfer is done, and they may be reused, when the
+   * receiver has them all. It fails with an {@link AccessDeniedException} if the receiver has no
+   * handler for the type, or refuses.
    */
   Transfer send(Peer to, int type, byte[] body, List<? extends Slice> attachments);
 

@@ -23,7 +23,8 @@ public final class ZeroCopyOptions {
           0,
           Long.MAX_VALUE,
           "1G",
-          "How much of the pool arriving parcels may take; others wait, and a larger one fails.");
+          "How much of the pool arriving parcels may take; others wait, and a larger one fails."
+              + " Packs of small attachments that are sent may take as much again.");
 
   private ZeroCopyOptions() {}
 }

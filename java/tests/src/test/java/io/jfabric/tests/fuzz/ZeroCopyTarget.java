@@ -23,6 +23,7 @@ import java.util.stream.Stream;
 /** Notes of docs/zero-copy.md, to a side that has granted two descriptors and takes parcels. */
 final class ZeroCopyTarget extends NetworkTarget {
   private static final int TYPE = 0xff00;
+  private static final int PARCEL = 3;
   private static final String SOURCE = "A SOURCE";
   private static final String TARGET = "A TARGET";
   private static final String WINDOW = "A WINDOW";
@@ -99,6 +100,16 @@ final class ZeroCopyTarget extends NetworkTarget {
     out.number(subject, 8).raw(new byte[ProcessLocation.BYTES]);
     for (int door = 0; door < doors; door++) {
       out.number(ROOM, 8).number(Inputs.word(WINDOW), 8).raw(new byte[24]);
+    }
+    if (kind == PARCEL) {
+      // The first handle is a pack of two.
+      out.number(doors == 0 ? 0 : doors + 1, 4);
+      for (int door = 0; door < doors; door++) {
+        out.number(door, 4).number(door == 0 ? ROOM - 8 : ROOM, 8);
+      }
+      if (doors > 0) {
+        out.number(0, 4).number(8, 8);
+      }
     }
     return out.toBytes();
   }

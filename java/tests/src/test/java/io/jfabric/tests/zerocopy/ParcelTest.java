@@ -66,7 +66,7 @@ class ParcelTest {
 
   @OnTransports(except = "sockets") // Too slow for thousands of gets.
   void parcelMayHaveNoAttachmentOrMoreThanAPeerMayHavePending(Rig rig) {
-    Duo duo = Duo.of(rig.set(ZeroCopyOptions.COPY, false).set(MessengerOptions.MAX_PENDING, 8));
+    Duo duo = withoutPacks(rig.set(MessengerOptions.MAX_PENDING, 8), 1 << 20);
     List<byte[]> seen = new ArrayList<>();
     ZeroCopy.of(duo.b())
         .onParcel(1, parcel -> parcel.attachments().forEach(each -> seen.add(each.toByteArray())));
@@ -138,8 +138,7 @@ class ParcelTest {
 
   @OnTransports(once = true)
   void parcelsWaitForRoomInThePool(Rig rig) {
-    Duo duo =
-        Duo.of(rig.set(ZeroCopyOptions.PARCEL_MEMORY, 1000L).set(ZeroCopyOptions.COPY, false));
+    Duo duo = withoutPacks(rig, 1000);
     List<Long> open = new ArrayList<>();
     Fabric pool = duo.b().rails().get(0).fabric();
     ZeroCopy.of(duo.b()).onParcel(1, parcel -> open.add(pool.memoryStats().openRegions()));
@@ -187,7 +186,7 @@ class ParcelTest {
   @OnTransports(once = true)
   void errorAtTheReceiverFailsTheSendersTransfer(Rig rig) {
     // The kept note, an attachment, and the answer.
-    for (long size : List.of(36L + 40 + BODY.length, 5000L, 2L)) {
+    for (long size : List.of(36L + 40 + 16 + BODY.length, 5000L, 2L)) {
       Fabric failing = Faulty.of(rig.newFabric(), bytes -> bytes == size);
       Duo duo = rig.own(Duo.connect(Duo.open(rig, 1), rig.own(Messenger.over(List.of(failing)))));
       ZeroCopy.of(duo.b()).onParcel(1, parcel -> {});
@@ -198,6 +197,14 @@ class ParcelTest {
       duo.until(() -> sent.isFinished() && ZeroCopy.of(duo.b()).pending() == 0);
       assertThat(sent.failure()).isNotNull();
     }
+  }
+
+  /** The sender has no memory for packs, so each attachment is fetched by itself. */
+  private static Duo withoutPacks(Rig rig, long receiversMemory) {
+    rig.set(ZeroCopyOptions.COPY, false);
+    Messenger sender = Duo.open(rig.set(ZeroCopyOptions.PARCEL_MEMORY, 0L), 1);
+    Messenger receiver = Duo.open(rig.set(ZeroCopyOptions.PARCEL_MEMORY, receiversMemory), 1);
+    return rig.own(Duo.connect(sender, receiver));
   }
 
   private static List<Region> attachments(Messenger owner) {

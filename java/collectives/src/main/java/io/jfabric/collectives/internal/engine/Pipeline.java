@@ -287,7 +287,7 @@ final class Pipeline {
         boolean copied =
             shared
                 ? takeFromTheirStaging(source)
-                : world.copier.read(source.location, offer, buffer());
+                : world.copier.read(source.location, offer, 0, buffer());
         offer = null;
         Frame answer = task.frame(copied ? Frame.Kind.TAKEN : Frame.Kind.WANT);
         answer.number = index;

@@ -15,6 +15,7 @@ import java.util.stream.Stream;
  *
  * @param subject a grant, a parcel's type, or the key of the destination's window
  * @param handles to the sender's memory
+ * @param attachments of a parcel
  */
 @SuppressWarnings("ArrayRecordComponent") // Nothing compares messages, and the body is not shared.
 record ControlMessage(
@@ -23,6 +24,7 @@ record ControlMessage(
     long subject,
     ProcessLocation location,
     List<RemoteHandle> handles,
+    List<Attachment> attachments,
     byte[] body) {
   static final int TYPE = Layers.ZERO_COPY;
 
@@ -47,7 +49,7 @@ record ControlMessage(
 
   static ControlMessage of(Kind kind, Status answer, long grant, RemoteHandle handle) {
     return new ControlMessage(
-        kind, answer, grant, ProcessLocation.HERE, List.of(handle), new byte[0]);
+        kind, answer, grant, ProcessLocation.HERE, List.of(handle), List.of(), new byte[0]);
   }
 
   static ControlMessage parse(byte[] bytes) {
@@ -68,17 +70,28 @@ record ControlMessage(
       throw new IllegalArgumentException("It is of no known kind, or has a wrong count.");
     }
     List<RemoteHandle> handles = Stream.generate(() -> RemoteHandle.read(in)).limit(count).toList();
+    List<Attachment> attachments =
+        Kind.values()[kind] == Kind.PARCEL ? Attachment.readAll(in, handles) : List.of();
     byte[] body = Arrays.copyOfRange(bytes, in.position(), bytes.length);
-    return new ControlMessage(Kind.values()[kind], answer, subject, location, handles, body);
+    return new ControlMessage(
+        Kind.values()[kind], answer, subject, location, handles, attachments, body);
   }
 
   @SuppressWarnings("EnumOrdinal") // A golden test pins the order.
   byte[] toBytes() {
-    int size = Math.toIntExact(FIXED + (long) handles.size() * RemoteHandle.BYTES + body.length);
-    ByteBuffer out = ByteBuffer.allocate(size).order(LITTLE_ENDIAN);
+    ByteBuffer out = ByteBuffer.allocate(Math.toIntExact(size())).order(LITTLE_ENDIAN);
     out.put(VERSION).put((byte) kind.ordinal()).putShort(answer.code());
     location.write(out.putInt(handles.size()).putLong(subject));
     handles.forEach(handle -> handle.write(out));
+    if (kind == Kind.PARCEL) {
+      Attachment.writeAll(out, attachments);
+    }
     return out.put(body).array();
+  }
+
+  long size() {
+    long table =
+        kind == Kind.PARCEL ? Integer.BYTES + (long) attachments.size() * Attachment.BYTES : 0;
+    return FIXED + (long) handles.size() * RemoteHandle.BYTES + table + body.length;
   }
 }

@@ -165,22 +165,37 @@ public final class Engine implements ZeroCopy {
       ProcessLocation location,
       RemoteHandle handle,
       Consumer<Outcome> then) {
+    move(put, memory, put ? memory.length() : handle.length(), peer, location, handle, 0, then);
+  }
+
+  /** As the other form, for so many bytes at an offset in the handle's memory. */
+  void move(
+      boolean put,
+      Slice memory,
+      long length,
+      Peer peer,
+      ProcessLocation location,
+      RemoteHandle handle,
+      long offset,
+      Consumer<Outcome> then) {
     Outcome now = null;
     try {
-      Slice mine = put ? memory : memory.slice(0, handle.length());
+      Slice mine = memory.slice(0, length);
       if (put
-          ? copier.write(location, handle.remoteAddress(), mine)
-          : copier.read(location, handle.remoteAddress(), mine)) {
+          ? copier.write(location, handle.remoteAddress(), offset, mine)
+          : copier.read(location, handle.remoteAddress(), offset, mine)) {
         now = Outcome.done(copier.routeTo(location));
       } else {
         follow(
             peer,
-            put ? peer.put(mine, handle.key(), 0) : peer.get(mine, handle.key(), 0),
+            put ? peer.put(mine, handle.key(), offset) : peer.get(mine, handle.key(), offset),
             failure ->
                 then.accept(failure == null ? Outcome.done(Route.RAILS) : Outcome.failed(failure)));
       }
     } catch (BackPressureException full) {
-      later(() -> guarded(peer, () -> move(put, memory, peer, location, handle, then)));
+      later(
+          () ->
+              guarded(peer, () -> move(put, memory, length, peer, location, handle, offset, then)));
     } catch (RuntimeException | Error unusable) {
       now = Outcome.thrown(unusable);
     }
@@ -481,7 +496,7 @@ public final class Engine implements ZeroCopy {
       boolean read =
           destination != null
               && destination.length() == source.length()
-              && copier.read(control.location(), source.remoteAddress(), destination);
+              && copier.read(control.location(), source.remoteAddress(), 0, destination);
       message.reply((read ? Status.ATTACHED : Status.FAILED).toBytes());
       return;
     }

@@ -2,6 +2,7 @@ package io.jfabric.zerocopy.internal.engine;
 
 import io.jfabric.FabricException;
 import io.jfabric.MemoryType;
+import io.jfabric.Option;
 import io.jfabric.Region;
 import io.jfabric.Slice;
 import io.jfabric.messaging.Peer;
@@ -9,6 +10,7 @@ import io.jfabric.messaging.internal.layers.Layers;
 import io.jfabric.zerocopy.Parcel;
 import io.jfabric.zerocopy.Transfer;
 import io.jfabric.zerocopy.internal.local.ProcessLocation;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
@@ -16,21 +18,23 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.TreeMap;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** Sends parcels, and fetches the attachments of those that arrive. */
 final class Parcels {
-  /** How many attachments of a parcel are fetched at a time. */
+  /** How many attachments or packs of a parcel are fetched at a time. */
   private static final int DEPTH = 16;
 
-  /** The heap that a parcel takes besides its body and handles, roughly. */
+  /** The heap that a parcel takes besides its control message, roughly. */
   private static final int PARCEL_COST = 256;
 
   /** The least that one sender's unanswered parcels may take. */
   private static final long LEAST_BACKLOG = 64 << 20;
 
   private final Engine engine;
+  private final Packer packer;
   private final long memoryLimit;
   private final Map<Long, Recipient> recipients = new HashMap<>();
   private final Set<Delivery> open = new LinkedHashSet<>();
@@ -45,6 +49,9 @@ final class Parcels {
   private record Recipient(
       @Nullable Consumer<? super Parcel.Offer> placer, Consumer<? super Parcel> handler) {}
 
+  /** Where bytes of a handle belong. */
+  private record Target(Attachment source, Slice place) {}
+
   /** One sender's parcels that are not answered. The messenger's window no longer counts them. */
   private static final class Backlog {
     final Set<Delivery> deliveries = new LinkedHashSet<>();
@@ -54,6 +61,10 @@ final class Parcels {
   Parcels(Engine engine, long memoryLimit) {
     this.engine = engine;
     this.memoryLimit = memoryLimit;
+    // Packs are only faster, so they leave most of a small pool to what cannot do without it.
+    long poolLimit = engine.home.option(Option.POOL_LIMIT);
+    packer =
+        new Packer(engine, poolLimit == 0 ? memoryLimit : Math.min(memoryLimit, poolLimit / 4));
   }
 
   int pending() {
@@ -72,15 +83,14 @@ final class Parcels {
   }
 
   Transfer send(Peer to, int type, byte[] body, List<? extends Slice> attachments) {
-    // Registering holds the memory, even if the application closes it during a read.
-    List<Region> held = new ArrayList<>();
+    Packer.Load load = packer.load(attachments);
     try {
-      attachments.forEach(each -> held.add(engine.home.register(each)));
       TransferImpl transfer =
-          new TransferImpl(engine, held.stream().mapToLong(Slice::length).sum(), null).byPeer();
+          new TransferImpl(engine, attachments.stream().mapToLong(Slice::length).sum(), null)
+              .byPeer();
       engine.ask(
           to,
-          held,
+          load.regions,
           null,
           handles ->
               new ControlMessage(
@@ -89,17 +99,18 @@ final class Parcels {
                   type,
                   ProcessLocation.HERE,
                   handles,
+                  load.attachments(),
                   body),
           outcome -> {
             try {
-              held.forEach(Region::close);
+              load.close();
             } finally {
               transfer.end(outcome);
             }
           });
       return transfer;
     } catch (RuntimeException | Error refused) {
-      held.forEach(Region::close);
+      load.close();
       throw refused;
     }
   }
@@ -171,6 +182,34 @@ final class Parcels {
     }
   }
 
+  /** Pooled memory for a pack, unless that would pass the limit or a parcel that waits for it. */
+  private @Nullable Region tryStage(long bytes) {
+    if (!waiting.isEmpty() || bytes > memoryLimit - memoryInUse) {
+      return null;
+    }
+    try {
+      Region pack = engine.messenger.allocate(bytes);
+      memoryInUse += bytes;
+      return pack;
+    } catch (FabricException | OutOfMemoryError full) {
+      return null;
+    }
+  }
+
+  /** Closes the pack. */
+  private static Outcome unpack(Region pack, List<Target> members, Outcome fetched) {
+    try (pack) {
+      if (fetched.failure() == null) {
+        for (Target each : members) {
+          each.place.putBytes(0, pack, each.source.offset(), each.source.length());
+        }
+      }
+      return fetched;
+    } catch (RuntimeException closed) {
+      return Outcome.thrown(closed);
+    }
+  }
+
   /** One parcel, from its offer to its handler. */
   private final class Delivery implements Parcel, Parcel.Offer {
     private final Peer sender;
@@ -179,13 +218,17 @@ final class Parcels {
     private final Consumer<? super Parcel> handler;
     private final long size;
     private final List<Region> pooled = new ArrayList<>();
+
+    /** What is still to be fetched, each in one piece: an attachment, or those of a pack. */
+    private final ArrayDeque<List<Target>> due = new ArrayDeque<>();
+
     private List<Slice> buffers = List.of();
     private @Nullable FabricException failure;
     private boolean answered;
     private boolean placed;
     private boolean kept;
-    private int started;
     private int inFlight;
+    private int staged;
     private boolean fetching;
 
     Delivery(
@@ -209,9 +252,7 @@ final class Parcels {
     }
 
     long controlBytes() {
-      return PARCEL_COST
-          + control.body().length
-          + (long) control.handles().size() * RemoteHandle.BYTES;
+      return PARCEL_COST + control.size();
     }
 
     void landInPool() {
@@ -223,7 +264,15 @@ final class Parcels {
         return;
       }
       memoryInUse += size;
-      land(List.copyOf(pooled));
+      // A packed attachment stays where its pack lands.
+      for (int handle = 0; handle < pooled.size(); handle++) {
+        Region region = pooled.get(handle);
+        due.add(List.of(new Target(new Attachment(handle, 0, region.length()), region)));
+      }
+      land(
+          control.attachments().stream()
+              .map(each -> pooled.get(each.handle()).slice(each.offset(), each.length()))
+              .toList());
     }
 
     @Override
@@ -238,7 +287,7 @@ final class Parcels {
 
     @Override
     public long[] lengths() {
-      return control.handles().stream().mapToLong(RemoteHandle::length).toArray();
+      return control.attachments().stream().mapToLong(Attachment::length).toArray();
     }
 
     @Override
@@ -265,6 +314,14 @@ final class Parcels {
         cut.add(buffer.slice(0, length));
       }
       placed = true;
+      Map<Integer, List<Target>> byHandle = new TreeMap<>();
+      for (int index = 0; index < cut.size(); index++) {
+        Attachment each = control.attachments().get(index);
+        byHandle
+            .computeIfAbsent(each.handle(), none -> new ArrayList<>())
+            .add(new Target(each, cut.get(index)));
+      }
+      due.addAll(byHandle.values());
       land(List.copyOf(cut));
     }
 
@@ -317,7 +374,7 @@ final class Parcels {
       markAnswered();
       open.add(this);
       buffers = places;
-      Countdown all = new Countdown(places.size() + 1, this::arrived);
+      Countdown all = new Countdown(due.stream().mapToInt(List::size).sum() + 1, this::arrived);
       fetch(all);
       all.arrive(Outcome.done(engine.copier.routeTo(control.location())));
     }
@@ -328,22 +385,67 @@ final class Parcels {
         return;
       }
       fetching = true;
-      while (started < buffers.size() && inFlight < DEPTH) {
-        int index = started++;
-        inFlight++;
-        engine.move(
-            false,
-            buffers.get(index),
-            sender,
-            control.location(),
-            control.handles().get(index),
-            outcome -> {
-              inFlight--;
-              all.arrive(outcome);
-              fetch(all);
-            });
+      boolean goesOn = true;
+      while (goesOn && !due.isEmpty() && inFlight < DEPTH) {
+        if (due.element().size() == 1) {
+          Target next = due.remove().get(0);
+          read(next.source, next.place, all, all::arrive);
+        } else {
+          goesOn = fetchPack(all);
+        }
       }
       fetching = false;
+    }
+
+    /**
+     * Fetches the next pack into the pool, and copies its attachments to their places. Without room
+     * for that, each is fetched by itself.
+     *
+     * @return false if it must wait for the room of an earlier pack
+     */
+    private boolean fetchPack(Countdown all) {
+      List<Target> members = due.element();
+      int handle = members.get(0).source.handle();
+      long length = control.handles().get(handle).length();
+      Region pack = tryStage(length);
+      if (pack == null && staged > 0) {
+        return false;
+      }
+      due.remove();
+      if (pack == null) {
+        members.forEach(each -> due.push(List.of(each)));
+        return true;
+      }
+      staged++;
+      read(
+          new Attachment(handle, 0, length),
+          pack,
+          all,
+          fetched -> {
+            Outcome outcome = unpack(pack, members, fetched);
+            staged--;
+            memoryInUse -= length;
+            members.forEach(each -> all.arrive(outcome));
+            admit();
+          });
+      return true;
+    }
+
+    private void read(Attachment source, Slice place, Countdown all, Consumer<Outcome> then) {
+      inFlight++;
+      engine.move(
+          false,
+          place,
+          source.length(),
+          sender,
+          control.location(),
+          control.handles().get(source.handle()),
+          source.offset(),
+          outcome -> {
+            inFlight--;
+            then.accept(outcome);
+            fetch(all);
+          });
     }
 
     private void arrived(Outcome outcome) {

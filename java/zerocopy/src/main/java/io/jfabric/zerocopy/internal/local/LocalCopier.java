@@ -73,21 +73,23 @@ public final class LocalCopier implements AutoCloseable {
     return loan;
   }
 
-  /** Fills a slice from the start of a loan; false if that takes another route. */
-  public boolean read(ProcessLocation location, RemoteAddress remoteAddress, Slice target) {
+  /** Fills a slice from an offset in a loan; false if that takes another route. */
+  public boolean read(
+      ProcessLocation location, RemoteAddress remoteAddress, long offset, Slice target) {
     return switch (routeTo(location)) {
-      case COPY -> copy(remoteAddress, target, false);
+      case COPY -> copy(remoteAddress, offset, target, false);
       case CROSS_MEMORY ->
           lasts(location, remoteAddress)
-              && ProcessMemory.read(location.pid(), remoteAddress.address(), target) == 0
+              && ProcessMemory.read(location.pid(), remoteAddress.address() + offset, target) == 0
               && lasts(location, remoteAddress);
       case RAILS -> false;
     };
   }
 
-  /** Writes to the start of a loan of this process; false as {@link #read}. */
-  public boolean write(ProcessLocation location, RemoteAddress remoteAddress, Slice source) {
-    return routeTo(location) == Route.COPY && copy(remoteAddress, source, true);
+  /** Writes to an offset in a loan of this process; false as {@link #read}. */
+  public boolean write(
+      ProcessLocation location, RemoteAddress remoteAddress, long offset, Slice source) {
+    return routeTo(location) == Route.COPY && copy(remoteAddress, offset, source, true);
   }
 
   /** Frees the cells when the last loan has ended. */
@@ -106,10 +108,10 @@ public final class LocalCopier implements AutoCloseable {
         && probe.getLong(0) == remoteAddress.token();
   }
 
-  private static boolean copy(RemoteAddress remoteAddress, Slice mine, boolean write) {
+  private static boolean copy(RemoteAddress remoteAddress, long offset, Slice mine, boolean write) {
     WeakReference<Loan> known = LOANS.get(remoteAddress.token());
     Loan loan = known == null ? null : known.get();
-    return loan != null && loan.copy(mine, write);
+    return loan != null && loan.copy(offset, mine, write);
   }
 
   /** Memory that is lent. Its lender keeps this object reachable. */
@@ -149,12 +151,16 @@ public final class LocalCopier implements AutoCloseable {
       }
     }
 
-    private synchronized boolean copy(Slice theirs, boolean write) {
-      if (ended || theirs.length() > memory.length()) {
+    private synchronized boolean copy(long offset, Slice theirs, boolean write) {
+      if (ended || theirs.length() > memory.length() - offset) {
         return false;
       }
       try {
-        (write ? memory : theirs).putBytes(0, write ? theirs : memory, 0, theirs.length());
+        if (write) {
+          memory.putBytes(offset, theirs, 0, theirs.length());
+        } else {
+          theirs.putBytes(0, memory, offset, theirs.length());
+        }
         return true;
       } catch (IllegalStateException | UnsupportedOperationException unusable) {
         return false;

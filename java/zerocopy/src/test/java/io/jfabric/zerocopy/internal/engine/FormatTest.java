@@ -45,6 +45,13 @@ class FormatTest {
           + LOCATION_BYTES
           + HANDLE_BYTES
           + HANDLE_BYTES
+          + "03000000"
+          + "01000000"
+          + "0300000000000000"
+          + "00000000"
+          + "4400000000000000"
+          + "01000000"
+          + "3c00000000000000"
           + "beef";
 
   @Test
@@ -66,16 +73,37 @@ class FormatTest {
             7,
             LOCATION,
             List.of(HANDLE, HANDLE),
+            List.of(
+                new Attachment(1, 0, 3), new Attachment(0, 0, 0x44), new Attachment(1, 8, 0x3c)),
             HEX.parseHex("beef"));
     assertThat(HEX.formatHex(control.toBytes())).isEqualTo(CONTROL);
-    assertThat(HEX.formatHex(ControlMessage.parse(HEX.parseHex(CONTROL)).toBytes()))
-        .isEqualTo(CONTROL);
+    assertThat(ControlMessage.parse(HEX.parseHex(CONTROL)))
+        .usingRecursiveComparison()
+        .isEqualTo(control);
     assertThat(Arrays.toString(ControlMessage.Kind.values()))
         .isEqualTo("[PUT_REQUEST, GET_REQUEST, COMPLETED, PARCEL, READ_REQUEST]");
     assertThat(Arrays.toString(Status.values()))
         .isEqualTo(
             "[NONE, COPIED, ATTACHED, MOVED, FAILED, REVOKED, NO_HANDLER, REFUSED, TOO_LARGE]");
     assertThat(Status.REVOKED.toBytes()).containsExactly(5, 0);
+  }
+
+  @Test
+  void parcelWhoseAttachmentsDoNotFillTheirHandlesIsRefused() {
+    String last = "01000000" + "3c00000000000000";
+    List<String> wrong =
+        List.of(
+            "01000000" + "3b00000000000000",
+            "01000000" + "3d00000000000000",
+            "01000000" + "ffffffffffffff7f",
+            "01000000" + "ffffffffffffffff",
+            "02000000" + "3c00000000000000",
+            "ffffffff" + "3c00000000000000",
+            "");
+    for (String entry : wrong) {
+      assertThatThrownBy(() -> ControlMessage.parse(HEX.parseHex(CONTROL.replace(last, entry))))
+          .hasMessageContaining("do not fit");
+    }
   }
 
   @Test
