@@ -105,7 +105,7 @@ public interface Endpoint extends AutoCloseable {
    */
   Request put(Slice source, RemoteRegion target, long targetOffset);
 
-  /** The reusing form of {@link #put}. */
+  /** The reusing form of {@link #put(Slice, RemoteRegion, long)}. */
   boolean tryPut(
       Request request,
       Slice source,
@@ -115,12 +115,12 @@ public interface Endpoint extends AutoCloseable {
       long targetOffset);
 
   /**
-   * Writes as {@link #put} does, then sends an empty tagged message, which the peer can receive
-   * only when the data is visible, and never if the write failed. It acts as a {@link #fence}.
+   * Writes as a put does, then sends an empty tagged message, which the peer can receive only when
+   * the data is visible, and never if the write failed. It acts as a {@link #fence}.
    */
   Request putAndNotify(Slice source, RemoteRegion target, long targetOffset, long tag);
 
-  /** The reusing form of {@link #putAndNotify}. */
+  /** The reusing form of {@link #putAndNotify(Slice, RemoteRegion, long, long)}. */
   boolean tryPutAndNotify(
       Request request,
       Slice source,
@@ -133,7 +133,7 @@ public interface Endpoint extends AutoCloseable {
   /** Fills a slice from the peer's memory. Done means that the data is there. */
   Request get(Slice target, RemoteRegion source, long sourceOffset);
 
-  /** The reusing form of {@link #get}. */
+  /** The reusing form of {@link #get(Slice, RemoteRegion, long)}. */
   boolean tryGet(
       Request request,
       Slice target,
@@ -141,6 +141,54 @@ public interface Endpoint extends AutoCloseable {
       long length,
       RemoteRegion source,
       long sourceOffset);
+
+  /**
+   * Reads as a get does, then sends an empty tagged message, which the peer can receive only when
+   * its memory has been read, and never if the read failed. It acts as a {@link #fence}.
+   */
+  Request getAndNotify(Slice target, RemoteRegion source, long sourceOffset, long tag);
+
+  /** The reusing form of {@link #getAndNotify(Slice, RemoteRegion, long, long)}. */
+  boolean tryGetAndNotify(
+      Request request,
+      Slice target,
+      long offset,
+      long length,
+      RemoteRegion source,
+      long sourceOffset,
+      long tag);
+
+  /**
+   * Writes every range of a list, as one put. All are checked before any moves.
+   *
+   * @throws IllegalArgumentException if two ranges overlap in the peer's memory
+   */
+  Request put(TransferList list, RemoteRegion target);
+
+  /** The reusing form of {@link #put(TransferList, RemoteRegion)}. */
+  boolean tryPut(Request request, TransferList list, RemoteRegion target);
+
+  /** As {@link #putAndNotify(Slice, RemoteRegion, long, long)}, for every range of a list. */
+  Request putAndNotify(TransferList list, RemoteRegion target, long tag);
+
+  /** The reusing form of {@link #putAndNotify(TransferList, RemoteRegion, long)}. */
+  boolean tryPutAndNotify(Request request, TransferList list, RemoteRegion target, long tag);
+
+  /**
+   * Reads every range of a list, as one get. All are checked before any moves.
+   *
+   * @throws IllegalArgumentException if two ranges overlap in local memory
+   */
+  Request get(TransferList list, RemoteRegion source);
+
+  /** The reusing form of {@link #get(TransferList, RemoteRegion)}. */
+  boolean tryGet(Request request, TransferList list, RemoteRegion source);
+
+  /** As {@link #getAndNotify(Slice, RemoteRegion, long, long)}, for every range of a list. */
+  Request getAndNotify(TransferList list, RemoteRegion source, long tag);
+
+  /** The reusing form of {@link #getAndNotify(TransferList, RemoteRegion, long)}. */
+  boolean tryGetAndNotify(Request request, TransferList list, RemoteRegion source, long tag);
 
   /**
    * Changes 8 aligned bytes of the peer's memory, atomically with respect to other atomic

@@ -16,6 +16,8 @@ import java.util.stream.Collectors;
  *     from untagged messages and reads
  * @param maxActiveMessageHeader the library's limit, if it has active messages
  * @param pairsByOrder whether the n-th connection from A to B is joined to the n-th from B to A
+ * @param emulatesRma whether each put and get is a message on a socket, which the target's poll
+ *     serves
  * @param buffering what unreceived messages cost
  */
 public record Traits(
@@ -26,6 +28,7 @@ public record Traits(
     boolean nativeActiveMessages,
     int maxActiveMessageHeader,
     boolean pairsByOrder,
+    boolean emulatesRma,
     Buffering buffering) {
 
   /** A space and {@code NAME=value} for each variable whose name matches a pattern. */

@@ -145,6 +145,7 @@ final class OfiDomain implements Domain {
         false,
         0,
         false,
+        quirks.contains(Quirk.EMULATES_RMA),
         bufferingOf(quirks, OfiDatapath.jf_ofi_domain_max_message(domain)));
   }
 

@@ -79,6 +79,9 @@ enum Quirk {
    */
   EARLY_RENDEZVOUS(0, "tcp", "net"),
 
+  /** Each put and get is a message and a system call, so the short ranges of a list are packed. */
+  EMULATES_RMA(0, "tcp", "net", "sockets"),
+
   /** There is no rendezvous: the receiver holds an unreceived message of any size. */
   BUFFERS_WHOLE_MESSAGES(0, "sockets"),
 

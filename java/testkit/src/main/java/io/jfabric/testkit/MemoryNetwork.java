@@ -188,6 +188,7 @@ public final class MemoryNetwork implements AutoCloseable {
     private int tagBits = Long.SIZE;
     private int maxVectorParts = 4;
     private boolean nativeActiveMessages;
+    private boolean emulatedRma;
     private boolean gpuMessagesOnly;
 
     private Setup(long seed) {
@@ -233,6 +234,12 @@ public final class MemoryNetwork implements AutoCloseable {
       return this;
     }
 
+    /** Whether a transfer list's short ranges travel packed, as over TCP; not by default. */
+    public Setup emulatedRma(boolean emulated) {
+      emulatedRma = emulated;
+      return this;
+    }
+
     /**
      * Whether puts, gets and lists refuse a GPU's memory, as in UCX before 1.21; not by default.
      */
@@ -266,6 +273,7 @@ public final class MemoryNetwork implements AutoCloseable {
               -1L >>> (Long.SIZE - tagBits),
               maxVectorParts,
               nativeActiveMessages,
+              emulatedRma,
               gpuMessagesOnly,
               Set.copyOf(capabilities)));
     }

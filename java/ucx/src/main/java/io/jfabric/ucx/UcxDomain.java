@@ -97,6 +97,7 @@ final class UcxDomain implements Domain {
               true,
               maxActiveHeader(),
               true,
+              /* emulatesRma= */ kind == Kind.TCP,
               Quirks.buffering(kind));
     } catch (FabricException failure) {
       jf_ucx_domain_close(handle);

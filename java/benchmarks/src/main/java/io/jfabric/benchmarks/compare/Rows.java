@@ -46,6 +46,7 @@ final class Rows {
 
   static List<Row> all() {
     List<Row> rows = core();
+    rows.addAll(ListRows.all());
     messenger(rows);
     rows.addAll(BlockRows.all());
     netty(rows);

@@ -13,6 +13,7 @@ import io.jfabric.internal.config.WorkerConfig;
 import io.jfabric.internal.connection.Connection;
 import io.jfabric.internal.connection.IncomingMessage;
 import io.jfabric.internal.connection.Link;
+import io.jfabric.internal.memory.FixedBuffer;
 import io.jfabric.internal.memory.MemorySlice;
 import io.jfabric.internal.memory.NativeMemory;
 import io.jfabric.internal.memory.WorkerMemory;
@@ -31,6 +32,12 @@ import org.jspecify.annotations.Nullable;
 public abstract class ActiveMessageTransport extends Driver {
   /** The most bytes that every transport sends inline. */
   public static final int LARGEST_INLINE = 8192;
+
+  /** Up to here, a copy at the receiver costs less than the round trip of a rendezvous. */
+  private static final long LARGEST_EAGER = 64 << 10;
+
+  /** The longest payload that a link frame carries inline. */
+  public final long largestInlineFrame;
 
   public final Dispatcher dispatcher;
   final TransportLimits limits;
@@ -51,6 +58,8 @@ public abstract class ActiveMessageTransport extends Driver {
     raw = buffers.raw;
     inlineLimit = config.option(Option.AM_INLINE_LIMIT);
     isNative = limits.traits.nativeActiveMessages();
+    long eager = isNative ? limits.buffering.eagerLimit() : 0;
+    largestInlineFrame = Math.max(LARGEST_INLINE, Math.min(eager, LARGEST_EAGER));
     largestHeader =
         Math.min(
             ActiveMessage.MAX_HEADER,
@@ -119,13 +128,19 @@ public abstract class ActiveMessageTransport extends Driver {
   /** An operation that will fetch a rendezvous payload. If this throws, nothing has changed. */
   public final Operation prepareFetch(
       IncomingMessage arrival, @Nullable RequestImpl request, MemorySlice memory, long offset) {
-    return operations.begin(
-        operations.draft(
-            Kind.ACTIVE_MESSAGE_RECEIVE, fetcher(), arrival.sender, Call.RECEIVE_ACTIVE),
-        request,
-        memory,
-        offset,
-        arrival.length);
+    return operations.begin(draftFetch(arrival), request, memory, offset, arrival.length);
+  }
+
+  /** As the other form, into a buffer that the caller keeps until the operation completes. */
+  public final Operation prepareFetch(IncomingMessage arrival, FixedBuffer memory, long offset) {
+    Operation op = operations.begin(draftFetch(arrival), null);
+    op.use(memory, offset, arrival.length);
+    return op;
+  }
+
+  private Operation draftFetch(IncomingMessage arrival) {
+    return operations.draft(
+        Kind.ACTIVE_MESSAGE_RECEIVE, fetcher(), arrival.sender, Call.RECEIVE_ACTIVE);
   }
 
   /** Fetches a rendezvous payload. The operation may end inside this call. */

@@ -24,7 +24,7 @@ public final class IncomingMessage {
   int frameType;
 
   public long frameLink;
-  long frameValue;
+  public long frameValue;
 
   private byte[] key = new byte[0];
 

@@ -44,6 +44,10 @@ public final class Link {
   public static final int TAG_REPORT = 15;
   public static final int TAG_CREDIT = 16;
   public static final int TAG_CREDIT_BOUND = 17;
+  public static final int PACKED_GET = 18;
+  public static final int PACKED_PUT = 19;
+  public static final int PACK_DONE = 20;
+  public static final int PACK_DECLINED = 21;
 
   static final int NO_FRAME = -1;
 
@@ -154,6 +158,16 @@ public final class Link {
     }
   }
 
+  /** Sends a frame ahead of the application's operations, once the peer has its end. */
+  public void submit(Operation frame) {
+    if (known) {
+      connection.queue.submitUrgent(frame);
+    } else {
+      untilKnown.add(frame);
+      introduce();
+    }
+  }
+
   /** Sends a report of spent credit. */
   public void send(int type, long tag, long spentOpen, long spentBound, long unfinished) {
     if (!connection.isClosed()) {
@@ -219,15 +233,6 @@ public final class Link {
   private Operation draft() {
     return operations.draft(
         Kind.LINK_FRAME, connection.protocols.frameDriver(), connection, limits.frameCall);
-  }
-
-  private void submit(Operation frame) {
-    if (known) {
-      connection.queue.submitUrgent(frame);
-    } else {
-      untilKnown.add(frame);
-      introduce();
-    }
   }
 
   /** Makes an active message a frame. */

@@ -1,19 +1,34 @@
 package io.jfabric.internal.memory;
 
+import io.jfabric.MemoryType;
 import io.jfabric.Slice;
 import io.jfabric.TransferList;
 import io.jfabric.internal.text.Units;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Comparator;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.Objects;
 import java.util.function.ToLongFunction;
 
 /** The one implementation of {@link TransferList}. Immutable; the slices' leases own the memory. */
 public final class RangeList implements TransferList {
   private static final Comparator<Range> BY_OFFSET = Comparator.comparingLong(Range::remote);
 
+  /** Up to here, two copies of a range cost less than a message for it. */
+  private static final long LONGEST_SHORT = 16 << 10;
+
+  /** One slice of each region, which is read-only if any of that region's is. Nobody changes it. */
+  public final List<MemorySlice> regions;
+
   private final Range[] ranges;
+
+  /** The same ranges, the short ones in host memory first. */
+  private final Range[] steps;
+
+  private final int shortSteps;
   private final long length;
   private final long remoteEnd;
   private final boolean overlapsLocally;
@@ -28,12 +43,44 @@ public final class RangeList implements TransferList {
     overlapsLocally = overlap(ranges, range -> range.local.address);
     long total = 0;
     long end = 0;
+    List<Range> first = new ArrayList<>(ranges.length);
+    List<Range> rest = new ArrayList<>();
+    Map<Lease, MemorySlice> byLease = new LinkedHashMap<>();
     for (Range range : ranges) {
+      MemorySlice local = range.local;
+      boolean isShort = local.length <= LONGEST_SHORT && local.memoryType() == MemoryType.HOST;
+      (isShort ? first : rest).add(range);
+      byLease.merge(local.lease(), local, (known, next) -> next.isReadOnly() ? next : known);
       total = Math.addExact(total, range.local.length);
       end = Math.max(end, range.remote + range.local.length);
     }
     length = total;
     remoteEnd = end;
+    regions = List.copyOf(byLease.values());
+    shortSteps = first.size();
+    first.addAll(rest);
+    steps = first.toArray(Range[]::new);
+  }
+
+  /** Refuses a list that the builder did not make. */
+  public static RangeList of(TransferList list) {
+    if (Objects.requireNonNull(list, "list") instanceof RangeList own) {
+      return own;
+    }
+    throw new IllegalArgumentException(
+        "Only a list from TransferList.builder() can be used here, not a "
+            + list.getClass().getName()
+            + ".");
+  }
+
+  /** A range, in the order in which the engine takes them. */
+  public Range step(int index) {
+    return steps[index];
+  }
+
+  /** How many of the first steps are worth copying. */
+  public int shortSteps() {
+    return shortSteps;
   }
 
   @Override

@@ -4,6 +4,7 @@ import io.jfabric.ActiveMessage;
 import io.jfabric.MemoryType;
 import io.jfabric.Option;
 import io.jfabric.Slice;
+import io.jfabric.TransferList;
 import io.jfabric.internal.support.FixedBufferPool;
 import io.jfabric.internal.text.Units;
 import io.jfabric.spi.Host;
@@ -82,6 +83,40 @@ public final class WorkerMemory {
           "The memory is read-only. Receive into a writable region.");
     }
     return own;
+  }
+
+  /** A list whose local memory a put reads, or a get writes. */
+  public RangeList ranges(TransferList list, boolean written) {
+    RangeList own = RangeList.of(list);
+    for (int index = 0; index < own.regions.size(); index++) {
+      MemorySlice slice = own.regions.get(index);
+      forRma(written ? target(slice, 0, 0) : source(slice, 0, 0));
+    }
+    if (written ? own.overlapsLocally() : own.overlapsRemotely()) {
+      throw new IllegalArgumentException(
+          "Ranges of the list overlap in %s memory, which this operation would write in no certain order. Give each range a place of its own."
+              .formatted(written ? "local" : "the peer's"));
+    }
+    return own;
+  }
+
+  /** Retains the lease of every slice, or of none. */
+  public static void retainAll(List<MemorySlice> slices) {
+    int retained = 0;
+    try {
+      for (; retained < slices.size(); retained++) {
+        slices.get(retained).lease().retain();
+      }
+    } catch (IllegalStateException closed) {
+      releaseAll(slices.subList(0, retained));
+      throw closed;
+    }
+  }
+
+  public static void releaseAll(List<MemorySlice> slices) {
+    for (int index = 0; index < slices.size(); index++) {
+      slices.get(index).lease().release();
+    }
   }
 
   /** Memory that peers reach, and so cannot be a view that is about to expire. */

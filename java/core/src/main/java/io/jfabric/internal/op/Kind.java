@@ -11,6 +11,7 @@ public enum Kind {
   PUT(Role.OUTGOING),
   PUT_AND_NOTIFY(Role.OUTGOING),
   GET(Role.OUTGOING),
+  GET_AND_NOTIFY(Role.OUTGOING),
   ATOMIC(Role.OUTGOING),
   FLUSH(Role.OUTGOING),
   FENCE(Role.OUTGOING),
@@ -45,6 +46,11 @@ public enum Kind {
 
   Kind(Role role) {
     this.role = role;
+  }
+
+  /** Whether it is a put or get that acts as a fence, and then sends a tagged message. */
+  public boolean notifies() {
+    return this == PUT_AND_NOTIFY || this == GET_AND_NOTIFY;
   }
 
   /** Whether its success promises the peer something, which may still be on its way. */

@@ -5,6 +5,8 @@ import io.jfabric.FabricException;
 import io.jfabric.MemoryType;
 import io.jfabric.internal.memory.FixedBuffer;
 import io.jfabric.internal.memory.Lease;
+import io.jfabric.internal.memory.MemorySlice;
+import io.jfabric.internal.memory.RangeList;
 import io.jfabric.internal.memory.Retainer;
 import io.jfabric.internal.support.FixedBufferPool;
 import io.jfabric.internal.support.Timer;
@@ -95,6 +97,14 @@ public final class Operation extends Timer {
   public long operand;
   public long expected;
   public long value;
+
+  /** The ranges of a put or get of a list, whose regions it has retained. */
+  public @Nullable RangeList list;
+
+  /** The next step of a list or of its part, and the step before which a part ends. */
+  public int index;
+
+  public int end;
 
   // For flushes, which wait for the transfers before them.
   public long sequence;
@@ -188,6 +198,16 @@ public final class Operation extends Timer {
   /** Uses part of another operation's memory, which the caller keeps alive. */
   public void share(Operation owner, long offset, long bytes) {
     point(owner.address + offset, bytes, owner.registration, owner.memoryType);
+  }
+
+  /** Uses a slice, which the caller has retained. */
+  public void use(MemorySlice slice) {
+    point(slice.address(), slice.length(), slice.lease().registration(), slice.memoryType());
+  }
+
+  /** Uses part of a buffer, which the caller keeps. */
+  public void use(FixedBuffer memory, long offset, long bytes) {
+    point(memory.address() + offset, bytes, memory.registration(), MemoryType.HOST);
   }
 
   @Override

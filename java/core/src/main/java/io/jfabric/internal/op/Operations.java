@@ -41,6 +41,9 @@ public final class Operations {
   /** For calls that wait behind no other operation, such as fetching a message that has matched. */
   public final SendQueue unordered;
 
+  /** How many parts of lists are under way. */
+  public int parts;
+
   final Poller poller;
   private final WorkerConfig config;
   private final Port port;
@@ -79,6 +82,11 @@ public final class Operations {
   /** The slots that a port needs. */
   public static int slotsFor(int maxOperations) {
     return maxOperations + RESERVED_SLOTS;
+  }
+
+  /** Whether one more part of a list leaves the engine enough of its own slots. */
+  public boolean hasSlotForPart() {
+    return parts < RESERVED_SLOTS / 2;
   }
 
   public RequestImpl newRequest() {

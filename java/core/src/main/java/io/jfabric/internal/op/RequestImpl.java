@@ -168,7 +168,8 @@ public final class RequestImpl extends Completion implements Request, Runnable {
     if (why != null) {
       failure = why;
       hold = null;
-      if (ended.abandoned && (ended.lease() != null || ended.context instanceof Buffers)) {
+      if (ended.abandoned
+          && (ended.lease() != null || ended.list != null || ended.context instanceof Buffers)) {
         holder = ended;
       }
     }

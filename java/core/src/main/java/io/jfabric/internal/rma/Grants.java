@@ -46,6 +46,9 @@ public final class Grants implements ConnectionListener {
   private final Map<Long, GrantImpl> held = new LinkedHashMap<>();
   private long nextId;
 
+  /** Spares each pack the boxing of its grant's number. */
+  private @Nullable GrantImpl lastUsed;
+
   public Grants(
       TransportLimits limits,
       Port port,
@@ -92,7 +95,7 @@ public final class Grants implements ConnectionListener {
               key.address(),
               memory.length(),
               key.key());
-      grant = new GrantImpl(nextId++, lease, ticket.toBytes());
+      grant = new GrantImpl(nextId++, memory, access, ticket.toBytes());
     } catch (RuntimeException failure) {
       lease.release();
       throw failure;
@@ -105,6 +108,17 @@ public final class Grants implements ConnectionListener {
       grant.askBack();
     }
     return grant;
+  }
+
+  /** What a grant that is still held lets the CPU do this with; null if there is no such. */
+  @Nullable MemorySlice hostMemory(long id, Access needed) {
+    GrantImpl grant = lastUsed != null && lastUsed.id == id ? lastUsed : held.get(id);
+    lastUsed = grant;
+    return grant != null
+            && (grant.access == needed || grant.access == Access.READ_WRITE)
+            && grant.memory.memoryType() == MemoryType.HOST
+        ? grant.memory
+        : null;
   }
 
   @Override
@@ -135,6 +149,8 @@ public final class Grants implements ConnectionListener {
     final Runnable onRegionClose = () -> inbox.post(this::askBack);
     boolean askedBack;
 
+    private final MemorySlice memory;
+    private final Access access;
     private final Lease lease;
     private final byte[] bytes;
     private boolean settled;
@@ -142,10 +158,12 @@ public final class Grants implements ConnectionListener {
     private @Nullable RequestImpl request;
     private @Nullable Operation op;
 
-    GrantImpl(long id, Lease lease, byte[] bytes) {
+    GrantImpl(long id, MemorySlice memory, Access access, byte[] bytes) {
       super(Grants.this.operations);
       this.id = id;
-      this.lease = lease;
+      this.memory = memory;
+      this.access = access;
+      lease = memory.lease();
       this.bytes = bytes;
     }
 
@@ -178,6 +196,7 @@ public final class Grants implements ConnectionListener {
       settled = true;
       outcome = failure;
       held.remove(id);
+      lastUsed = null;
       lease.removeCloseListener(onRegionClose);
       if (safe) {
         lease.release();

@@ -88,6 +88,11 @@ final class RemoteRegionImpl implements RemoteRegion {
         "The peer " + granter.name + " has revoked this grant. Ask it for a new one.");
   }
 
+  /** Whether jfabric at the peer can copy its bytes. */
+  boolean isPackable() {
+    return grantId != RemoteRegions.NO_GRANT && !onGpu;
+  }
+
   void checkAtomic(long offset, int width) {
     if (onGpu) {
       // Where no NIC does it, the target's library would use its CPU.

@@ -9,6 +9,7 @@ import io.jfabric.PeerLostException;
 import io.jfabric.RemoteRegion;
 import io.jfabric.Request;
 import io.jfabric.Slice;
+import io.jfabric.TransferList;
 import io.jfabric.internal.config.TransportLimits;
 import io.jfabric.internal.config.WorkerConfig;
 import io.jfabric.internal.connection.Connection;
@@ -16,6 +17,7 @@ import io.jfabric.internal.connection.ConnectionListener;
 import io.jfabric.internal.memory.FixedBuffer;
 import io.jfabric.internal.memory.MemorySlice;
 import io.jfabric.internal.memory.NativeMemory;
+import io.jfabric.internal.memory.RangeList;
 import io.jfabric.internal.memory.Retainer;
 import io.jfabric.internal.memory.WorkerMemory;
 import io.jfabric.internal.op.CompletionCallback;
@@ -51,9 +53,11 @@ public final class RmaOperations extends Driver implements ConnectionListener {
   private final NativeMemory raw;
   private final Connection connection;
   private final WorkerFlush workerFlush;
+  private final Packs packs;
   private final boolean bitwiseAtomics;
   private final long largestPiece;
   private final OperationQueue barriers = new OperationQueue();
+  private @Nullable ListTransfers lists;
   private long started;
   private int inFlight;
 
@@ -77,7 +81,8 @@ public final class RmaOperations extends Driver implements ConnectionListener {
       WorkerMemory buffers,
       Connection connection,
       ThreadGuard guard,
-      WorkerFlush workerFlush) {
+      WorkerFlush workerFlush,
+      Packs packs) {
     super(operations);
     limits = config.limits;
     this.port = port;
@@ -85,6 +90,7 @@ public final class RmaOperations extends Driver implements ConnectionListener {
     raw = buffers.raw;
     this.connection = connection;
     this.workerFlush = workerFlush;
+    this.packs = packs;
     regions = new RemoteRegions(limits, buffers.host(), port, guard, connection);
     bitwiseAtomics = port.hasBitwiseAtomics();
     largestPiece = Math.min(config.option(Option.RMA_MAX_PIECE), limits.maxMessageBytes);
@@ -101,37 +107,65 @@ public final class RmaOperations extends Driver implements ConnectionListener {
       long tag) {
     limits.require(Capability.RMA);
     RequestImpl request = operations.reusable(reused);
-    boolean reads = kind == Kind.GET;
-
+    boolean reads = reads(kind);
     MemorySlice memory =
         reads ? buffers.target(local, offset, length) : buffers.source(local, offset, length);
     WorkerMemory.forRma(memory);
     RemoteRegionImpl region = regions.check(remote, at, length, reads ? Access.READ : Access.WRITE);
-    if (kind == Kind.PUT_AND_NOTIFY) {
-      limits.checkTag(tag);
-    }
-    if (!admits()) {
+    if (!admits(kind, tag)) {
       return false;
     }
     MappedMemory mapped = region.mapped;
-    if (mapped != null && kind != Kind.PUT_AND_NOTIFY && canCopy(memory, length)) {
+    if (mapped != null
+        && !kind.notifies()
+        && isShortCopy(memory, length)
+        && connection.queue.isClear()) {
       // Another thread may close the region meanwhile.
       Retainer.Hold hold = request.retain(buffers.retainer, memory, offset, length);
-      if (reads) {
-        mapped.get(raw, memory.address() + offset, (int) length, (int) at);
-      } else {
-        mapped.put(raw, memory.address() + offset, (int) length, (int) at);
-      }
+      copyMapped(mapped, reads, memory.address() + offset, length, at);
       Retainer.release(memory.lease(), hold);
-      accessedMapped(!reads);
       request.completeInJava(kind, connection, length, 0, hold);
       return true;
     }
     Operation op = draft(kind, reads ? Call.GET : Call.PUT, region, at);
     op.tag = tag;
-    boolean oneCall = kind != Kind.PUT_AND_NOTIFY && length <= largestPiece;
+    boolean oneCall = !kind.notifies() && length <= largestPiece;
     operations.submit(op, connection.queue, request, memory, offset, length, oneCall);
     return true;
+  }
+
+  /** Its first step makes no native call, and {@link ListTransfers} takes it from there. */
+  public boolean transfer(
+      Kind kind, Request reused, TransferList list, RemoteRegion remote, long tag) {
+    limits.require(Capability.RMA);
+    RequestImpl request = operations.reusable(reused);
+    boolean reads = reads(kind);
+    RangeList ranges = buffers.ranges(list, reads);
+    RemoteRegionImpl region = regions.check(remote, 0, 0, reads ? Access.READ : Access.WRITE);
+    if (ranges.remoteEnd() > region.length()) {
+      throw new IndexOutOfBoundsException(
+          "A range of the list ends at offset %s, out of bounds for a remote region of %s bytes."
+              .formatted(ranges.remoteEnd(), region.length()));
+    }
+    if (!admits(kind, tag)) {
+      return false;
+    }
+    Operation op = draft(kind, reads ? Call.GET : Call.PUT, region, 0);
+    WorkerMemory.retainAll(ranges.regions);
+    operations.begin(op, request);
+    op.list = ranges;
+    op.length = ranges.length();
+    op.tag = tag;
+    connection.queue.submit(op);
+    return true;
+  }
+
+  /** The mover of lists, which the first list makes. */
+  public ListTransfers lists() {
+    if (lists == null) {
+      lists = new ListTransfers(operations, this, packs, connection);
+    }
+    return lists;
   }
 
   public boolean atomic(
@@ -250,11 +284,16 @@ public final class RmaOperations extends Driver implements ConnectionListener {
     if (!op.tracked) {
       op.context(RemoteRegionImpl.class).checkNotRevoked();
       // Now, since the notification is urgent and cannot wait.
-      if (op.kind == Kind.PUT_AND_NOTIFY && !connection.credit.allows(op.tag)) {
+      if (op.kind.notifies() && !connection.credit.allows(op.tag)) {
         return BLOCKED;
       }
     }
-    int status = op.call == Call.ATOMIC ? startAtomic(op, token) : startPiece(op, token);
+    int status = Status.DONE;
+    if (op.call == Call.ATOMIC) {
+      status = startAtomic(op, token);
+    } else if (op.list == null) {
+      status = startPiece(op, op.context(RemoteRegionImpl.class), token);
+    }
     if (status != Status.AGAIN && !op.tracked) {
       track(op);
     }
@@ -295,14 +334,18 @@ public final class RmaOperations extends Driver implements ConnectionListener {
       await(op);
     } else if (op.call == Call.FLUSH) {
       flushed = Math.max(flushed, op.piece);
-      if (op.kind == Kind.PUT_AND_NOTIFY) {
+      if (op.kind.notifies()) {
         op.call = Call.SEND_TAGGED;
         connection.queue.submitUrgent(op);
       } else {
         operations.complete(op, null);
       }
     } else if (op.call == Call.PUT || op.call == Call.GET) {
-      pieceMoved(op);
+      if (op.list == null) {
+        pieceMoved(op);
+      } else {
+        lists().add(op);
+      }
     } else if (op.call == Call.ATOMIC) {
       atomicCompleted(op);
     } else {
@@ -334,6 +377,10 @@ public final class RmaOperations extends Driver implements ConnectionListener {
       }
     }
     super.interrupt(op, cause);
+    // A connection that is down interrupts the parts itself.
+    if (op.list != null && op.borrowers > 0 && !connection.isDown()) {
+      lists().dropQueued(op, cause);
+    }
   }
 
   @Override
@@ -348,7 +395,53 @@ public final class RmaOperations extends Driver implements ConnectionListener {
     if (op.writeFailure != null && !op.writeFailure.equals(failure) && unreported == null) {
       unreported = op.writeFailure;
     }
+    if (op.list != null) {
+      WorkerMemory.releaseAll(op.list.regions);
+      op.list = null;
+    }
     connection.queue.unfence(op);
+  }
+
+  /** All bytes of a put or get have moved. */
+  void dataMoved(Operation op) {
+    if (op.kind.notifies()) {
+      moved(op, null);
+      await(op);
+    } else {
+      operations.complete(op, null);
+    }
+  }
+
+  int startPiece(Operation op, RemoteRegionImpl region, long token) {
+    op.piece = Math.min(op.length - op.done, largestPiece);
+    if (op.piece == 0) {
+      return Status.DONE;
+    }
+    long local = op.address + op.done;
+    long remote = op.remote + op.done;
+    return op.call == Call.PUT
+        ? port.put(token, connection.handle, local, op.piece, op.registration, remote, region.key)
+        : port.get(token, connection.handle, local, op.piece, op.registration, remote, region.key);
+  }
+
+  /** Whether {@link #copyMapped} is the best way to move it. */
+  static boolean isShortCopy(MemorySlice memory, long length) {
+    return length <= MappedMemory.LARGEST_COPY
+        && !memory.isTransient()
+        && memory.memoryType() == MemoryType.HOST;
+  }
+
+  void copyMapped(MappedMemory mapped, boolean reads, long local, long length, long at) {
+    if (reads) {
+      mapped.get(raw, local, (int) length, (int) at);
+    } else {
+      mapped.put(raw, local, (int) length, (int) at);
+    }
+    accessedMapped(!reads);
+  }
+
+  private static boolean reads(Kind kind) {
+    return kind == Kind.GET || kind == Kind.GET_AND_NOTIFY;
   }
 
   private static boolean isWrite(Operation op) {
@@ -356,18 +449,11 @@ public final class RmaOperations extends Driver implements ConnectionListener {
   }
 
   private static boolean isBarrier(Operation op) {
-    return op.kind == Kind.FLUSH || op.kind == Kind.FENCE || op.kind == Kind.PUT_AND_NOTIFY;
+    return op.kind == Kind.FLUSH || op.kind == Kind.FENCE || op.kind.notifies();
   }
 
   private boolean isUnconfirmed() {
     return inFlight > 0 || flushed < writes || unfenced || unreported != null;
-  }
-
-  private boolean canCopy(MemorySlice memory, long length) {
-    return length <= MappedMemory.LARGEST_COPY
-        && !memory.isTransient()
-        && memory.memoryType() == MemoryType.HOST
-        && connection.queue.isClear();
   }
 
   private void accessedMapped(boolean leavesWrite) {
@@ -385,6 +471,13 @@ public final class RmaOperations extends Driver implements ConnectionListener {
   private int flushWrites(long token) {
     fenceMapped();
     return flushed == writes ? Status.DONE : port.flush(token, connection.handle);
+  }
+
+  private boolean admits(Kind transfer, long tag) {
+    if (transfer.notifies()) {
+      limits.checkTag(tag);
+    }
+    return admits();
   }
 
   private boolean admits() {
@@ -407,19 +500,6 @@ public final class RmaOperations extends Driver implements ConnectionListener {
     Operation op = operations.draft(kind, this, connection, call);
     op.reports = reports;
     return op;
-  }
-
-  private int startPiece(Operation op, long token) {
-    op.piece = Math.min(op.length - op.done, largestPiece);
-    if (op.piece == 0) {
-      return Status.DONE;
-    }
-    long key = op.context(RemoteRegionImpl.class).key;
-    long local = op.address + op.done;
-    long remote = op.remote + op.done;
-    return op.call == Call.PUT
-        ? port.put(token, connection.handle, local, op.piece, op.registration, remote, key)
-        : port.get(token, connection.handle, local, op.piece, op.registration, remote, key);
   }
 
   private int startAtomic(Operation op, long token) {
@@ -473,7 +553,7 @@ public final class RmaOperations extends Driver implements ConnectionListener {
     op.tracked = true;
     op.sequence = started++;
     inFlight++;
-    if (op.kind == Kind.PUT_AND_NOTIFY) {
+    if (op.kind.notifies()) {
       connection.queue.fence(op);
     }
   }
@@ -482,11 +562,8 @@ public final class RmaOperations extends Driver implements ConnectionListener {
     op.done += op.piece;
     if (op.done < op.length) {
       connection.queue.submitUrgent(op);
-    } else if (op.kind == Kind.PUT_AND_NOTIFY) {
-      moved(op, null);
-      await(op);
     } else {
-      operations.complete(op, null);
+      dataMoved(op);
     }
   }
 

@@ -27,9 +27,6 @@ final class StreamSender extends Driver implements CompletionCallback {
 
   private static final long LARGEST_CHUNK = 1 << 20;
 
-  /** Up to here, a copy at the receiver costs less than the round trip of a rendezvous. */
-  private static final long LARGEST_EAGER = 64 << 10;
-
   private final WorkerMemory buffers;
   private final ActiveMessageTransport transport;
   private final Connection connection;
@@ -56,9 +53,7 @@ final class StreamSender extends Driver implements CompletionCallback {
     this.connection = connection;
     frameCall = limits.frameCall;
     largestChunk = Math.min(LARGEST_CHUNK, limits.maxMessageBytes);
-    long eager = limits.traits.nativeActiveMessages() ? limits.buffering.eagerLimit() : 0;
-    long inline = Math.max(ActiveMessageTransport.LARGEST_INLINE, Math.min(eager, LARGEST_EAGER));
-    largestInline = Math.min(inline, largestChunk);
+    largestInline = Math.min(transport.largestInlineFrame, largestChunk);
     singleFrames = new SingleFrames();
   }
 

@@ -47,6 +47,11 @@ public final class FixedBufferPool<B> {
     free.push(buffer);
   }
 
+  /** How many buffers are in use. */
+  public int taken() {
+    return slabs.size() * buffersPerSlab - free.size();
+  }
+
   /** Frees the slabs. */
   public void close() {
     slabs.forEach(slab -> slab.release.run());

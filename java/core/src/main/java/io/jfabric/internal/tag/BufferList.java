@@ -41,19 +41,11 @@ final class BufferList {
 
   /** Retains every part, or none. */
   void retain() {
-    int retained = 0;
-    try {
-      for (; retained < slices.size(); retained++) {
-        slices.get(retained).lease().retain();
-      }
-    } catch (IllegalStateException closed) {
-      slices.subList(0, retained).forEach(part -> part.lease().release());
-      throw closed;
-    }
+    WorkerMemory.retainAll(slices);
   }
 
   void release() {
-    slices.forEach(part -> part.lease().release());
+    WorkerMemory.releaseAll(slices);
   }
 
   /** Makes the retained parts an operation's memory, until it completes. */

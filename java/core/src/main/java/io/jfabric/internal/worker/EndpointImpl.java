@@ -11,6 +11,7 @@ import io.jfabric.PeerLostException;
 import io.jfabric.RemoteRegion;
 import io.jfabric.Request;
 import io.jfabric.Slice;
+import io.jfabric.TransferList;
 import io.jfabric.Worker;
 import io.jfabric.internal.connection.Connection;
 import io.jfabric.internal.memory.GrantTarget;
@@ -243,6 +244,65 @@ final class EndpointImpl implements Endpoint, GrantTarget {
   }
 
   @Override
+  public Request getAndNotify(Slice target, RemoteRegion source, long at, long tag) {
+    return submit(request -> tryGetAndNotify(request, target, 0, target.length(), source, at, tag));
+  }
+
+  @Override
+  public boolean tryGetAndNotify(
+      Request request,
+      Slice target,
+      long offset,
+      long length,
+      RemoteRegion source,
+      long at,
+      long tag) {
+    return transfer(Kind.GET_AND_NOTIFY, request, target, offset, length, source, at, tag);
+  }
+
+  @Override
+  public Request put(TransferList list, RemoteRegion target) {
+    return submit(request -> tryPut(request, list, target));
+  }
+
+  @Override
+  public boolean tryPut(Request request, TransferList list, RemoteRegion target) {
+    return transfer(Kind.PUT, request, list, target, 0);
+  }
+
+  @Override
+  public Request putAndNotify(TransferList list, RemoteRegion target, long tag) {
+    return submit(request -> tryPutAndNotify(request, list, target, tag));
+  }
+
+  @Override
+  public boolean tryPutAndNotify(
+      Request request, TransferList list, RemoteRegion target, long tag) {
+    return transfer(Kind.PUT_AND_NOTIFY, request, list, target, tag);
+  }
+
+  @Override
+  public Request get(TransferList list, RemoteRegion source) {
+    return submit(request -> tryGet(request, list, source));
+  }
+
+  @Override
+  public boolean tryGet(Request request, TransferList list, RemoteRegion source) {
+    return transfer(Kind.GET, request, list, source, 0);
+  }
+
+  @Override
+  public Request getAndNotify(TransferList list, RemoteRegion source, long tag) {
+    return submit(request -> tryGetAndNotify(request, list, source, tag));
+  }
+
+  @Override
+  public boolean tryGetAndNotify(
+      Request request, TransferList list, RemoteRegion source, long tag) {
+    return transfer(Kind.GET_AND_NOTIFY, request, list, source, tag);
+  }
+
+  @Override
   public Request atomicLong(Atomic operation, RemoteRegion target, long offset, long operand) {
     return submit(request -> tryAtomicLong(request, operation, target, offset, operand));
   }
@@ -431,6 +491,16 @@ final class EndpointImpl implements Endpoint, GrantTarget {
     int entry = connection.enter(guard);
     try {
       return rma.transfer(kind, request, local, offset, length, remote, at, tag);
+    } finally {
+      guard.exit(entry);
+    }
+  }
+
+  private boolean transfer(
+      Kind kind, Request request, TransferList list, RemoteRegion remote, long tag) {
+    int entry = connection.enter(guard);
+    try {
+      return rma.transfer(kind, request, list, remote, tag);
     } finally {
       guard.exit(entry);
     }

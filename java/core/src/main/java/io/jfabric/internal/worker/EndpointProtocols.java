@@ -8,6 +8,7 @@ import io.jfabric.internal.connection.Protocols;
 import io.jfabric.internal.op.CompletionCallback;
 import io.jfabric.internal.op.Driver;
 import io.jfabric.internal.rma.Grants;
+import io.jfabric.internal.rma.PackServer;
 import io.jfabric.internal.rma.RmaOperations;
 import io.jfabric.internal.stream.StreamImpl;
 import org.jspecify.annotations.Nullable;
@@ -21,6 +22,7 @@ final class EndpointProtocols implements Protocols {
   private final Engine engine;
   private final Connection connection;
   private @Nullable StreamImpl stream;
+  private @Nullable PackServer packServer;
 
   @SuppressWarnings("NullAway") // The endpoint only keeps this.
   EndpointProtocols(Engine engine, Connection connection) {
@@ -34,7 +36,8 @@ final class EndpointProtocols implements Protocols {
             engine.buffers,
             connection,
             engine.guard,
-            engine.flushes);
+            engine.flushes,
+            engine.packs);
     grants =
         new Grants(
             engine.config.limits,
@@ -91,6 +94,10 @@ final class EndpointProtocols implements Protocols {
           stream().receive(type, value, frame);
       case Link.REVOKE -> rma.regions.revoked(value);
       case Link.RELEASED -> grants.released(value);
+      case Link.PACKED_GET -> packServer().get(value, frame);
+      case Link.PACKED_PUT -> packServer().put(value, frame);
+      case Link.PACK_DONE, Link.PACK_DECLINED ->
+          rma.lists().answered(value, type == Link.PACK_DONE, frame);
       case Link.TAG_REQUEST, Link.TAG_REPORT ->
           engine.credits.reported(connection, frame, type == Link.TAG_REQUEST, value);
       default -> {}
@@ -100,5 +107,12 @@ final class EndpointProtocols implements Protocols {
   @Override
   public void flushQuietly(boolean evenIfClean, @Nullable CompletionCallback callback) {
     rma.flushQuietly(evenIfClean, callback);
+  }
+
+  private PackServer packServer() {
+    if (packServer == null) {
+      packServer = new PackServer(engine.packs, grants, connection);
+    }
+    return packServer;
   }
 }

@@ -19,6 +19,7 @@ import io.jfabric.internal.poll.InterruptibleSleep;
 import io.jfabric.internal.poll.Poller;
 import io.jfabric.internal.poll.ThreadGuard;
 import io.jfabric.internal.poll.Waiting;
+import io.jfabric.internal.rma.Packs;
 import io.jfabric.internal.rma.WorkerFlush;
 import io.jfabric.internal.support.Timers;
 import io.jfabric.internal.tag.Probes;
@@ -49,6 +50,7 @@ final class Engine implements Poller.Owner {
   final Probes probes;
   final WorkerFlush flushes;
   final ActiveMessageTransport messages;
+  final Packs packs;
   final Shutdown shutdown;
   final WorkerImpl worker;
 
@@ -99,6 +101,7 @@ final class Engine implements Poller.Owner {
                 config, port, poller, operations, buffers, connections, connector, quarantine)
             : new RingTransport(
                 config, port, poller, operations, buffers, connections, connector, quarantine);
+    packs = new Packs(config, buffers, messages);
     shutdown = new Shutdown(this);
     worker = new WorkerImpl(this);
   }

@@ -38,6 +38,7 @@ final class MemoryDomain implements Domain {
         shape.nativeActiveMessages(),
         shape.nativeActiveMessages() ? ActiveInbox.MAX_HEADER : 0,
         /* pairsByOrder= */ shape.nativeActiveMessages(),
+        shape.emulatedRma(),
         new Buffering(Station.MESSAGE_OVERHEAD, Station.EAGER_BYTES, Long.MAX_VALUE));
   }
 

@@ -12,5 +12,6 @@ public record Shape(
     long tagBits,
     int maxVectorParts,
     boolean nativeActiveMessages,
+    boolean emulatedRma,
     boolean gpuMessagesOnly,
     Set<Capability> capabilities) {}

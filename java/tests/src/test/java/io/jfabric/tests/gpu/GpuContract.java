@@ -14,6 +14,7 @@ import io.jfabric.Region;
 import io.jfabric.RemoteRegion;
 import io.jfabric.Request;
 import io.jfabric.Slice;
+import io.jfabric.TransferList;
 import io.jfabric.TruncatedException;
 import io.jfabric.tests.harness.Script;
 import io.jfabric.tests.harness.Side;
@@ -350,14 +351,29 @@ abstract class GpuContract {
           assertRefused(() -> peer.atomicLong(Atomic.ADD, remote, 0, 1), "host memory");
           assertRefused(() -> peer.compareAndSwapInt(remote, 0, 0, 1), "host memory");
         }
+        Buffer listed = Buffer.of(side, each.fromGpu(), each.size(), 0);
+        peer.get(combOf(listed.region(), 0), remote).await();
+        peer.get(combOf(listed.region(), 1), remote).await();
+        listed.assertHolds(OLD);
         peer.putAndNotify(each.source(side).region(), remote, 0, each.number()).await();
         side.hear("checked");
         peer.put(fetched.region(), remote, 0).await();
+        peer.put(combOf(listed.region(), 0), remote).await();
         peer.flush().await();
         side.tell("put back");
       }
     }
     side.hear("revoked");
+  }
+
+  /** Every other one of up to 32 parts, which would be packed if both sides were host memory. */
+  private static TransferList combOf(Region memory, int first) {
+    TransferList.Builder list = TransferList.builder();
+    long part = memory.length() / 32 + 1;
+    for (long at = first * part; at < memory.length(); at += 2 * part) {
+      list.add(memory.slice(at, Math.min(part, memory.length() - at)), at);
+    }
+    return list.build();
   }
 
   private static void grantEach(Side side) {
@@ -383,6 +399,7 @@ abstract class GpuContract {
     assertRefused(() -> peer.put(gpu, remote, 0), "Send messages");
     assertRefused(() -> peer.putAndNotify(gpu, remote, 0, 1), "Send messages");
     assertRefused(() -> peer.get(gpu, remote, 0), "Send messages");
+    assertRefused(() -> peer.get(combOf(gpu, 0), remote), "Send messages");
     peer.put(side.zeros(8), remote, 0).await();
     peer.flush().await();
   }

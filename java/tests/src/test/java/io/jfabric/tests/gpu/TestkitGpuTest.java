@@ -38,7 +38,11 @@ class TestkitGpuTest extends GpuContract {
     void run(Rig.Body body) throws Exception {
       MemoryNetwork.Setup setup = MemoryNetwork.setup(seed);
       try (MemoryNetwork network =
-          setup.nativeActiveMessages(nativeActiveMessages).gpuMessagesOnly(!hasRma).create()) {
+          setup
+              .nativeActiveMessages(nativeActiveMessages)
+              .emulatedRma(true)
+              .gpuMessagesOnly(!hasRma)
+              .create()) {
         Buffer.NETWORKS.put(network.transport(), network);
         try {
           Rig.run(

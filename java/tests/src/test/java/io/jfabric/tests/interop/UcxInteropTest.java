@@ -21,10 +21,12 @@ import io.jfabric.PeerLostException;
 import io.jfabric.Region;
 import io.jfabric.RemoteRegion;
 import io.jfabric.Request;
+import io.jfabric.TransferList;
 import io.jfabric.Worker;
 import io.jfabric.tests.harness.OnTransports;
 import io.jfabric.tests.harness.Pattern;
 import io.jfabric.tests.harness.Polling;
+import io.jfabric.tests.harness.Ranges;
 import io.jfabric.tests.harness.Rig;
 import io.jfabric.tests.harness.Suite;
 import io.jfabric.tests.interop.UcxProgram.Order;
@@ -211,6 +213,16 @@ class UcxInteropTest {
         expected[index] = (byte) (index % 251);
       }
       assertThat(local.toByteArray()).isEqualTo(expected);
+      // A list is plain gets to a peer that is not jfabric.
+      Ranges ranges = Ranges.of(20, 100);
+      TransferList list = ranges.over(local.slice(0, ranges.span()));
+      peer.get(list, window).await(Suite.patience());
+      for (int index = 0; index < list.size(); index++) {
+        int from = (int) list.remoteOffset(index);
+        assertThat(list.local(index).toByteArray())
+            .isEqualTo(Arrays.copyOfRange(expected, from, from + 100));
+      }
+      local.putBytes(0, expected);
       assertThatThrownBy(() -> peer.put(local, window, 1))
           .isInstanceOf(IndexOutOfBoundsException.class);
       assertThatThrownBy(() -> peer.put(local, readOnly, 0))

@@ -59,6 +59,8 @@ class EngineRulesTest {
           "receive",
           "put",
           "get",
+          "put-list",
+          "get-list",
           "fetch-add",
           "flush",
           "fence",

@@ -10,6 +10,7 @@ import io.jfabric.Grant;
 import io.jfabric.Region;
 import io.jfabric.RemoteRegion;
 import io.jfabric.Request;
+import io.jfabric.TransferList;
 import io.jfabric.tests.harness.Pattern;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -20,11 +21,18 @@ import java.util.function.BooleanSupplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Puts, gets and fetch-adds on granted windows, which their owners revoke or close at any time. */
+/**
+ * Puts, gets, lists of them and fetch-adds on granted windows, which their owners revoke or close
+ * at any time.
+ */
 final class OneSidedLoad implements Load {
   private static final int COUNTER_BYTES = 8;
   private static final int[] SIZES = {92, 16_000, 40_000};
   private static final int WINDOWS = 3;
+  private static final int[] RANGES = {3, 20, 20, 200};
+
+  /** Too long for a pack. */
+  private static final int LONG_RANGE = 33_000;
 
   /** A counter, then bytes that hold one pattern whenever no write is under way. */
   private static final class Window {
@@ -158,13 +166,27 @@ final class OneSidedLoad implements Load {
     Endpoint to = link.endpoint;
     long seed = random.nextLong();
     Buffer source = new Buffer(link.node, random, window.size, seed);
+    TransferList list = random.nextBoolean() ? null : cut(source);
+    if (list != null) {
+      for (int index = 0; index < list.size(); index++) {
+        Pattern.fill(list.local(index), seed, list.remoteOffset(index) - COUNTER_BYTES);
+      }
+    }
     Op put =
-        ledger.submit(
-            "put " + window.size,
-            link.node,
-            link,
-            () -> to.put(source.region, remote, COUNTER_BYTES),
-            request -> to.tryPut(request, source.region, 0, window.size, remote, COUNTER_BYTES));
+        list != null
+            ? ledger.submit(
+                "put-list " + list,
+                link.node,
+                link,
+                () -> to.put(list, remote),
+                request -> to.tryPut(request, list, remote))
+            : ledger.submit(
+                "put " + window.size,
+                link.node,
+                link,
+                () -> to.put(source.region, remote, COUNTER_BYTES),
+                request ->
+                    to.tryPut(request, source.region, 0, window.size, remote, COUNTER_BYTES));
     source.lendTo(put);
     if (put == null) {
       return;
@@ -200,24 +222,56 @@ final class OneSidedLoad implements Load {
     Endpoint to = link.endpoint;
     long seed = window.seed;
     Buffer target = new Buffer(link.node, random, window.size, 0);
+    TransferList list = random.nextBoolean() ? null : cut(target);
     Op get =
-        ledger.submit(
-            "get " + window.size,
-            link.node,
-            link,
-            () -> to.get(target.region, remote, COUNTER_BYTES),
-            request -> to.tryGet(request, target.region, 0, window.size, remote, COUNTER_BYTES));
+        list != null
+            ? ledger.submit(
+                "get-list " + list,
+                link.node,
+                link,
+                () -> to.get(list, remote),
+                request -> to.tryGet(request, list, remote))
+            : ledger.submit(
+                "get " + window.size,
+                link.node,
+                link,
+                () -> to.get(target.region, remote, COUNTER_BYTES),
+                request ->
+                    to.tryGet(request, target.region, 0, window.size, remote, COUNTER_BYTES));
     if (get != null) {
       window.readers++;
       get.then(
           () -> {
             window.readers--;
             if (get.isDone() && target.isOpen() && isOrdered.getAsBoolean()) {
-              Pattern.assertHolds(target.region, seed);
+              assertHolds(target.region, list, seed);
             }
           });
     }
     target.lendTo(get);
+  }
+
+  /** Few ranges, or more than are under way at once, which lie in reverse order in the buffer. */
+  private TransferList cut(Buffer buffer) {
+    int usual = 1 + buffer.size / RANGES[random.nextInt(RANGES.length)];
+    TransferList.Builder list = TransferList.builder();
+    for (int at = 0, size; at < buffer.size; at += size) {
+      size =
+          Math.min(
+              buffer.size - at, random.nextInt(200) == 0 ? LONG_RANGE : random.nextInt(2 * usual));
+      list.add(buffer.region.slice(buffer.size - at - size, size), COUNTER_BYTES + at);
+    }
+    return list.build();
+  }
+
+  private static void assertHolds(Region region, @Nullable TransferList list, long seed) {
+    if (list == null) {
+      Pattern.assertHolds(region, seed);
+      return;
+    }
+    for (int index = 0; index < list.size(); index++) {
+      Pattern.assertHolds(list.local(index), seed, list.remoteOffset(index) - COUNTER_BYTES);
+    }
   }
 
   private void fetchAndAdd(Link link, Window window, RemoteRegion remote) {

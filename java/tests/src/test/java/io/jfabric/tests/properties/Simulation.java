@@ -68,6 +68,7 @@ final class Simulation {
     network =
         MemoryNetwork.setup(seed)
             .nativeActiveMessages(nativeActiveMessages)
+            .emulatedRma(seed % 5 < 3)
             .maxDelayPolls(pick(0, 2, 6))
             .retryPercent(pick(0, 10, 60))
             .maxMessageBytes(maxMessageBytes)

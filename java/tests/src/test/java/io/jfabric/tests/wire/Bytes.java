@@ -19,6 +19,9 @@ final class Bytes {
   static final int STREAM_END = 9;
   static final int TAG_REQUEST = 14;
   static final int TAG_CREDIT = 16;
+  static final int PACKED_GET = 18;
+  static final int PACKED_PUT = 19;
+  static final int PACK_DONE = 20;
 
   static final int INLINE = 1;
   static final int OFFER = 2;
@@ -44,6 +47,15 @@ final class Bytes {
 
   static byte[] linkHeader(int type, long link, long value) {
     return new Bytes().add(2, 1).add(type, 1).add(0, 6).add(link, 8).add(value, 8).toArray();
+  }
+
+  /** A pack's table, from the grant's number, the count, and each range's offset and length. */
+  static Bytes table(long... fields) {
+    Bytes table = new Bytes();
+    for (long field : fields) {
+      table.add(field, 8);
+    }
+    return table;
   }
 
   /** The number by which a receiver knows a connection by address. */

@@ -9,9 +9,12 @@ import io.jfabric.ByteStream;
 import io.jfabric.Grant;
 import io.jfabric.Option;
 import io.jfabric.Region;
+import io.jfabric.RemoteRegion;
 import io.jfabric.Request;
+import io.jfabric.TransferList;
 import io.jfabric.tests.harness.OnTransports;
 import io.jfabric.tests.harness.Pattern;
+import io.jfabric.tests.harness.Ranges;
 import io.jfabric.tests.harness.Rig;
 import io.jfabric.tests.harness.Stopwatch;
 import io.jfabric.tests.harness.Suite;
@@ -123,6 +126,55 @@ class GoldenBytesTest {
 
     sendLink(mock, "02 05 000000000000", "0900000000000000", NOTHING);
     assertLink(mock, "02 06 000000000000", "0900000000000000");
+  }
+
+  @OnTransports(only = "tcp")
+  void workerServesPacks(Rig rig) {
+    MockPeer mock = rig.own(new MockPeer(rig.worker())).greet();
+    Region memory = rig.worker().fabric().allocate(8);
+    memory.putBytes(0, hex("0001020304050607"));
+    memory.grant(mock.endpoint, Access.READ);
+    memory.slice(1, 7).grant(mock.endpoint, Access.READ_WRITE);
+    String table = hex(1) + hex(2) + hex(4) + hex(3) + hex(0) + hex(1);
+
+    sendLink(mock, "02 12 000000000000", hex(9), hex(table));
+    assertThat(assertLink(mock, "02 14 000000000000", hex(9)).payload()).isEqualTo(hex("05060701"));
+    sendLink(mock, "02 13 000000000000", hex(10), hex(table + "aabbcc dd"));
+    assertThat(assertLink(mock, "02 14 000000000000", hex(10)).payload()).isEmpty();
+    assertThat(memory.toByteArray()).isEqualTo(hex("00dd020304aabbcc"));
+  }
+
+  @OnTransports(only = "tcp")
+  void workerSendsPacksAndFallsBackToPlainGetsIfOneIsDeclined(Rig rig) {
+    MockPeer mock = rig.own(new MockPeer(rig.worker())).greet();
+    RemoteRegion remote = mock.grant(100);
+    Ranges ranges = Ranges.of(8, 1);
+    Region local = rig.worker().fabric().allocate(ranges.span());
+    local.fill((byte) 0);
+    TransferList list = ranges.over(local);
+    StringBuilder table = new StringBuilder(hex(5) + hex(8));
+    for (int range = 0; range < 8; range++) {
+      table.append(hex(3 + 4 * range)).append(hex(1));
+    }
+
+    Request get = mock.endpoint.get(list, remote);
+    assertThat(assertLink(mock, "02 12 000000000000", hex(0)).payload()).isEqualTo(hex("" + table));
+    sendLink(mock, "02 14 000000000000", hex(0), hex("1011121314151617"));
+    mock.pollUntil(get::isFinished);
+    Request put = mock.endpoint.put(list, remote);
+    assertThat(assertLink(mock, "02 13 000000000000", hex(1)).payload())
+        .isEqualTo(hex(table + "1011121314151617"));
+    assertThat(put.isFinished()).isFalse();
+    sendLink(mock, "02 14 000000000000", hex(1), NOTHING);
+    mock.pollUntil(put::isFinished);
+    put.await();
+
+    Request declined = mock.endpoint.get(list, remote);
+    assertLink(mock, "02 12 000000000000", hex(2));
+    sendLink(mock, "02 15 000000000000", hex(2), NOTHING);
+    mock.pollUntil(declined::isFinished);
+    declined.await();
+    ranges.assertLocal(local, BarePort.SOURCE_SEED);
   }
 
   @OnTransports

@@ -3,6 +3,7 @@ package io.jfabric.tests.wire;
 import static io.jfabric.tests.wire.MockPeer.NOTHING;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.jfabric.Access;
 import io.jfabric.Option;
 import io.jfabric.PeerLostException;
 import io.jfabric.Region;
@@ -11,6 +12,8 @@ import io.jfabric.Worker;
 import io.jfabric.spi.RemoteKey;
 import io.jfabric.tests.harness.OnTransports;
 import io.jfabric.tests.harness.Pair;
+import io.jfabric.tests.harness.Pattern;
+import io.jfabric.tests.harness.Ranges;
 import io.jfabric.tests.harness.Rig;
 import io.jfabric.tests.harness.Stopwatch;
 import io.jfabric.tests.harness.Suite;
@@ -73,6 +76,41 @@ class MalformedFrameTest {
   @OnTransports(once = true)
   void revocationOfANegativeNumberDropsThePeer(Rig rig) {
     assertDropped(rig, "cannot exist", mock -> mock.sendLink(Bytes.REVOKE, -1, NOTHING));
+  }
+
+  @OnTransports(only = "tcp", once = true)
+  void packThatIsDamagedOrBeyondItsGrantDropsThePeerAndWritesNothing(Rig rig) {
+    assertPackDropped(rig, Bytes.PACKED_GET, "damaged table", 0);
+    assertPackDropped(rig, Bytes.PACKED_GET, "damaged table", 0, -1);
+    assertPackDropped(rig, Bytes.PACKED_PUT, "damaged table", 1, 3, 0, 1);
+    assertPackDropped(rig, Bytes.PACKED_GET, "no grant", 2, 1, 0, 1);
+    assertPackDropped(rig, Bytes.PACKED_GET, "no grant", 1, 1, 0, 1);
+    assertPackDropped(rig, Bytes.PACKED_PUT, "no grant", 0, 1, 0, 1, -1);
+    assertPackDropped(rig, Bytes.PACKED_PUT, "outside", 1, 1, 93, 8, -1);
+    assertPackDropped(rig, Bytes.PACKED_PUT, "outside", 1, 1, -1, 8, -1);
+    assertPackDropped(rig, Bytes.PACKED_PUT, "outside", 1, 1, 0, 9, -1);
+    assertPackDropped(rig, Bytes.PACKED_GET, "outside", 0, 1, Long.MAX_VALUE, 8);
+    assertPackDropped(rig, Bytes.PACKED_GET, "outside", 0, 2, 0, 200_000, 0, 200_000);
+    assertDropped(
+        rig,
+        "not inline",
+        mock ->
+            mock.offer(
+                Bytes.LINK_ID, Bytes.linkHeader(Bytes.PACKED_GET, mock.workersLink, 0), 0, 20_000));
+  }
+
+  @OnTransports(only = "tcp")
+  void answerToAPackWithTheWrongLengthDropsThePeer(Rig rig) {
+    Ranges ranges = Ranges.of(8, 1);
+    assertDropped(
+        rig,
+        "wrong number of bytes",
+        mock -> {
+          mock.endpoint.get(
+              ranges.over(mock.worker.fabric().allocate(ranges.span())), mock.grant(100));
+          mock.nextMessage();
+          mock.sendLink(Bytes.PACK_DONE, 0, TEN);
+        });
   }
 
   @OnTransports(once = true)
@@ -155,6 +193,7 @@ class MalformedFrameTest {
     mock.send(Bytes.LINK_ID, TEN, NOTHING);
     mock.sendLink(Bytes.RELEASED, 7, NOTHING);
     mock.sendLink(Bytes.CLOSED, 0, NOTHING);
+    mock.sendLink(Bytes.PACK_DONE, 0, TEN);
     if (mock.bare.hasRing()) {
       mock.bare.sendUntagged(NOTHING);
       mock.bare.sendUntagged(mock.notice(Bytes.FETCHED, 99));
@@ -186,6 +225,22 @@ class MalformedFrameTest {
     Arrays.fill(key, (byte) 0x5a);
     byte[] header = Bytes.linkHeader(Bytes.STREAM_DATA, mock.workersLink, 0);
     mock.bare.sendUntagged(mock.offerFrame(Bytes.LINK_ID, header, new RemoteKey(8, key), 10_000));
+  }
+
+  /** Grant 0 lets the peer read 200,000 bytes, and grant 1 lets it write 100 among them. */
+  private static void assertPackDropped(Rig rig, int type, String reason, long... fields) {
+    try (Region memory = rig.worker().fabric().allocate(200_000)) {
+      memory.fill((byte) 0);
+      assertDropped(
+          rig,
+          reason,
+          mock -> {
+            memory.grant(mock.endpoint, Access.READ);
+            memory.slice(100, 100).grant(mock.endpoint, Access.WRITE);
+            mock.sendLink(type, 0, Bytes.table(fields).toArray());
+          });
+      Pattern.assertAll(memory, (byte) 0);
+    }
   }
 
   private static void assertDropped(Rig rig, String reason, Consumer<MockPeer> misbehaviour) {

@@ -2,9 +2,12 @@ package io.jfabric.tests.wire;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.jfabric.Access;
 import io.jfabric.Endpoint;
 import io.jfabric.PeerLostException;
+import io.jfabric.RemoteRegion;
 import io.jfabric.Worker;
+import io.jfabric.internal.format.GrantTicket;
 import io.jfabric.internal.format.WorkerAddress;
 import io.jfabric.spi.RemoteKey;
 import io.jfabric.tests.harness.Polling;
@@ -74,6 +77,15 @@ final class MockPeer implements AutoCloseable {
     } else {
       bare.offerActive(id, header, offset, length);
     }
+  }
+
+  /** The start of the bare port's pattern, granted to the worker under the number 5. */
+  RemoteRegion grant(long length) {
+    RemoteKey key = bare.source(0);
+    return endpoint.remoteRegion(
+        new GrantTicket(
+                workersLink, 5, Access.READ_WRITE, false, 0, key.address(), length, key.key())
+            .toBytes());
   }
 
   byte[] inlineFrame(int id, byte[] header, byte[] payload) {

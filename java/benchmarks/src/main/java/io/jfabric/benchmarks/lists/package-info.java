@@ -1,0 +1,5 @@
+/** Lists of transfers beside single ones. */
+@NullMarked
+package io.jfabric.benchmarks.lists;
+
+import org.jspecify.annotations.NullMarked;
