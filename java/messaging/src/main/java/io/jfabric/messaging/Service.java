@@ -2,7 +2,6 @@ package io.jfabric.messaging;
 
 import io.jfabric.Access;
 import io.jfabric.Fabric;
-import io.jfabric.Option;
 import io.jfabric.Region;
 import io.jfabric.UnavailableException;
 import io.jfabric.messaging.internal.service.ServiceImpl;
@@ -19,7 +18,7 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>Each of its {@link MessengerOptions#THREADS} polls one {@link Messenger}, and each peer
  * belongs to one of them. Handlers run and futures complete on those threads, so neither they nor
- * what is chained on a future may block. Joining a future on its own thread throws.
+ * what is chained on a future may block. Joining one of its futures there throws.
  */
 public interface Service extends AutoCloseable {
   /**
@@ -41,7 +40,7 @@ public interface Service extends AutoCloseable {
 
   /**
    * Sets the handler for calls, requests and messages of a type from 0 to {@link
-   * Messenger#MAX_TYPE}, or removes it. Set handlers before {@link #listen}.
+   * Messenger#MAX_TYPE}, or removes it, at once.
    */
   void onCall(int type, ServiceCall.@Nullable Handler handler);
 
@@ -72,7 +71,7 @@ public interface Service extends AutoCloseable {
   Region map(Path file, Access access, long offset, long length);
 
   /**
-   * Stops listening, and closes as {@link Messenger#close} does: what was submitted has {@link
+   * Stops listening, and closes as {@link Messenger#close} does: what has started has {@link *
    * Option#CLOSE_TIMEOUT} to finish, and every future completes. It waits for that, except on one
    * of its own threads. Idempotent.
    */

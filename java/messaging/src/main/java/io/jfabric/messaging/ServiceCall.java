@@ -46,6 +46,6 @@ public interface ServiceCall {
   /** Answers with one block, a copy of an array. */
   CompletableFuture<@Nullable Void> reply(byte[] block);
 
-  /** Answers with an error, as {@link Message#fail} does. */
-  void fail(String text);
+  /** Answers with an error, as {@link Message#fail} does. Null stands for an empty text. */
+  void fail(@Nullable String text);
 }

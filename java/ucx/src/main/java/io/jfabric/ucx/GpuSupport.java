@@ -28,6 +28,16 @@ final class GpuSupport {
     transports = gpu == null ? "" : transports(gpu, settings.get(Option.GPU_IPC));
   }
 
+  /** Why the option cannot be met; empty if it can. */
+  static String obstacle(Settings settings) {
+    try {
+      var unused = new GpuSupport(settings);
+      return "";
+    } catch (UnavailableException missing) {
+      return String.valueOf(missing.getMessage());
+    }
+  }
+
   /**
    * What two sides must have in common. The new protocols find no way to receive a large message
    * from a kind of memory that their own side cannot copy, unless a NIC reads it.

@@ -58,8 +58,10 @@ public final class UcxBackend implements Backend {
   }
 
   private static List<Offer> discover(Kind kind, Settings settings) {
-    if (!Library.unavailable().isEmpty()) {
-      return List.of(missing(kind.transport(), Library.unavailable(), kind.medium, kind.rank));
+    String obstacle =
+        Library.unavailable().isEmpty() ? GpuSupport.obstacle(settings) : Library.unavailable();
+    if (!obstacle.isEmpty()) {
+      return List.of(missing(kind.transport(), obstacle, kind.medium, kind.rank));
     }
     Set<Capability> able = kind.capabilities();
     for (Workaround workaround : workarounds(kind, settings)) {

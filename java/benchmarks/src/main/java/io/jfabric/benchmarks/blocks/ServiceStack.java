@@ -50,7 +50,8 @@ final class ServiceStack implements Stack {
     ServicePeer server = service.connect("127.0.0.1:" + port);
     return store -> {
       ByteBuffer request = store.nextRequest();
-      try (Reply reply = server.call(FETCH, request.array(), Duration.ofSeconds(30)).join()) {
+      try (Reply reply =
+          server.call(FETCH, Store.bytesOf(request), Duration.ofSeconds(30)).join()) {
         List<Slice> blocks = reply.blocks();
         long bytes = 0;
         for (int index = 0; index < request.limit() / 8; index++) {

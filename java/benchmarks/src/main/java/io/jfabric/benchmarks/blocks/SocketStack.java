@@ -37,7 +37,7 @@ final class SocketStack implements Stack {
     return store -> {
       ByteBuffer request = store.nextRequest();
       int count = request.limit() / 8;
-      write(server, question.clear().putInt(request.limit()).put(request.array()).flip());
+      write(server, question.clear().putInt(request.limit()).put(Store.bytesOf(request)).flip());
       read(server, lengths, count * Integer.BYTES);
       int total = 0;
       for (int index = 0; index < count; index++) {

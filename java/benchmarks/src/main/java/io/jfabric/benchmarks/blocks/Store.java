@@ -42,6 +42,11 @@ final class Store {
     return content;
   }
 
+  @SuppressWarnings("ByteBufferBackingArray") // A request has a whole array of its own.
+  static byte[] bytesOf(ByteBuffer request) {
+    return request.array();
+  }
+
   static ByteBuffer littleEndian(int bytes) {
     return ByteBuffer.allocateDirect(bytes).order(ByteOrder.LITTLE_ENDIAN);
   }

@@ -12,9 +12,9 @@ import org.jspecify.annotations.Nullable;
  * @param <T> the type of its result
  */
 final class LoopFuture<T extends @Nullable Object> extends CompletableFuture<T> {
-  private final Thread loop;
+  private final TaskLoop loop;
 
-  LoopFuture(Thread loop) {
+  LoopFuture(TaskLoop loop) {
     this.loop = loop;
   }
 
@@ -43,7 +43,7 @@ final class LoopFuture<T extends @Nullable Object> extends CompletableFuture<T> 
   }
 
   private void refuseOnLoop() {
-    if (!isDone() && Thread.currentThread().equals(loop)) {
+    if (!isDone() && loop.mustNotWait()) {
       throw new IllegalStateException(
           "Waiting for this future on the thread that completes it would hang. Chain on it, with thenAccept or the like.");
     }

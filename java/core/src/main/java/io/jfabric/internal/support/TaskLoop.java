@@ -78,13 +78,18 @@ public abstract class TaskLoop {
     drop(task);
   }
 
+  /** Whether the calling thread would hang if it waited for one of this loop's futures. */
+  protected boolean mustNotWait() {
+    return inLoop();
+  }
+
   public final boolean inLoop() {
     return Thread.currentThread().equals(thread);
   }
 
   /** A future that the loop will complete. */
   public final <T extends @Nullable Object> CompletableFuture<T> newFuture() {
-    return new LoopFuture<>(thread);
+    return new LoopFuture<>(this);
   }
 
   /** Queues a task that fails a future if it throws, and is skipped once that is done. */

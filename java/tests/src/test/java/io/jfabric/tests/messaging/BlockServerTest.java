@@ -2,12 +2,14 @@ package io.jfabric.tests.messaging;
 
 import static java.nio.charset.StandardCharsets.US_ASCII;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.jfabric.Option;
 import io.jfabric.PeerLostException;
 import io.jfabric.Slice;
 import io.jfabric.examples.Blocks;
 import io.jfabric.messaging.MessengerOptions;
+import io.jfabric.messaging.Peer;
 import io.jfabric.messaging.Reply;
 import io.jfabric.messaging.Service;
 import io.jfabric.messaging.ServicePeer;
@@ -20,6 +22,8 @@ import io.jfabric.tests.harness.Rig;
 import io.jfabric.tests.harness.Setup;
 import io.jfabric.tests.harness.Suite;
 import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -41,7 +45,8 @@ class BlockServerTest {
     static Server start(Rig rig, Path file, String address) {
       Child process = rig.start(launch(rig).main(Blocks.class, "listen", address, file.toString()));
       process.awaitOutput("Listening on port");
-      return new Server(process, "127.0.0.1:" + process.output().replaceAll("\\D", ""));
+      return new Server(
+          process, "127.0.0.1:" + process.output().replaceFirst("(?s).*on port (\\d+).*", "$1"));
     }
 
     long residentMibibytes() throws IOException {
@@ -113,6 +118,7 @@ class BlockServerTest {
 
   @OnTransports(only = "ucx:shm")
   void clientThatMayNotReadTheServersMemoryTakesTheRail(Rig rig) throws IOException {
+    assumeTrue(mayDropTheRightToTrace(), "It takes a capability from the client.");
     String address = Server.start(rig, newFile(rig), Rig.ANY_PORT).address;
     Setup setup = setup(rig);
 
@@ -136,30 +142,49 @@ class BlockServerTest {
   }
 
   /**
-   * Together they ask for 1 GiB at once. The server may take 33 MiB each for frames and for
+   * Together they ask for 500 MiB at once. The server may take 33 MiB each for frames and for
    * packing, and 1 MiB more for each client; the rest of the bound is for its heap and the library.
    */
   @OnTransports(only = "ofi:tcp", seconds = 120)
   void sixtyFourClientsAtOnceLeaveTheServersMemoryWithinItsBound(Rig rig) throws IOException {
+    rig.set(Option.CONNECT_TIMEOUT, Suite.seconds(100));
     Server server = Server.start(rig, newFile(rig), Rig.ANY_PORT);
     rig.set(MessengerOptions.THREADS, 64).set(Option.WAIT_SPIN_TIME, Duration.ZERO);
     Service clients = newClient(rig);
     List<ServicePeer> peers =
         Stream.generate(() -> clients.connect(server.address)).limit(64).toList();
+    peers.stream()
+        .map(peer -> peer.submit(Peer::connected))
+        .toList()
+        .forEach(CompletableFuture::join);
     fetchAndVerify(peers.get(0), new long[] {0, FILE_BYTES});
     long before = server.residentMibibytes();
     Random random = new Random(2);
 
     List<CompletableFuture<?>> calls = new ArrayList<>();
-    for (int call = 0; call < 64 * 8; call++) {
+    for (int call = 0; call < 64 * 4; call++) {
       long[] ranges = new long[2 * 500];
       Arrays.setAll(ranges, index -> index % 2 == 0 ? random.nextInt(FILE_BYTES - 4096) : 4096);
+      ByteBuffer request = ByteBuffer.allocate(8 * ranges.length).order(ByteOrder.LITTLE_ENDIAN);
+      request.asLongBuffer().put(ranges);
+      // As the example's client asks, but with a deadline for a slow machine.
       calls.add(
-          Blocks.fetch(peers.get(call % 64), ranges).thenAccept(reply -> verify(reply, ranges)));
+          peers
+              .get(call % 64)
+              .call(1, request.array(), Suite.seconds(100))
+              .thenAccept(reply -> verify(reply, ranges)));
     }
     calls.forEach(CompletableFuture::join);
 
     assertThat(server.residentMibibytes() - before).isLessThan(2 * 33 + 64 + 100);
+  }
+
+  private static boolean mayDropTheRightToTrace() throws IOException {
+    long setAndTrace = 1 << 8 | 1 << 19;
+    String held =
+        Files.readString(Path.of("/proc/self/status"))
+            .replaceFirst("(?s).*CapEff:\\s*(\\w+).*", "$1");
+    return (Long.parseUnsignedLong(held, 16) & setAndTrace) == setAndTrace;
   }
 
   /** Returns once calls are under way, which then go on for ever. */

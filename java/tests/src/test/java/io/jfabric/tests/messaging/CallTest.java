@@ -118,7 +118,9 @@ class CallTest {
     assertThat(shop.duo.toB().rails().get(0).stats().messagesReceived()).isLessThan(150);
 
     // A buffer for packing would not fit beside the store.
-    rig.set(Option.POOL_LIMIT, 2L << 20).set(Option.POOL_SLAB_SIZE, 64L << 10);
+    rig.set(MessengerOptions.RECEIVES, 8)
+        .set(Option.POOL_LIMIT, 2L << 20)
+        .set(Option.POOL_SLAB_SIZE, 64L << 10);
     Duo tight = rig.own(Duo.connect(shop.duo.a(), Duo.open(rig, 1)));
     List<Slice> large = Collections.nCopies(8, shop.store);
     tight.b().onMessage(FETCH, call -> call.reply(large));
@@ -236,6 +238,9 @@ class CallTest {
           .hasMessageContaining("2 slices for 4 blocks");
       assertThat(shop.duo.finish(shop.call(lengths -> List.of(some.slice(0, 101)))).failure())
           .hasCauseInstanceOf(IndexOutOfBoundsException.class);
+      assertThat(
+              shop.duo.finish(shop.call(lengths -> Collections.nCopies(4, shop.store))).failure())
+          .hasMessageContaining("overlap");
     }
     assertThat(shop.duo.finish(shop.call(null)).failure())
         .isInstanceOf(TruncatedException.class)

@@ -17,6 +17,7 @@ import io.jfabric.UnavailableException;
 import io.jfabric.messaging.CallFailedException;
 import io.jfabric.messaging.Messenger;
 import io.jfabric.messaging.MessengerOptions;
+import io.jfabric.messaging.Operation;
 import io.jfabric.messaging.Peer;
 import io.jfabric.messaging.Reply;
 import io.jfabric.messaging.Service;
@@ -186,6 +187,64 @@ class ServiceTest {
       server.held.take().reply(new byte[] {1});
       assertThat(call.join().length()).isOne();
     }
+  }
+
+  @OnTransports(once = true)
+  void handlerCanCallBackAPeerWhoseCallsFillBothWindows(Rig rig) throws Exception {
+    rig.set(MessengerOptions.WINDOW, 256L << 10);
+    Server server = Server.start(rig, Rig.ANY_PORT);
+    ServicePeer peer = Server.start(rig, Rig.ANY_PORT).service.connect(server.address);
+    List<CompletableFuture<Reply>> calls =
+        Stream.generate(() -> peer.call(HOLD, new byte[32 << 10], Suite.patience()))
+            .limit(40)
+            .toList();
+
+    for (CompletableFuture<Reply> call : calls) {
+      ServiceCall held = server.held.take();
+      assertEchoes(held.sender());
+      held.reply(NOTHING);
+      call.join().close();
+    }
+  }
+
+  @OnTransports(once = true)
+  void repliesThatAClientDoesNotTakeHoldBackItsLaterCalls(Rig rig) {
+    rig.set(MessengerOptions.WINDOW, 128L << 10);
+    Server server = Server.start(rig, Rig.ANY_PORT);
+    AtomicInteger answered = new AtomicInteger();
+    Messenger client = Duo.open(rig, 1);
+    Peer peer = client.connect(server.address);
+    server.service.onCall(
+        HOLD,
+        call -> {
+          answered.incrementAndGet();
+          call.reply(new byte[1 << 20]);
+        });
+
+    List<Operation> calls =
+        Stream.generate(() -> peer.call(HOLD, NOTHING, Suite.patience())).limit(20).toList();
+    // Polling would take the replies, so it only goes on while no call has arrived.
+    Duo.pollUntil(() -> answered.get() > 0, client);
+    assertEchoes(newService(rig).connect(server.address));
+
+    assertThat(answered.get()).isLessThanOrEqualTo(2 + (int) peer.stats().messagesReceived());
+    calls.forEach(call -> call.await().reply().close());
+  }
+
+  @OnTransports(once = true)
+  void handlerIsInForceAtOnceAndNoThreadOfTheServiceMayJoin(Rig rig) {
+    rig.set(MessengerOptions.THREADS, 2);
+    Server server = Server.start(rig, Rig.ANY_PORT);
+    ServicePeer peer = newService(rig).connect(server.address);
+    for (int type = 10; type < 200; type++) {
+      server.service.onCall(type, call -> call.reply(NOTHING));
+      peer.call(type, NOTHING, Suite.patience()).join().close();
+    }
+
+    Service service = server.service;
+    assertThatThrownBy(
+            service.runOnEachThread(own -> service.runOnEachThread(any -> {}).join())::join)
+        .hasMessageContaining("would hang");
   }
 
   @OnTransports(once = true)

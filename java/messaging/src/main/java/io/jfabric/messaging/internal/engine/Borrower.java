@@ -14,7 +14,8 @@ import java.util.Objects;
  * Copies the pieces of a call's reply straight out of a {@link Lender}'s process. That is one copy
  * where shared memory makes two, and the two threads need not run at the same time.
  *
- * <p>It is for replies alone: a client must not choose which memory a server reads.
+ * <p>It is for replies from a peer that this side dialled: a client must not choose which memory a
+ * server reads.
  */
 final class Borrower {
   static final int MOST_LOANS = 32;
@@ -37,6 +38,7 @@ final class Borrower {
   boolean serves(Incoming arrival) {
     return arrival.receiver instanceof Call
         && !denied
+        && peer.routes.leads()
         && peer.engine.limits.pieceMode == MessengerOptions.PieceMode.AUTO
         && peer.routes.sharesMemory();
   }

@@ -34,10 +34,12 @@ final class Call extends Outgoing {
 
   @Override
   void takeReply(Incoming answer) {
-    to.inbox.bind(answer, this);
     if (placer != null) {
       place(answer, placer);
-    } else if (answer.size > engine.limits.handlerLimit) {
+      return;
+    }
+    to.inbox.bind(answer, this);
+    if (answer.size > engine.limits.handlerLimit) {
       giveUp(
           new TruncatedException(
               "The %s got a reply of %s bytes. Raise %s, or give the call a placer."
@@ -110,9 +112,9 @@ final class Call extends Outgoing {
     long[] starts = startsOf(answer);
     long[] lengths = new long[starts.length - 1];
     Arrays.setAll(lengths, index -> starts[index + 1] - starts[index]);
-    List<Slice> parts;
+    List<Slice> parts = List.of();
     try {
-      parts = List.copyOf(chooser.place(lengths));
+      parts = List.copyOf(Objects.requireNonNull(chooser.place(lengths), "its placer gave null."));
       checkPlaces(parts, starts);
     } catch (RuntimeException | Error thrown) {
       if (!isCompleting()) {
@@ -120,11 +122,13 @@ final class Call extends Outgoing {
         giveUp(
             thrown instanceof FabricException own ? own : new FabricException(why, "", 0, thrown));
       }
+    }
+    // The placer may also have cancelled it, or closed the peer.
+    if (isCompleting()) {
+      to.inbox.discard(answer);
       return;
     }
-    if (isCompleting()) {
-      return; // The placer has cancelled it, or closed the peer.
-    }
+    to.inbox.bind(answer, this);
     boolean endToEnd = parts.size() == 1;
     Ranges blocks =
         endToEnd
@@ -143,12 +147,15 @@ final class Call extends Outgoing {
     }
     for (int index = 0; index < parts.size(); index++) {
       long needed = parts.size() == 1 ? starts[count] : starts[index + 1] - starts[index];
-      long room = Engine.writable(parts.get(index)).length();
+      long room = Checks.writable(parts.get(index)).length();
       if (room < needed) {
         throw new TruncatedException(
             "The %s got %s bytes for slice %s of its placer, which has %s. Give a larger one."
                 .formatted(this, needed, index, room));
       }
+    }
+    if (parts.size() > 1 && Ranges.of(parts, starts).overlap()) {
+      throw new IllegalArgumentException("its placer gave slices that overlap.");
     }
   }
 

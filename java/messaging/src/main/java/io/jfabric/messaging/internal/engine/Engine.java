@@ -5,7 +5,6 @@ import io.jfabric.BackPressureException;
 import io.jfabric.CancelledException;
 import io.jfabric.Fabric;
 import io.jfabric.FabricException;
-import io.jfabric.MemoryType;
 import io.jfabric.Option;
 import io.jfabric.Region;
 import io.jfabric.Slice;
@@ -24,7 +23,6 @@ import io.jfabric.messaging.MessengerOptions;
 import io.jfabric.messaging.Operation;
 import io.jfabric.messaging.Peer;
 import io.jfabric.messaging.Rail;
-import io.jfabric.messaging.Reply;
 import io.jfabric.messaging.Window;
 import io.jfabric.messaging.internal.rails.Device;
 import io.jfabric.messaging.internal.wire.MessengerAddress;
@@ -46,6 +44,7 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
+import java.util.function.IntFunction;
 import org.jspecify.annotations.Nullable;
 
 /** A messenger: its rails, its shared parts, and the poll that drives them. */
@@ -54,6 +53,7 @@ public final class Engine implements Messenger, Reactor {
   public static final System.Logger LOG = System.getLogger("io.jfabric.messaging");
 
   private static final long LONGEST_TICK = 100_000_000;
+  private static final long IDLE_TICK = 60_000_000_000L;
 
   /** They expire in a poll. */
   public final Timers deadlines = new Timers();
@@ -125,52 +125,6 @@ public final class Engine implements Messenger, Reactor {
     registry.updateAddress();
   }
 
-  static Slice onHost(Slice memory) {
-    if (memory.memoryType() != MemoryType.HOST) {
-      throw new IllegalArgumentException(
-          "A messenger takes host memory only. Use an Endpoint for " + memory.memoryType() + ".");
-    }
-    return memory;
-  }
-
-  /** Refuses memory that cannot be sent. */
-  static Slice readable(Slice memory) {
-    if (onHost(memory).length() > 0) {
-      memory.getByte(0); // Throws if it is closed.
-    }
-    return memory;
-  }
-
-  /** Refuses memory that cannot be received into. */
-  static Slice writable(Slice memory) {
-    if (readable(memory).isReadOnly()) {
-      throw new IllegalArgumentException("The memory is read-only, so nothing can land in it.");
-    }
-    return memory;
-  }
-
-  /** Refuses a type that is not an application's. */
-  public static void checkType(int type) {
-    if (type < 0 || type > MAX_TYPE) {
-      throw Handlers.wrongType(type);
-    }
-  }
-
-  /** Refuses more blocks than a reply may have. */
-  public static List<? extends Slice> checkBlocks(List<? extends Slice> blocks) {
-    if (blocks.size() > Reply.MAX_BLOCKS) {
-      throw new IllegalArgumentException(
-          "A reply has at most %s blocks, not %s. Ask for them in several calls."
-              .formatted(Reply.MAX_BLOCKS, blocks.size()));
-    }
-    return blocks;
-  }
-
-  static FabricException unusableMemory(Op operation, RuntimeException cause) {
-    return new FabricException(
-        "The " + operation + " cannot use its memory: " + cause.getMessage(), "", 0, cause);
-  }
-
   void checkRoom(int pending, String what) {
     if (pending >= limits.maxPending) {
       throw new BackPressureException(
@@ -239,6 +193,12 @@ public final class Engine implements Messenger, Reactor {
   /** Asks for a tick no later than this reading of {@link #clock}. */
   void tickBy(long time) {
     nextTick = Math.min(nextTick, time);
+  }
+
+  /** The first peer has come. The time before it is not held against it. */
+  void startTicking() {
+    lastTick = clock;
+    tickBy(clock + tickInterval);
   }
 
   /** Queues what a callback of the core has reported. */
@@ -395,9 +355,12 @@ public final class Engine implements Messenger, Reactor {
   private void tick() {
     long elapsed = clock - lastTick;
     lastTick = clock;
-    nextTick = clock + tickInterval;
+    List<Session> peers = registry.peers();
+    boolean idle =
+        peers.isEmpty() && railWorkers.stream().allMatch(rail -> rail.reclaimer.isEmpty());
+    nextTick = clock + (idle ? IDLE_TICK : tickInterval);
     railWorkers.forEach(RailWorker::tick);
-    registry.peers().forEach(peer -> peer.tick(elapsed));
+    peers.forEach(peer -> peer.tick(elapsed));
   }
 
   /** A worker that lingers may still hold pieces, whose operations must not complete before. */
@@ -520,8 +483,13 @@ public final class Engine implements Messenger, Reactor {
 
   @Override
   public void onMessage(int type, Message.@Nullable Handler handler) {
-    checkType(type);
+    Checks.checkType(type);
     setHandler(type, handler);
+  }
+
+  /** Sets where to look for the handler of a type that has none. */
+  public void onOtherMessages(IntFunction<Message.@Nullable Handler> lookUp) {
+    handlers.others = lookUp;
   }
 
   /** As {@link #onMessage}, for jfabric's own types too. */
@@ -541,8 +509,8 @@ public final class Engine implements Messenger, Reactor {
     checkOpen();
     Slice checked =
         Objects.requireNonNull(access, "access") == Access.READ
-            ? readable(memory)
-            : writable(memory);
+            ? Checks.readable(memory)
+            : Checks.writable(memory);
     long key;
     do {
       key = ThreadLocalRandom.current().nextLong();

@@ -15,10 +15,14 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Objects;
 import java.util.Set;
+import java.util.function.IntFunction;
 import org.jspecify.annotations.Nullable;
 
 /** The application's handlers, and the one message object that they are all shown. */
 final class Handlers {
+  /** Finds a handler for the types that have none here. */
+  IntFunction<Message.@Nullable Handler> others = type -> null;
+
   private final Engine engine;
   private final Set<Integer> missed = new HashSet<>();
   private final View current = new View();
@@ -73,6 +77,7 @@ final class Handlers {
     unanswered = replyTo == 0 ? null : from;
     unansweredId = replyTo;
     Message.Handler handler = type < byType.length ? byType[type] : null;
+    handler = handler == null ? others.apply(type) : handler;
     try {
       if (handler != null) {
         handler.onMessage(message);
@@ -212,7 +217,7 @@ final class Handlers {
 
     @Override
     public Operation reply(Slice reply) {
-      return send(newReply().from(Engine.readable(reply)));
+      return send(newReply().from(Checks.readable(reply)));
     }
 
     @Override
@@ -222,11 +227,11 @@ final class Handlers {
 
     @Override
     public Operation reply(List<? extends Slice> blocks) {
-      Ranges source = Ranges.of(Engine.checkBlocks(blocks), Engine::readable);
+      Ranges source = Ranges.of(Checks.checkBlocks(blocks), Checks::readable);
       Outgoing reply = newReply().from(source);
       if (source.count() != 1) {
         long[] lengths = new long[source.count()];
-        Arrays.setAll(lengths, index -> source.starts[index + 1] - source.starts[index]);
+        Arrays.setAll(lengths, source::lengthOf);
         reply.describedBy(lengths);
       }
       return send(reply);

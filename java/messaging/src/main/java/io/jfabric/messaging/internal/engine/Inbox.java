@@ -44,6 +44,8 @@ final class Inbox {
   /** The ranges of the peer's lists that are still being served. */
   private int listedRanges;
 
+  private int queuedReplies;
+
   /** The message that fragments belong to. */
   private @Nullable Incoming partial;
 
@@ -120,6 +122,13 @@ final class Inbox {
     queue.add(arrival);
   }
 
+  /** Reads past a reply that nobody waits for. */
+  void discard(Incoming reply) {
+    reply.starts = null;
+    reply.abandon(Status.OK);
+    queue.add(reply);
+  }
+
   void enqueue(Incoming arrival) {
     queue.add(arrival);
   }
@@ -130,10 +139,14 @@ final class Inbox {
    * @param inPoll whether handlers may run
    */
   void deliver(boolean inPoll) {
-    while (!queue.isEmpty() && queue.element().isSettled()) {
+    while (!queue.isEmpty()) {
       Incoming next = queue.element();
-      boolean forHandler = next.kind == Kind.MESSAGE || next.kind == Kind.SHORT;
+      boolean forHandler = isForHandler(next);
       if (forHandler && unanswered.isFull() && !next.isAbandoned()) {
+        deliverReplies();
+        return;
+      }
+      if (!next.isSettled()) {
         return;
       }
       if (!inPoll && (forHandler || next.kind == Kind.BYE)) {
@@ -237,6 +250,22 @@ final class Inbox {
   /** Nothing on this side tells of its loss, so what follows it must not be delivered. */
   private static boolean isBarrier(Incoming arrival) {
     return (arrival.kind == Kind.MESSAGE || arrival.kind == Kind.PUT) && !arrival.isAbandoned();
+  }
+
+  private static boolean isForHandler(Incoming arrival) {
+    return arrival.kind == Kind.MESSAGE || arrival.kind == Kind.SHORT;
+  }
+
+  /** Replies pass the calls that wait for earlier answers, since those answers may need them. */
+  private void deliverReplies() {
+    while (queuedReplies > 0) {
+      Incoming next = queue.stream().filter(any -> !isForHandler(any)).findFirst().orElse(null);
+      if (next == null || next.kind != Kind.REPLY || !next.isSettled()) {
+        return;
+      }
+      queue.remove(next);
+      deliver(next);
+    }
   }
 
   /** Whether a handler may have a message at once. */
@@ -359,6 +388,7 @@ final class Inbox {
   }
 
   private void placeReply(Incoming reply) {
+    queuedReplies++;
     Outgoing asked = peer.outbox.pending(reply.first);
     if (asked != null && asked.has(Wire.WANTS_REPLY) && asked.arrival == null) {
       // A list's ranges are known to both sides.
@@ -368,8 +398,7 @@ final class Inbox {
       }
       asked.takeReply(reply);
     } else {
-      reply.abandon(Status.OK);
-      queue.add(reply);
+      discard(reply);
     }
   }
 
@@ -453,6 +482,7 @@ final class Inbox {
     if (arrival.owned != null && arrival.isAnnounced()) {
       assembling -= arrival.size;
     }
+    queuedReplies -= arrival.kind == Kind.REPLY ? 1 : 0;
     if (arrival.receiver instanceof Outgoing asked) {
       peer.outbox.forget(asked);
     }

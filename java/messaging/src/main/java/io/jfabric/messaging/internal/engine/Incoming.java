@@ -179,7 +179,7 @@ final class Incoming {
   void loseDestination(RuntimeException cause) {
     abandon(Status.MEMORY_GONE);
     if (receiver != null) {
-      receiver.giveUp(Engine.unusableMemory(receiver, cause));
+      receiver.giveUp(Checks.unusableMemory(receiver, cause));
     }
   }
 

@@ -79,7 +79,7 @@ final class Matcher {
   }
 
   Op receive(@Nullable Session from, Slice buffer, long tag, long mask) {
-    Receive receive = new Receive(from, Engine.writable(buffer), tag, mask);
+    Receive receive = new Receive(from, Checks.writable(buffer), tag, mask);
     for (Iterator<Incoming> waiting = unexpected.iterator(); waiting.hasNext(); ) {
       Incoming message = waiting.next();
       if (receive.takes(message)) {

@@ -47,15 +47,21 @@ final class Notification extends Op {
     Session to = transfer.to;
     moved = transfer.moved;
     boolean due = step.equals(transfer) && step.failure() == null && !isCompleting();
-    if (due && !to.hasEnded()) {
+    if (due && !to.hasEnded() && !to.hasSaidBye()) {
       step = new Outgoing(to, Kind.TAGGED, "notification");
       step.first = tag;
       step.afterwards(this::next);
       to.outbox.add(step);
       to.needsService();
-    } else {
-      end(due ? to.ending() : step.failure());
-      unhold();
+      return;
     }
+    if (due) {
+      end(
+          to.hasEnded()
+              ? to.ending()
+              : new CancelledException("This side has closed " + to + " before the notification."));
+    }
+    end(step.failure());
+    unhold();
   }
 }

@@ -149,6 +149,9 @@ final class Outbox {
       Outgoing send = queue.element();
       try {
         if (!write(send)) {
+          if (letReplyPass(send)) {
+            continue;
+          }
           stall();
           break;
         }
@@ -358,6 +361,23 @@ final class Outbox {
     return send.kind == Kind.STREAM || send.kind == Kind.END;
   }
 
+  /** Calls that lack credit may be waiting for the peer's handlers, and those for this reply. */
+  private boolean letReplyPass(Outgoing first) {
+    if (!(first instanceof Call) || first.begun) {
+      return false;
+    }
+    for (Outgoing send : queue) {
+      if (send.kind == Kind.REPLY) {
+        queue.remove(send);
+        queue.addFirst(send);
+        return true;
+      } else if (!(send instanceof Call)) {
+        break;
+      }
+    }
+    return false;
+  }
+
   /** False if the rest has to wait. */
   private boolean write(Outgoing send) {
     if (!send.begun && !(writeTable(send) && begin(send))) {
@@ -486,7 +506,7 @@ final class Outbox {
 
   void loseSource(Outgoing send, RuntimeException cause) {
     boolean unheard = !send.begun;
-    send.giveUp(Engine.unusableMemory(send, cause));
+    send.giveUp(Checks.unusableMemory(send, cause));
     if (unheard && send.kind == Kind.REPLY) {
       answer(send.first, Status.MEMORY_GONE, 0);
     } else if (send.kind == Kind.STREAM) {

@@ -22,7 +22,7 @@ abstract class PeerOperations implements Peer {
 
   @Override
   public Operation sendMessage(int type, Slice message) {
-    return message("send", 0, type).from(Engine.readable(message)).submit();
+    return message("send", 0, type).from(Checks.readable(message)).submit();
   }
 
   @Override
@@ -43,15 +43,15 @@ abstract class PeerOperations implements Peer {
   @Override
   public Operation request(int type, Slice message, Slice reply, Duration deadline) {
     Objects.requireNonNull(deadline, "deadline");
-    Outgoing send = message("request", Wire.WANTS_REPLY, type).from(Engine.readable(message));
-    send.target = Ranges.of(Engine.writable(reply));
+    Outgoing send = message("request", Wire.WANTS_REPLY, type).from(Checks.readable(message));
+    send.target = Ranges.of(Checks.writable(reply));
     return send.submit().deadline(deadline);
   }
 
   @Override
   public Operation call(int type, Slice message, Reply.@Nullable Placer placer, Duration deadline) {
     Objects.requireNonNull(deadline, "deadline");
-    Outgoing call = new Call(usable(), type, placer).from(Engine.readable(message));
+    Outgoing call = new Call(usable(), type, placer).from(Checks.readable(message));
     return call.submit().deadline(deadline);
   }
 
@@ -64,14 +64,14 @@ abstract class PeerOperations implements Peer {
   @Override
   public Operation put(Slice source, long windowKey, long offset) {
     return outgoing(Kind.PUT, "put", Wire.WANTS_DONE, windowKey, offset)
-        .from(Engine.readable(source))
+        .from(Checks.readable(source))
         .submit();
   }
 
   @Override
   public Operation get(Slice target, long windowKey, long offset) {
     Outgoing send = outgoing(Kind.GET, "get", Wire.WANTS_REPLY, windowKey, offset);
-    send.target = Ranges.of(Engine.writable(target));
+    send.target = Ranges.of(Checks.writable(target));
     return send.submit();
   }
 
@@ -125,7 +125,7 @@ abstract class PeerOperations implements Peer {
   }
 
   private Operation tagged(Slice message, long tag, int flags) {
-    Outgoing send = outgoing(Kind.TAGGED, "send", flags, tag, 0).from(Engine.readable(message));
+    Outgoing send = outgoing(Kind.TAGGED, "send", flags, tag, 0).from(Checks.readable(message));
     send.tag = tag;
     return send.submit();
   }
@@ -140,13 +140,13 @@ abstract class PeerOperations implements Peer {
   private Outgoing listedPut(TransferList list, long key) {
     refuseOverlap(list.overlapsRemotely(), "the peer's");
     Outgoing put = outgoing(Kind.PUT, "put", Wire.WANTS_DONE, key, 0);
-    return listed(put.from(Ranges.of(list, Engine::readable)), list);
+    return listed(put.from(Ranges.of(list, Checks::readable)), list);
   }
 
   private Outgoing listedGet(TransferList list, long key) {
     refuseOverlap(list.overlapsLocally(), "local");
     Outgoing get = outgoing(Kind.GET, "get", Wire.WANTS_REPLY, key, 0);
-    get.target = Ranges.of(list, Engine::writable);
+    get.target = Ranges.of(list, Checks::writable);
     return listed(get, list);
   }
 

@@ -218,6 +218,9 @@ final class PeerRegistry {
 
   private Session newSession(MessengerAddress theirs) {
     Session peer = new Session(engine, theirs, ++lastSession);
+    if (peers.isEmpty()) {
+      engine.startTicking();
+    }
     peers.put(theirs.id(), peer);
     return peer;
   }

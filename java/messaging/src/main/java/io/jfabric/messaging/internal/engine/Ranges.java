@@ -7,6 +7,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** Ranges of memory, taken end to end: where a message's bytes come from, or where they land. */
@@ -93,7 +94,7 @@ final class Ranges {
   }
 
   Slice slice(int index) {
-    return memory[index].slice(offsets[index], starts[index + 1] - starts[index]);
+    return memory[index].slice(offsets[index], lengthOf(index));
   }
 
   /** These bytes as one slice; null if they lie in several ranges. */
@@ -116,18 +117,38 @@ final class Ranges {
     forEach(offset, length, (part, to, done, bytes) -> from.gather(at + done, part, to, bytes));
   }
 
+  /** Whether two ranges share a byte. */
+  boolean overlap() {
+    int[] used = IntStream.range(0, count()).filter(index -> lengthOf(index) > 0).toArray();
+    long[] firsts = IntStream.of(used).mapToLong(this::addressOf).sorted().toArray();
+    long[] ends =
+        IntStream.of(used)
+            .mapToLong(index -> addressOf(index) + lengthOf(index))
+            .sorted()
+            .toArray();
+    return IntStream.range(1, used.length).anyMatch(index -> firsts[index] < ends[index - 1]);
+  }
+
   /** Points the ranges that lie in some memory at its replacement, which is asked for once. */
   void move(long address, long length, Supplier<Slice> replacement) {
     Slice moved = null;
     for (int index = 0; index < memory.length; index++) {
-      long bytes = starts[index + 1] - starts[index];
-      long offset = bytes == 0 ? -1 : RawMemory.addressOf(memory[index]) + offsets[index] - address;
+      long bytes = lengthOf(index);
+      long offset = bytes == 0 ? -1 : addressOf(index) - address;
       if (offset >= 0 && offset + bytes <= length) {
         moved = moved == null ? replacement.get() : moved;
         memory[index] = moved;
         offsets[index] = offset;
       }
     }
+  }
+
+  long lengthOf(int index) {
+    return starts[index + 1] - starts[index];
+  }
+
+  private long addressOf(int index) {
+    return RawMemory.addressOf(memory[index]) + offsets[index];
   }
 
   private static Ranges whole(Slice[] parts, UnaryOperator<Slice> check) {

@@ -57,6 +57,10 @@ final class Reclaimer {
     return held.isEmpty();
   }
 
+  boolean isEmpty() {
+    return held.isEmpty() && late.isEmpty();
+  }
+
   void tick() {
     if (!release()) {
       engine.tickBy(engine.clock() + FIRST_PAUSE + (engine.clock() - lastAdded) / 4);

@@ -140,6 +140,11 @@ final class Routes {
     return true;
   }
 
+  /** Whether this side asked for the peer. */
+  boolean leads() {
+    return leads;
+  }
+
   boolean sharesMemory() {
     RailImpl quickest = up.isEmpty() ? null : up.get(0).rail();
     return quickest != null && quickest.device.transport().isSharedMemory();

@@ -341,6 +341,11 @@ public final class Session extends PeerOperations {
     return inbox.unanswered.add(Handlers.requestOf(kept), kept.length(), cancelled);
   }
 
+  /** Counts the reply to such a message, until it has finished. */
+  public void awaitDeparture(Operation reply) {
+    inbox.unanswered.add((Outgoing) reply);
+  }
+
   /** Starts a graceful close. */
   void startClose() {
     if (!closing) {
@@ -519,7 +524,7 @@ public final class Session extends PeerOperations {
   public boolean trySendMessage(int type, Slice message, long offset, long length) {
     usable();
     Handlers.checkType(type);
-    Objects.checkFromIndexSize(offset, length, Engine.onHost(message).length());
+    Objects.checkFromIndexSize(offset, length, Checks.onHost(message).length());
     if (length > outbox.eagerLimit()) {
       throw new IllegalArgumentException(
           "trySendMessage takes up to %s bytes (%s), not %s. Call sendMessage instead."

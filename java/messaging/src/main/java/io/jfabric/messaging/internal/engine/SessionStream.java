@@ -30,7 +30,7 @@ final class SessionStream implements PeerStream {
     if (end != null) {
       throw new IllegalStateException("The stream to " + peer + " was ended.");
     }
-    Outgoing send = new Outgoing(peer, Kind.STREAM, "stream send").from(Engine.readable(bytes));
+    Outgoing send = new Outgoing(peer, Kind.STREAM, "stream send").from(Checks.readable(bytes));
     if (send.size == 0) {
       send.end(null);
       return send;

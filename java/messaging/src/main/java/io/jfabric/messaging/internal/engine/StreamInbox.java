@@ -49,7 +49,7 @@ final class StreamInbox {
   }
 
   Op read(Slice buffer, boolean fills) {
-    if (Engine.writable(buffer).length() == 0) {
+    if (Checks.writable(buffer).length() == 0) {
       throw new IllegalArgumentException(
           "The buffer is empty, so a length of 0 could not tell the end of the stream.");
     }

@@ -30,14 +30,14 @@ final class WindowImpl implements Window {
       return Status.FORBIDDEN;
     }
     try {
-      Engine.readable(memory);
+      Checks.readable(memory);
     } catch (IllegalStateException closed) {
       return Status.MEMORY_GONE;
     }
     long[] offsets = arrival.offsets;
     long[] starts = arrival.starts;
     boolean inside =
-        offsets == null || starts == null
+        (offsets == null || starts == null)
             ? holds(arrival.second, length)
             : IntStream.range(0, offsets.length)
                 .allMatch(index -> holds(offsets[index], starts[index + 1] - starts[index]));

@@ -212,6 +212,10 @@ public final class Discovery {
     } else {
       identities.add(
           transport.isRdma() ? transport.device().replaceFirst(":1$", "") : transport.device());
+      if (!transport.isRdma() && include.isEmpty()) {
+        identities.add(
+            transport.device().replaceFirst(":.*", "")); // An alias has no NIC of its own.
+      }
       Optional.ofNullable(device.bind())
           .ifPresent(address -> identities.add(address.getHostAddress()));
     }

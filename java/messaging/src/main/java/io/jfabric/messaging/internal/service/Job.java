@@ -121,8 +121,8 @@ final class Job<T> extends Timer {
       if (!future.complete(value) && value instanceof Reply unwanted) {
         unwanted.close();
       }
-    } catch (OutOfMemoryError noRoom) {
-      future.completeExceptionally(noRoom);
+    } catch (RuntimeException | Error thrown) {
+      future.completeExceptionally(thrown);
     }
   }
 

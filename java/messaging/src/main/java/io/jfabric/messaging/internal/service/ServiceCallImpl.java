@@ -6,7 +6,7 @@ import io.jfabric.messaging.Message;
 import io.jfabric.messaging.Operation;
 import io.jfabric.messaging.ServiceCall;
 import io.jfabric.messaging.ServicePeer;
-import io.jfabric.messaging.internal.engine.Engine;
+import io.jfabric.messaging.internal.engine.Checks;
 import io.jfabric.messaging.internal.engine.Session;
 import java.util.List;
 import java.util.Objects;
@@ -22,6 +22,7 @@ final class ServiceCallImpl implements ServiceCall {
 
   private final ServiceLoop loop;
   private final ServicePeer sender;
+  private final Session from;
   private final Message message;
   private final int type;
   private final Slice payload;
@@ -32,6 +33,7 @@ final class ServiceCallImpl implements ServiceCall {
   ServiceCallImpl(ServiceLoop loop, ServicePeer sender, Session from, Message kept) {
     this.loop = loop;
     this.sender = sender;
+    this.from = from;
     message = kept;
     type = kept.type();
     payload = kept.payload();
@@ -69,7 +71,7 @@ final class ServiceCallImpl implements ServiceCall {
 
   @Override
   public CompletableFuture<@Nullable Void> reply(List<? extends Slice> blocks) {
-    List<Slice> copy = List.copyOf(Engine.checkBlocks(blocks));
+    List<Slice> copy = List.copyOf(Checks.checkBlocks(blocks));
     return answer(() -> message.reply(copy));
   }
 
@@ -80,12 +82,11 @@ final class ServiceCallImpl implements ServiceCall {
   }
 
   @Override
-  public void fail(String text) {
-    Objects.requireNonNull(text, "text");
+  public void fail(@Nullable String text) {
     var unused =
         answer(
             () -> {
-              message.fail(text);
+              message.fail(Objects.requireNonNullElse(text, ""));
               return null;
             });
   }
@@ -105,9 +106,9 @@ final class ServiceCallImpl implements ServiceCall {
   }
 
   private void send(Supplier<@Nullable Operation> send, CompletableFuture<@Nullable Void> free) {
-    onAnswer.run();
     Consumer<@Nullable Throwable> end =
         failure -> {
+          onAnswer.run();
           message.close();
           if (failure == null) {
             free.complete(null);
@@ -120,10 +121,11 @@ final class ServiceCallImpl implements ServiceCall {
       if (reply == null) {
         end.accept(null);
       } else {
+        from.awaitDeparture(reply);
         reply.onComplete(done -> end.accept(done.failure()));
       }
     } catch (FabricException | IllegalArgumentException | IllegalStateException unusable) {
-      if (message.sender().isOpen() && message.expectsReply()) {
+      if (from.isOpen() && message.expectsReply()) {
         message.fail(UNUSABLE + " " + unusable.getMessage());
       }
       end.accept(unusable);

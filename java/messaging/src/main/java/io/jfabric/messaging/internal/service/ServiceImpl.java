@@ -12,6 +12,7 @@ import io.jfabric.messaging.Service;
 import io.jfabric.messaging.ServiceCall;
 import io.jfabric.messaging.ServicePeer;
 import io.jfabric.messaging.internal.engine.AddressServer;
+import io.jfabric.messaging.internal.engine.Checks;
 import io.jfabric.messaging.internal.engine.Engine;
 import io.jfabric.messaging.internal.engine.Openers;
 import java.net.InetSocketAddress;
@@ -19,14 +20,18 @@ import java.nio.ByteBuffer;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** The threads of a service, and the fabrics and listeners that they share. Thread-safe. */
 public final class ServiceImpl implements Service {
+  final Map<Integer, ServiceCall.Handler> handlers = new ConcurrentHashMap<>();
+
   private final List<Fabric> fabrics;
   private final Fabric home;
   private final List<ServiceLoop> loops = new ArrayList<>();
@@ -50,8 +55,7 @@ public final class ServiceImpl implements Service {
     ServiceImpl service =
         new ServiceImpl(engines.get(0).rails().stream().map(Rail::fabric).toList());
     for (Engine engine : engines) {
-      service.loops.add(
-          new ServiceLoop(engine, service.loops.size(), service.home, service::loopEnded));
+      service.loops.add(new ServiceLoop(service, engine, service.loops.size(), service.home));
     }
     service.running.set(engines.size());
     service.loops.forEach(ServiceLoop::start);
@@ -61,17 +65,9 @@ public final class ServiceImpl implements Service {
   @Override
   public synchronized InetSocketAddress listen(String address) {
     checkOpen();
-    // Behind the tasks that set handlers, so that no call overtakes them.
-    CompletableFuture<@Nullable Void> ready = everywhere(loop -> {});
     PortRange ports = PortRange.parse(home.option(Option.PORTS));
     AddressServer listener =
-        new AddressServer(
-            address,
-            ports,
-            () -> {
-              ready.exceptionally(stopped -> null).join();
-              return next(accepted).engine.sharedAddress();
-            });
+        new AddressServer(address, ports, () -> next(accepted).engine.sharedAddress());
     listeners.add(listener);
     return listener.address();
   }
@@ -79,8 +75,8 @@ public final class ServiceImpl implements Service {
   @Override
   public void onCall(int type, ServiceCall.@Nullable Handler handler) {
     checkOpen();
-    Engine.checkType(type);
-    var unused = everywhere(loop -> loop.setHandler(type, handler));
+    Checks.checkType(type);
+    handlers.compute(type, (same, old) -> handler);
   }
 
   @Override
@@ -93,7 +89,18 @@ public final class ServiceImpl implements Service {
   @Override
   public CompletableFuture<@Nullable Void> runOnEachThread(Consumer<? super Messenger> task) {
     Objects.requireNonNull(task, "task");
-    return everywhere(loop -> task.accept(loop.engine));
+    CompletableFuture<@Nullable Void> all = CompletableFuture.completedFuture(null);
+    for (ServiceLoop loop : loops) {
+      CompletableFuture<@Nullable Void> ran = loop.newFuture();
+      loop.post(
+          () -> {
+            task.accept(loop.engine);
+            ran.complete(null);
+          },
+          ran::completeExceptionally);
+      all = ran.runAfterBoth(all, () -> {});
+    }
+    return all;
   }
 
   @Override
@@ -119,7 +126,7 @@ public final class ServiceImpl implements Service {
   @Override
   public void close() {
     stop();
-    if (loops.stream().noneMatch(ServiceLoop::inLoop)) {
+    if (!isOwnThread()) {
       loops.forEach(ServiceLoop::join);
     }
   }
@@ -132,26 +139,15 @@ public final class ServiceImpl implements Service {
   }
 
   /** A thread that fails takes the others with it, since clients would still be sent to it. */
-  private void loopEnded() {
+  void loopEnded() {
     stop();
     if (running.decrementAndGet() == 0) {
       fabrics.forEach(Fabric::close);
     }
   }
 
-  private CompletableFuture<@Nullable Void> everywhere(Consumer<ServiceLoop> step) {
-    CompletableFuture<@Nullable Void> all = CompletableFuture.completedFuture(null);
-    for (ServiceLoop loop : loops) {
-      CompletableFuture<@Nullable Void> ran = loop.newFuture();
-      loop.post(
-          () -> {
-            step.accept(loop);
-            ran.complete(null);
-          },
-          ran::completeExceptionally);
-      all = ran.runAfterBoth(all, () -> {});
-    }
-    return all;
+  boolean isOwnThread() {
+    return loops.stream().anyMatch(ServiceLoop::inLoop);
   }
 
   private ServiceLoop next(AtomicInteger turn) {

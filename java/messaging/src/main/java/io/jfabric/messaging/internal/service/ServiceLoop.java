@@ -17,7 +17,6 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import org.jspecify.annotations.Nullable;
 
 /** One thread of a service, with its messenger. Other threads reach it only through tasks. */
 final class ServiceLoop extends TaskLoop {
@@ -29,25 +28,30 @@ final class ServiceLoop extends TaskLoop {
   final Set<DialledPeer> connecting = new HashSet<>();
 
   private final Map<Peer, SharedPeer> peers = new HashMap<>();
-  private final Runnable onEnd;
+  private final ServiceImpl service;
   private volatile boolean stopping;
 
-  ServiceLoop(Engine engine, int index, Fabric home, Runnable onEnd) {
+  ServiceLoop(ServiceImpl service, Engine engine, int index, Fabric home) {
     super("jfabric-service-" + index, "service", home.option(Option.LOOP_QUEUE));
     this.engine = engine;
-    this.onEnd = onEnd;
+    this.service = service;
     connectNanos = Units.nanos(home.option(Option.CONNECT_TIMEOUT));
     maxPending = home.option(MessengerOptions.MAX_PENDING);
   }
 
   void start() {
-    engine.onPeer(peer -> peer.onLost(why -> peer.close()));
+    engine.onOtherMessages(
+        type -> {
+          ServiceCall.Handler handler = service.handlers.get(type);
+          return handler == null ? null : message -> handle(message, handler);
+        });
+    engine.onPeer(
+        peer -> {
+          share((Session) peer).asSender();
+          peer.onLost(why -> peer.close());
+        });
     engine.handOver(thread);
     thread.start();
-  }
-
-  void setHandler(int type, ServiceCall.@Nullable Handler handler) {
-    engine.onMessage(type, handler == null ? null : message -> handle(message, handler));
   }
 
   SharedPeer share(Session session) {
@@ -111,11 +115,16 @@ final class ServiceLoop extends TaskLoop {
     try {
       Thread.interrupted();
       engine.close();
+    } finally {
       CancelledException closed = new CancelledException("The service was closed.");
       List.copyOf(connecting).forEach(peer -> peer.failWaiting(closed));
-    } finally {
-      onEnd.run();
+      service.loopEnded();
     }
+  }
+
+  @Override
+  protected boolean mustNotWait() {
+    return service.isOwnThread();
   }
 
   private void handle(Message message, ServiceCall.Handler handler) {

@@ -10,7 +10,7 @@ import io.jfabric.messaging.internal.engine.Session;
 final class SharedPeer extends Submitter {
   final Session session;
   private int users;
-  private boolean hasCalled;
+  private boolean usedByPeer;
 
   SharedPeer(ServiceLoop loop, Session session) {
     super(loop);
@@ -18,7 +18,7 @@ final class SharedPeer extends Submitter {
   }
 
   ServicePeer asSender() {
-    hasCalled = true;
+    usedByPeer = true;
     return this;
   }
 
@@ -28,7 +28,7 @@ final class SharedPeer extends Submitter {
   }
 
   void release() {
-    if (--users == 0 && !hasCalled) {
+    if (--users == 0 && !usedByPeer) {
       session.close();
     }
   }

@@ -7,7 +7,7 @@ import io.jfabric.messaging.Operation;
 import io.jfabric.messaging.Peer;
 import io.jfabric.messaging.Reply;
 import io.jfabric.messaging.ServicePeer;
-import io.jfabric.messaging.internal.engine.Engine;
+import io.jfabric.messaging.internal.engine.Checks;
 import java.time.Duration;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
@@ -35,7 +35,7 @@ abstract class Submitter implements ServicePeer {
 
   @Override
   public final CompletableFuture<Reply> call(int type, byte[] message, Duration deadline) {
-    Engine.checkType(type);
+    Checks.checkType(type);
     byte[] copy = message.clone();
     return call(peer -> peer.call(type, copy, deadline), deadline, () -> {});
   }
@@ -43,7 +43,7 @@ abstract class Submitter implements ServicePeer {
   @Override
   public final CompletableFuture<Reply> call(
       int type, Slice message, Reply.@Nullable Placer placer, Duration deadline, Runnable onFree) {
-    Engine.checkType(type);
+    Checks.checkType(type);
     Objects.requireNonNull(message, "message");
     Objects.requireNonNull(onFree, "onFree");
     return call(peer -> peer.call(type, message, placer, deadline), deadline, onFree);

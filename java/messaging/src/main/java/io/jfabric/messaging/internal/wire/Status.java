@@ -10,7 +10,8 @@ public enum Status {
   NO_WINDOW("has no window with that key; it may have been revoked"),
   OUT_OF_BOUNDS("has a window that ends before the operation does"),
   FORBIDDEN("has a window that does not allow that access"),
-  NO_HANDLER("has no handler for that type. Set one there with Messenger.onMessage"),
+  NO_HANDLER(
+      "has no handler for that type. Set one there with Messenger.onMessage or Service.onCall"),
   HANDLER_FAILED("has a handler that threw; its log says what"),
   NO_MEMORY("has no room for the message. Raise its messenger.handler-limit, or use a tag"),
   MEMORY_GONE("cannot use the memory for it, which was closed or could not be registered"),

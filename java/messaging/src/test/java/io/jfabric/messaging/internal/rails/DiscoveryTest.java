@@ -94,6 +94,17 @@ class DiscoveryTest {
   }
 
   @Test
+  void aliasIsNoRailBesideItsCardUnlessItIsNamed() {
+    List<Transport> host =
+        List.of(HOST.get(3), new Listed("ofi:tcp", "eth1:1", "10.4.0.1", 25_000), HOST.get(2));
+
+    assertThat(open(host, "rails.max", "2")).map(Device::name).containsExactly("eth1", "eth0");
+    assertThat(open(host, "rails", "eth1,eth1:1"))
+        .map(Device::name)
+        .containsExactly("eth1", "eth1:1");
+  }
+
+  @Test
   void overridesReplaceSpeedAndLatency() {
     Device device = open(HOST, "rails.speed", "eth0=40000", "rails.latency", "eth0=7").get(1);
 

@@ -15,6 +15,7 @@ import io.jfabric.Option;
 import io.jfabric.Region;
 import io.jfabric.Request;
 import io.jfabric.Slice;
+import io.jfabric.Transport;
 import io.jfabric.UnavailableException;
 import io.jfabric.tests.harness.OnTransports;
 import io.jfabric.tests.harness.Pair;
@@ -147,6 +148,10 @@ class RegionTest {
     assertThatThrownBy(rig.set(Option.GPU, "cuda:9999")::newFabric)
         .isInstanceOf(UnavailableException.class)
         .hasMessageContainingAll("GPU cuda:9999", "set the option gpu to off");
+    assertThat(Fabric.builder().set(Option.GPU, "cuda:9999").transports())
+        .filteredOn(listed -> listed.name().startsWith("ucx:"))
+        .isNotEmpty()
+        .noneMatch(Transport::isAvailable);
     assertThatIllegalArgumentException()
         .isThrownBy(() -> Fabric.builder().set("gpu", "0"))
         .withMessageContaining("cuda:N");
