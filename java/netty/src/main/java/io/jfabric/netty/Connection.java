@@ -65,7 +65,7 @@ final class Connection extends Turn {
     this.endpoint = endpoint;
     this.channel = channel;
     registers = Loan.registersCheaply(endpoint.worker().fabric());
-    inbound = new Inbound(this, loop);
+    inbound = new Inbound(this);
     outbound = new Outbound(this);
     endpoint.connected().onComplete(request -> schedule());
     endpoint.onAdmitted(

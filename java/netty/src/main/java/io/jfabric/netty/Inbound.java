@@ -11,6 +11,7 @@ import io.netty.buffer.ByteBuf;
 import io.netty.buffer.ByteBufAllocator;
 import io.netty.util.ReferenceCountUtil;
 import java.io.IOException;
+import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -28,11 +29,14 @@ final class Inbound {
   /** Fewer bytes are cheaper to copy than a buffer is to replace. */
   private static final int SMALLEST_WHOLE = 32 << 10;
 
-  /** For a loop. Netty's direct memory has a limit, which the application needs too. */
-  private static final int MOST_BORROWED = 32 << 20;
+  /** For the process, as is the limit on direct memory, which the application needs too. */
+  private static final long MOST_BORROWED =
+      Math.min(32L << 20, Runtime.getRuntime().maxMemory() / 8);
+
+  private static final AtomicLong BORROWED = new AtomicLong();
 
   private final Connection connection;
-  private final Loop loop;
+
   private final Worker worker;
   private final ByteStream stream;
   private Buffer first;
@@ -91,7 +95,7 @@ final class Inbound {
       if (loan != null) {
         loan.end(!receive.isBufferHeld() && (!posted || receive.isFinished()));
         loan = null;
-        loop.borrowedForReads -= size;
+        BORROWED.addAndGet(-size);
       } else if (memory != null) {
         memory.close();
       }
@@ -105,21 +109,21 @@ final class Inbound {
       ByteBufAllocator allocator = wanted < SMALLEST_WHOLE ? null : connection.bulkAllocator();
       if (allocator == null
           || !allocator.isDirectBufferPooled()
-          || loop.borrowedForReads > MOST_BORROWED - wanted) {
+          || BORROWED.get() > MOST_BORROWED - wanted) {
         return null;
       }
       Loan made = null;
       try {
         whole = allocator.directBuffer(wanted);
         made = lend(whole);
-      } catch (FabricException | OutOfMemoryError full) {
+      } catch (RuntimeException | OutOfMemoryError full) {
         return null;
       } finally {
         if (made == null) {
           dropWhole();
         }
       }
-      loop.borrowedForReads += made == null ? 0 : wanted;
+      BORROWED.addAndGet(made == null ? 0 : wanted);
       return made;
     }
 
@@ -130,8 +134,7 @@ final class Inbound {
     }
   }
 
-  Inbound(Connection connection, Loop loop) {
-    this.loop = loop;
+  Inbound(Connection connection) {
     this.connection = connection;
     worker = connection.endpoint.worker();
     stream = connection.endpoint.stream();
@@ -334,7 +337,11 @@ final class Inbound {
       if (!first.posted) {
         connection.retry();
       }
-    } catch (FabricException | IllegalStateException | Error cause) {
+    } catch (IllegalStateException fabricClosed) {
+      // Only the input ends: what was written still goes out while the connection lingers.
+      abandon(Connection.reset(fabricClosed));
+      connection.schedule();
+    } catch (RuntimeException | Error cause) {
       connection.fail(Connection.reset(cause));
     }
   }

@@ -42,14 +42,21 @@ final class Loan {
       Fabric fabric, ByteBuf owner, ByteBuf bytes, int index, int length) {
     long address = bytes.memoryAddress() + index;
     Region region = null;
+    // A composite may let go of a component meanwhile.
     owner.retain();
+    bytes.retain();
+    Runnable release =
+        () -> {
+          bytes.release();
+          owner.release();
+        };
     try {
-      region = RawMemory.register(fabric, address, length, MemoryType.HOST, owner::release);
+      region = RawMemory.register(fabric, address, length, MemoryType.HOST, release);
     } catch (FabricException refused) {
       return null;
     } finally {
       if (region == null) {
-        owner.release();
+        release.run();
       }
     }
     return new Loan(region, 0, null);
@@ -82,7 +89,13 @@ final class Loan {
     while (inner instanceof WrappedByteBuf) {
       inner = inner.unwrap();
     }
-    return inner.unwrap() == null && inner.refCnt() == 1;
+    if (inner.unwrap() != null || inner.refCnt() != 1) {
+      return false;
+    }
+    // An unreleasable buffer has holders that it does not count.
+    boolean counts = bytes.retain().refCnt() == 2;
+    bytes.release();
+    return counts;
   }
 
   static ByteBuf rootOf(ByteBuf bytes) {

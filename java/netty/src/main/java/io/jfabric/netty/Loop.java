@@ -34,9 +34,6 @@ final class Loop {
 
   final Timers timers = new Timers();
 
-  /** How much of the channels' allocators' memory the connections hold for receives. */
-  int borrowedForReads;
-
   private final FabricSource source;
   private final ThreadAwareExecutor executor;
   private final TurnQueue turns = new TurnQueue();

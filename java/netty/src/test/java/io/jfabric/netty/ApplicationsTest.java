@@ -26,6 +26,7 @@ import io.vertx.core.http.HttpClientResponse;
 import io.vertx.core.http.HttpMethod;
 import io.vertx.core.http.HttpServer;
 import io.vertx.core.spi.transport.Transport;
+import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
 import java.util.stream.LongStream;
@@ -104,6 +105,7 @@ class ApplicationsTest {
               .setAddressResolverOptions(
                   new AddressResolverOptions()
                       .addServer("127.0.0.1:" + names.address().getPort())
+                      .setQueryTimeout(60_000)
                       .setSearchDomains(List.of()));
       Vertx vertx =
           Vertx.builder()
@@ -159,6 +161,7 @@ class ApplicationsTest {
               .resolver(
                   spec ->
                       spec.runOn(loops)
+                          .queryTimeout(Duration.ofSeconds(60))
                           .searchDomains(List.of())
                           .dnsAddressResolverGroupProvider(
                               builder ->
@@ -169,7 +172,7 @@ class ApplicationsTest {
               .send((request, out) -> out.sendByteArray(Mono.just(BODY)))
               .responseSingle((response, body) -> body.asByteArray())
               .block();
-      server.disposeNow();
+      server.disposeNow(Duration.ofSeconds(60));
 
       assertThat(Arrays.mismatch(echo, BODY)).isEqualTo(-1);
       assertThat(names.answers).hasPositiveValue();

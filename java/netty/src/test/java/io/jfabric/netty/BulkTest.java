@@ -11,6 +11,7 @@ import io.netty.buffer.AbstractByteBufAllocator;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.ByteBufAllocator;
 import io.netty.buffer.ByteBufUtil;
+import io.netty.buffer.CompositeByteBuf;
 import io.netty.buffer.Unpooled;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelFuture;
@@ -31,6 +32,7 @@ import java.util.function.Consumer;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Large reads and writes that use the application's own buffers, whatever their allocator. */
 class BulkTest {
@@ -112,12 +114,13 @@ class BulkTest {
     }
   }
 
-  @Test
-  void allocatorWithoutLargeBuffersLosesNothing() throws Exception {
+  @ParameterizedTest
+  @ValueSource(longs = {0, -1})
+  void allocatorWithoutLargeBuffersLosesNothing(long limit) throws Exception {
     try (Stack stack = new Stack(ONE)) {
       Ends ends =
           Ends.connect(
-              stack.server(), stack.client().option(ChannelOption.ALLOCATOR, new Counting(0)));
+              stack.server(), stack.client().option(ChannelOption.ALLOCATOR, new Counting(limit)));
       BlockingQueue<ByteBuf> reads = readsOf(ends.client().channel());
 
       ends.server().channel().writeAndFlush(wrappedBuffer(CONTENT, CONTENT, CONTENT));
@@ -128,7 +131,7 @@ class BulkTest {
   }
 
   @Test
-  void loopHoldsLittleOfTheAllocatorsMemoryHoweverManyChannelsAreBusy() throws Exception {
+  void loopsHoldLittleOfTheAllocatorsMemoryHoweverManyChannelsAreBusy() throws Exception {
     Counting allocator = new Counting(Long.MAX_VALUE);
     try (Stack stack = new Stack(ONE)) {
       List<Ends> all = new ArrayList<>();
@@ -190,6 +193,29 @@ class BulkTest {
       ends.server().channel().config().setAutoRead(true);
 
       assertThat(Arrays.mismatch(ends.server().await(SIZE), CONTENT)).isEqualTo(-1);
+    }
+  }
+
+  @Test
+  void unreleasableBufferIsCopiedAndAComponentOutlivesItsComposite() throws Exception {
+    try (Stack stack = Stack.narrow(ONE)) {
+      Ends ends = Ends.withDeafServer(stack);
+      Channel client = ends.client().channel();
+      ByteBuf log = Unpooled.directBuffer(SIZE / 2).writeBytes(CONTENT, 0, SIZE / 2);
+      ByteBuf part =
+          Unpooled.directBuffer(SIZE / 2, SIZE / 2).writeBytes(CONTENT, SIZE / 2, SIZE / 2);
+      CompositeByteBuf composite = Unpooled.compositeBuffer().addComponent(true, part);
+
+      client.writeAndFlush(unreleasableBuffer(log)).sync();
+      log.writeZero(SIZE).setZero(0, SIZE).release();
+      ChannelFuture write = client.writeAndFlush(composite.retain());
+      client.eventLoop().submit(() -> composite.removeComponent(0)).sync();
+      assertThat(part.refCnt()).isPositive();
+      ends.server().channel().config().setAutoRead(true);
+
+      assertThat(Arrays.mismatch(ends.server().await(SIZE), CONTENT)).isEqualTo(-1);
+      write.sync();
+      assertThat(composite.release()).isTrue();
     }
   }
 
@@ -303,6 +329,9 @@ class BulkTest {
     protected synchronized ByteBuf newDirectBuffer(int capacity, int most) {
       if (capacity <= 64 << 10) {
         return Unpooled.directBuffer(capacity, most);
+      }
+      if (limit < 0) {
+        throw new UnsupportedOperationException("on purpose");
       }
       if (inUse() + capacity > limit) {
         throw new OutOfMemoryError("on purpose");

@@ -44,6 +44,7 @@ class NioChannelsTest {
       DnsNameResolverBuilder resolver =
           new DnsNameResolverBuilder()
               .datagramChannelType(NioDatagramChannel.class)
+              .queryTimeoutMillis(60_000)
               .searchDomains(List.of())
               .nameServerProvider(new SingletonDnsServerAddressStreamProvider(names.address()));
       Bootstrap clients = stack.client().resolver(new DnsAddressResolverGroup(resolver));

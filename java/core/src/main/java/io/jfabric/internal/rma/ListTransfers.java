@@ -25,7 +25,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * Moves the ranges of one connection's lists, the oldest list first. It cuts each into parts, of
  * which a bounded number is under way. A part is one range, or a pack of many (see {@link Packs}).
- * A pack that finds no buffer, here or at the peer, moves its ranges one after the other.
+ * A pack that finds no buffer at the peer moves its ranges one after the other.
  *
  * <pre>
  * list &lt;-- context -- part &lt;-- context -- a pack's frame, and the fetch of its answer
@@ -46,6 +46,10 @@ public final class ListTransfers extends Driver implements CompletionCallback {
   private final Connection connection;
   private final OperationQueue waiting = new OperationQueue();
   private final List<Operation> parts = new ArrayList<>();
+
+  /** The list of which a pack has found no buffer. Its other ranges go singly, many at a time. */
+  private @Nullable Operation unpacked;
+
   private int packed;
   private long nextPack;
   private boolean pumping;
@@ -60,6 +64,7 @@ public final class ListTransfers extends Driver implements CompletionCallback {
 
   /** Takes a list whose turn in the send queue has come. */
   void add(Operation whole) {
+    unpacked = whole.equals(unpacked) ? null : unpacked; // Records are reused.
     whole.index = 0;
     waiting.add(whole);
     pump();
@@ -174,7 +179,8 @@ public final class ListTransfers extends Driver implements CompletionCallback {
     if (!parts.isEmpty() && (parts.size() == MOST_PARTS || !operations.hasSlotForPart())) {
       return false;
     }
-    int count = region.isPackable() ? countPackable(list, whole.index) : 0;
+    int count =
+        region.isPackable() && !whole.equals(unpacked) ? countPackable(list, whole.index) : 0;
     if (count < LEAST_PACKED) {
       connection.queue.submitUrgent(cut(whole, 1));
       return true;
@@ -182,12 +188,11 @@ public final class ListTransfers extends Driver implements CompletionCallback {
     if (packed > 0 && (packed == Packs.WINDOW || !packs.hasPlenty())) {
       return false;
     }
-    Operation part = cut(whole, count);
     FixedBuffer buffer = packs.tryTake();
     if (buffer == null) {
-      connection.queue.submitUrgent(part);
+      unpacked = whole;
     } else {
-      send(part, buffer, region.grantId);
+      send(cut(whole, count), buffer, region.grantId);
     }
     return true;
   }
@@ -267,6 +272,8 @@ public final class ListTransfers extends Driver implements CompletionCallback {
       unpack(pack, frame.data);
     } else if (served) {
       pack.index = pack.end;
+    } else {
+      unpacked = wholeOf(pack);
     }
     goOn(pack);
   }

@@ -37,6 +37,7 @@ public final class Packs {
 
   private static final int BUFFER_BYTES = 256 << 10;
   private static final int MOST_BUFFERS = 64;
+  private static final long PAUSE_NANOS = 1_000_000_000;
 
   /** The most bytes of a pack; 0 on a transport that gains nothing from packs. */
   final long capacity;
@@ -46,6 +47,8 @@ public final class Packs {
   private final ActiveMessageTransport transport;
   private final FixedBufferPool<FixedBuffer> buffers;
   private final long mostBuffers;
+  private long reached;
+  private long growAt = System.nanoTime();
 
   public Packs(WorkerConfig config, WorkerMemory memory, ActiveMessageTransport transport) {
     this.transport = transport;
@@ -70,9 +73,13 @@ public final class Packs {
 
   /** Null if there is none, and the ranges must go one by one. */
   @Nullable FixedBuffer tryTake() {
+    long most = System.nanoTime() - growAt < 0 ? reached : mostBuffers;
     try {
-      return buffers.taken() < mostBuffers ? buffers.take() : null;
+      return buffers.taken() < most ? buffers.take() : null;
     } catch (FabricException poolIsFull) {
+      // Asking a full pool makes it search the whole process for room.
+      reached = buffers.taken();
+      growAt = System.nanoTime() + PAUSE_NANOS;
       return null;
     }
   }

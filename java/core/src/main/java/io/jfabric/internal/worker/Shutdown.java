@@ -295,6 +295,9 @@ final class Shutdown {
   }
 
   private static boolean isInReach(Operation op) {
+    if (op.list != null) {
+      return op.list.regions.stream().anyMatch(region -> region.lease().isInReach());
+    }
     Lease lease = op.lease();
     return lease == null ? op.context instanceof Buffers : lease.isInReach();
   }

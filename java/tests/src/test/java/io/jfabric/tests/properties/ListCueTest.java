@@ -89,7 +89,8 @@ class ListCueTest {
         stage -> {
           stage.network.failNext(stage.b.worker().fabric(), Traffic.GET);
 
-          assertThat(stage.putAndGetBack()).isBetween(100L, 200L);
+          // So do the ranges that were in no pack yet. The get is packed again.
+          assertThat(stage.putAndGetBack()).isBetween(200L, 999L);
         });
   }
 

@@ -3,12 +3,15 @@ package io.jfabric.tests.contract.peers;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.jfabric.Access;
 import io.jfabric.Endpoint;
 import io.jfabric.Fabric;
 import io.jfabric.Match;
 import io.jfabric.Option;
 import io.jfabric.Region;
+import io.jfabric.RemoteRegion;
 import io.jfabric.Request;
+import io.jfabric.TransferList;
 import io.jfabric.Worker;
 import io.jfabric.tests.harness.Child;
 import io.jfabric.tests.harness.Launch;
@@ -74,6 +77,41 @@ class LingerTest {
     assertThatThrownBy(() -> region.getLong(0)).isInstanceOf(IllegalStateException.class);
     Polling.until(() -> pair.a().fabric().memoryStats().mappedBytes() == 0);
     watch.assertTook(liveness);
+  }
+
+  // Elsewhere a get needs no poll by its target, or is never taken back.
+  @OnTransports(only = ":tcp")
+  void listsMemoryIsNotWrittenAfterItsWorkersCloseByAPeerThatPaused(Rig rig) {
+    Pair pair = rig.pair();
+    Region source = pair.b().pattern(1 << 20, 1);
+    Region target = pair.a().zeros(1 << 20);
+    Endpoint endpoint = pair.a().endpoint();
+    RemoteRegion remote =
+        endpoint.remoteRegion(source.grant(pair.b().endpoint(), Access.READ).toBytes());
+    pair.await(endpoint.get(target.slice(0, 8), remote, 0));
+    endpoint.send(new byte[8], 1).await();
+    endpoint.get(
+        TransferList.builder()
+            .add(target.slice(0, 100_000), 200_000)
+            .add(target.slice(200_000, 100_000), 0)
+            .build(),
+        remote);
+    Worker paused = pair.b().worker();
+    Thread later =
+        new Thread(
+            () -> {
+              Polling.during(Suite.millis(300));
+              Polling.during(Suite.millis(200), paused);
+              paused.close();
+            });
+    paused.handOver(later);
+    later.start();
+
+    pair.a().worker().close();
+    target.fill((byte) 7);
+
+    Polling.until(() -> !later.isAlive());
+    Pattern.assertAll(target, (byte) 7);
   }
 
   @OnTransports(together = true)

@@ -43,6 +43,11 @@ class UnreceivedTest {
           for (int size : new int[] {3000, 600}) {
             Pair pair = there.pair();
             pair.assertWorks();
+            // The sender's own buffers for this size are no part of it: on verbs they come 17 MiB
+            // at a time.
+            pair.awaitAll(
+                pair.b().worker().receive(new byte[size], Match.tag(1)),
+                pair.a().endpoint().send(pair.a().zeros(size), 1));
             long before = Self.residentBytes();
 
             Flood flood = new Flood(pair, size, false);

@@ -12,7 +12,6 @@ import io.jfabric.zerocopy.Transfer;
 import io.jfabric.zerocopy.internal.local.ProcessLocation;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.HashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -240,7 +239,10 @@ final class Parcels {
       this.control = control;
       this.reply = reply;
       this.handler = handler;
-      size = Arrays.stream(lengths()).reduce(0, (a, b) -> a + b < 0 ? Long.MAX_VALUE : a + b);
+      size =
+          control.handles().stream()
+              .mapToLong(handle -> handle.length())
+              .reduce(0, (a, b) -> a + b < 0 ? Long.MAX_VALUE : a + b);
     }
 
     void decline(Status why) {
