@@ -2,6 +2,7 @@ package io.jfabric.ofi;
 
 import io.jfabric.bindings.boot.SignalHandlers;
 import io.jfabric.bindings.libfabric.datapath.OfiDatapath;
+import io.jfabric.internal.text.SocketAddresses;
 import java.net.Inet6Address;
 import java.net.InetAddress;
 import java.net.NetworkInterface;
@@ -54,10 +55,8 @@ record Entry(String provider, int abilities, String domain, String ip, long bits
     return entries;
   }
 
-  /** A link-local IPv6 address holds the number of an interface, which means nothing to a peer. */
   private static boolean isUsable(@Nullable InetAddress address) {
-    return !(address instanceof Inet6Address && address.isLinkLocalAddress())
-        && !isInvented(address);
+    return !SocketAddresses.isScoped(address) && !isInvented(address);
   }
 
   /** libfabric lists 127.0.0.1 and ::1 also on a host that lacks them. */

@@ -2,6 +2,7 @@ package io.jfabric.ucx;
 
 import static io.jfabric.bindings.ucx.datapath.UcxDatapath.jf_ucx_addresses;
 
+import io.jfabric.internal.text.SocketAddresses;
 import java.io.IOException;
 import java.net.Inet6Address;
 import java.net.InetAddress;
@@ -60,17 +61,14 @@ final class Interfaces {
     List<InetAddress> all = bindable(name);
     all.addAll(own.getOrDefault(name, List.of()));
     all.addAll(aliased.getOrDefault(name, List.of()));
-    return all.stream().filter(address -> !isScoped(address)).distinct().toList();
+    return all.stream().filter(address -> !SocketAddresses.isScoped(address)).distinct().toList();
   }
 
   private boolean isSkipped(InetAddress address) {
     return address instanceof Inet6Address
-        ? isScoped(address) || (address.isLoopbackAddress() && version < Library.version(1, 14))
+        ? SocketAddresses.isScoped(address)
+            || (address.isLoopbackAddress() && version < Library.version(1, 14))
         : address.isLinkLocalAddress() && version >= Library.version(1, 21);
-  }
-
-  private static boolean isScoped(InetAddress address) {
-    return address instanceof Inet6Address && address.isLinkLocalAddress();
   }
 
   private static boolean isUp(String name) {

@@ -1,6 +1,7 @@
 package io.jfabric.internal.setup;
 
 import io.jfabric.internal.support.HostNetwork;
+import io.jfabric.internal.text.SocketAddresses;
 import io.jfabric.internal.text.Text;
 import io.jfabric.spi.Offer;
 import java.net.Inet6Address;
@@ -99,7 +100,7 @@ final class DeviceOption {
     if (address.isAnyLocalAddress()) {
       return "peers need one address, and that stands for all";
     }
-    if (isScoped(address)) {
+    if (SocketAddresses.isScoped(address)) {
       return "a link-local IPv6 address holds the number of an interface, which means nothing to a peer";
     }
     try {
@@ -124,15 +125,11 @@ final class DeviceOption {
     if (network.lacksCarrier(link)) {
       return link + " has no carrier";
     }
-    if (!addresses().stream().allMatch(DeviceOption::isScoped)) {
+    if (!addresses().stream().allMatch(SocketAddresses::isScoped)) {
       return "";
     }
     return name
         + (addresses().isEmpty() ? " has no IP address" : " has only a link-local IPv6 address");
-  }
-
-  private static boolean isScoped(InetAddress address) {
-    return address instanceof Inet6Address && address.isLinkLocalAddress();
   }
 
   private List<InetAddress> addresses() {

@@ -2,9 +2,11 @@ package io.jfabric.internal.text;
 
 import io.jfabric.UnavailableException;
 import java.net.Inet6Address;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
 
 /** Reads and writes {@code host:port} and {@code [v6]:port}. Thread-safe. */
 public final class SocketAddresses {
@@ -62,6 +64,14 @@ public final class SocketAddresses {
     String host = Text.printable(address.getHostString());
     boolean bracket = host.contains(":") && (address.isUnresolved() || isV6(address));
     return (bracket ? "[" + host + "]" : host) + ":" + address.getPort();
+  }
+
+  /**
+   * Whether it is link-local IPv6, which needs an interface's number and so means nothing to a
+   * peer.
+   */
+  public static boolean isScoped(@Nullable InetAddress address) {
+    return address instanceof Inet6Address && address.isLinkLocalAddress();
   }
 
   private static boolean isV6(InetSocketAddress address) {

@@ -1,8 +1,8 @@
 package io.jfabric.messaging.internal.rails;
 
 import io.jfabric.Transport;
+import io.jfabric.internal.text.SocketAddresses;
 import io.jfabric.messaging.internal.wire.MessengerAddress;
-import java.net.Inet6Address;
 import java.net.InetAddress;
 import java.net.NetworkInterface;
 import java.net.SocketException;
@@ -42,11 +42,7 @@ public record Device(
 
   /** The addresses that are of use to another host, the one that the transport binds first. */
   static List<InetAddress> addressesOf(Transport transport) {
-    return transport.addresses().stream().filter(Device::needsNoScope).toList();
-  }
-
-  private static boolean needsNoScope(InetAddress address) {
-    return !(address instanceof Inet6Address && address.isLinkLocalAddress());
+    return transport.addresses().stream().filter(ip -> !SocketAddresses.isScoped(ip)).toList();
   }
 
   private static List<InetAddress> hostAddresses() {
@@ -56,7 +52,7 @@ public record Device(
           NetworkInterface.networkInterfaces()
               .sorted(Comparator.comparingInt(NetworkInterface::getIndex))
               .flatMap(NetworkInterface::inetAddresses)
-              .filter(address -> needsNoScope(address) && !address.isLoopbackAddress())
+              .filter(address -> !SocketAddresses.isScoped(address) && !address.isLoopbackAddress())
               .limit(MessengerAddress.MAX_ADDRESSES)
               .toList();
     } catch (SocketException unlisted) {
