@@ -71,7 +71,7 @@ public interface Service extends AutoCloseable {
   Region map(Path file, Access access, long offset, long length);
 
   /**
-   * Stops listening, and closes as {@link Messenger#close} does: what has started has {@link *
+   * Stops listening, and closes as {@link Messenger#close} does: what has started has {@link
    * Option#CLOSE_TIMEOUT} to finish, and every future completes. It waits for that, except on one
    * of its own threads. Idempotent.
    */

@@ -36,6 +36,9 @@ class ParserTest {
       }
       int rounds = trial.target.rounds() * (Suite.isSoak() ? 100 : 1);
       int refused = 0;
+      for (byte[] wreck : trial.target.wrecks()) {
+        refused += trial.accepts(wreck) ? 0 : 1;
+      }
       for (int round = 0; round < rounds; round++) {
         byte[] damaged = Mutations.of(samples.get(round % samples.size()), random);
         refused += trial.accepts(damaged) ? 0 : 1;

@@ -8,6 +8,11 @@ public interface Target extends AutoCloseable {
   /** Sound inputs, from which damaged ones are made. */
   List<byte[]> samples();
 
+  /** Input that is damaged all over, for a target whose samples mostly survive a few edits. */
+  default List<byte[]> wrecks() {
+    return List.of();
+  }
+
   /** Feeds one input. It returns false for a proper refusal, and throws on a fault. */
   boolean accepts(byte[] input) throws Exception;
 

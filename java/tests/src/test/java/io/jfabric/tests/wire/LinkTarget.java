@@ -47,6 +47,17 @@ public final class LinkTarget implements Target {
   }
 
   @Override
+  public List<byte[]> wrecks() {
+    List<byte[]> wrecks = new ArrayList<>();
+    for (int seed = 1; seed <= 12; seed++) {
+      byte[] choices = Pattern.bytes(2500, seed);
+      choices[1] = 5; // A third of all frames.
+      wrecks.add(choices);
+    }
+    return wrecks;
+  }
+
+  @Override
   public int rounds() {
     return 60;
   }
