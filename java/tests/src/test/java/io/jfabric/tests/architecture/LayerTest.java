@@ -65,6 +65,9 @@ class LayerTest {
     noClasses()
         .that()
         .resideOutsideOfPackage(SUPPORT)
+        // A SelectorProvider has to name the type. It opens none for itself.
+        .and()
+        .doNotHaveFullyQualifiedName("io.jfabric.netty.KnownSelector")
         .should()
         .dependOnClassesThat()
         .belongToAnyOf(ServerSocket.class, ServerSocketChannel.class)

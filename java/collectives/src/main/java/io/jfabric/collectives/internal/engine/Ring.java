@@ -1,6 +1,5 @@
 package io.jfabric.collectives.internal.engine;
 
-import io.jfabric.Access;
 import io.jfabric.Fabric;
 import io.jfabric.Region;
 import java.lang.invoke.VarHandle;
@@ -40,7 +39,7 @@ final class Ring {
   }
 
   static Ring attach(Fabric fabric, long name) {
-    Region memory = SharedFile.attach(fabric, name, Access.READ_WRITE, BYTES, MAGIC);
+    Region memory = SharedFile.attach(fabric, name, BYTES, MAGIC);
     memory.putLongRelease(ATTACHED, 1);
     return new Ring(memory);
   }

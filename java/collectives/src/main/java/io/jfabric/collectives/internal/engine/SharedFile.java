@@ -90,8 +90,9 @@ final class SharedFile {
   }
 
   /** Maps a file of at least some length that starts with the magic, and deletes its name. */
-  static Region attach(Fabric fabric, long name, Access access, long length, long magic) {
-    Region memory = fabric.map(path(name), access);
+  static Region attach(Fabric fabric, long name, long length, long magic) {
+    // Even for a reader: on RDMA a read-only mapping may be a copy, which misses later writes.
+    Region memory = fabric.map(path(name), Access.READ_WRITE);
     if (memory.length() < length || memory.getLongAcquire(0) != magic) {
       memory.close();
       throw new FabricException("The file is of another kind or version.");

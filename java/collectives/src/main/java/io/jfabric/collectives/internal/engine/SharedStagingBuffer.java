@@ -1,6 +1,5 @@
 package io.jfabric.collectives.internal.engine;
 
-import io.jfabric.Access;
 import io.jfabric.Fabric;
 import io.jfabric.FabricException;
 import io.jfabric.Region;
@@ -38,8 +37,7 @@ final class SharedStagingBuffer {
   }
 
   static SharedStagingBuffer attach(Fabric fabric, long ring) {
-    return new SharedStagingBuffer(
-        SharedFile.attach(fabric, name(ring), Access.READ, START, MAGIC));
+    return new SharedStagingBuffer(SharedFile.attach(fabric, name(ring), START, MAGIC));
   }
 
   boolean fits(long bytes) {

@@ -154,14 +154,13 @@ class ListenerTest {
             }
           } catch (IOException full) {
             late.connect(address);
-            Thread.sleep(1000);
+            Thread.sleep(Suite.millis(1000).toMillis());
           }
           for (SocketChannel socket : hoard) {
             socket.close();
           }
 
-          assertThat(Self.processorTimeBesideTheJvm().minus(before))
-              .isLessThan(Duration.ofMillis(500));
+          assertThat(Self.processorTimeBesideTheJvm().minus(before)).isLessThan(Suite.millis(500));
           pair.await(pair.a().worker().startConnect(address).connected());
         });
 
