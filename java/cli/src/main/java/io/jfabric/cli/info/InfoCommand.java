@@ -43,7 +43,7 @@ public final class InfoCommand implements Runnable {
       return;
     }
     List<Transport> transports = flags.transports();
-    Optional<Choice> choice = Flags.configured(this::choose);
+    Optional<Choice> choice = Flags.configured(() -> choose(true));
     Optional<String> chosen = choice.map(Choice::transport);
     PrintWriter out = flags.out();
     if (flags.json()) {
@@ -60,8 +60,10 @@ public final class InfoCommand implements Runnable {
             .orElse("auto finds nothing to choose."));
     printWorkarounds(transports, out);
     printUnavailable(transports, out);
+    // A named device may have only a transport that auto never takes.
+    Optional<Choice> inUse = choice.or(() -> Flags.configured(() -> choose(false)));
     List<String> advice =
-        new Advice(Path.of("/")).on(transports, choice.map(Choice::cacheDisabledReason).orElse(""));
+        new Advice(Path.of("/")).on(transports, inUse.map(Choice::cacheDisabledReason).orElse(""));
     if (!advice.isEmpty()) {
       out.println();
       out.println("Advice:");
@@ -70,9 +72,11 @@ public final class InfoCommand implements Runnable {
   }
 
   /** Opens a fabric to see, since a device that is listed may still refuse. */
-  private Optional<Choice> choose() {
+  private Optional<Choice> choose(boolean auto) {
     Map<String, String> options = flags.options();
-    options.put(io.jfabric.Option.TRANSPORT.name(), "auto");
+    if (auto) {
+      options.put(io.jfabric.Option.TRANSPORT.name(), "auto");
+    }
     try (Fabric fabric = Flags.builder(options).open()) {
       return Optional.of(
           new Choice(
