@@ -18,7 +18,8 @@ import java.util.stream.Stream;
 
 /** Everything in the manual that holds the benchmark's figures, written from its results. */
 final class Pages {
-  static final String FOLDER = "docs/performance";
+  static final String CHARTS = "docs/performance";
+  static final String FOLDER = "docs/contributing/benchmark";
   static final String RESULTS = FOLDER + "/results.jsonl";
 
   private static final String BEGIN = "<!-- Written by ci/bench, up to the next comment. -->\n";
@@ -52,7 +53,7 @@ final class Pages {
     if (pages.outcomes.isEmpty()) {
       throw new IOException(run + " holds no results. Run ci/bench first.");
     }
-    Charts.draw(pages.latest(), Files.createDirectories(root.resolve(FOLDER)));
+    Charts.draw(pages.latest(), Files.createDirectories(root.resolve(CHARTS)));
     pages.write(root);
   }
 
@@ -118,7 +119,7 @@ final class Pages {
     parts.set(
         0,
         parts.get(0)
-            + "\n[Every row](performance/rows.md) has a line of its own, with its spread.\n"
+            + "\n[Every row](contributing/benchmark/rows.md) has a line of its own, with its spread.\n"
             + charts());
     return String.join("\n", parts);
   }
@@ -212,7 +213,7 @@ final class Pages {
             # Every row of the benchmark
 
             `ci/bench --publish` writes this page from [results.jsonl](results.jsonl).
-            [Performance](../performance.md) has the summary and the method. The spread is in brackets.
+            [The benchmark](../benchmarks.md) has the method. The spread is in brackets.
             A question mark follows a verdict that the noise leaves open.
 
             """);
@@ -244,7 +245,7 @@ final class Pages {
 
             `ci/bench --publish` writes this page from [results.jsonl](results.jsonl). The figures are
             percent of `perf`'s samples, on the connecting / the listening side's processor. Both sides
-            spin, so waiting counts too. [Performance](../performance.md#where-the-time-goes) reads them.
+            spin, so waiting counts too. [The benchmark](../benchmarks.md#where-the-time-goes) reads them.
 
             """);
     page.append(cells("row", "commit", "program", String.join(" | ", parts)))

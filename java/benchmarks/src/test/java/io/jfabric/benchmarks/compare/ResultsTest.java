@@ -95,7 +95,7 @@ class ResultsTest {
     assertThat(Files.readString(readme))
         .contains("| 8-byte latency, `ucx:shm` | 3 µs | 2 µs |  |")
         .contains("| 1 MiB messages, `ucx:tcp` | 3 GB/s | 4 GB/s |  |");
-    assertThat(Files.readString(folder.resolve("docs/performance/rows.md")))
+    assertThat(Files.readString(folder.resolve("docs/contributing/benchmark/rows.md")))
         .contains("| 3 (0%) | C | 2 (0%) | 1.50 | <= 1.25 **missed** |");
     assertThat(Results.read(folder.resolve(Pages.RESULTS)).values())
         .containsExactly(TCP, SHM, BULK);
@@ -122,7 +122,7 @@ class ResultsTest {
             old.row())
         .containsOnlyOnce(old.row())
         .doesNotContain("bandwidth.svg");
-    assertThat(Files.readString(folder.resolve("docs/performance/rows.md")))
+    assertThat(Files.readString(folder.resolve("docs/contributing/benchmark/rows.md")))
         .containsSubsequence(SHM.row(), "Not measured since 1999-12-31", old.row());
     assertThat(Files.readString(readme)).contains("8-byte latency").doesNotContain("1 MiB");
   }

@@ -8,7 +8,8 @@ import java.nio.charset.StandardCharsets;
 import java.util.List;
 
 /**
- * A message between the two commands, besides the blocks. docs/messenger-formats.md has the format.
+ * A message between the two commands, besides the blocks. docs/contributing/messenger-formats.md
+ * has the format.
  */
 record Note(Note.Step step, long first, long second, int third, String text) {
   private static final int MAGIC = 0x464d464a; // "JFMF"

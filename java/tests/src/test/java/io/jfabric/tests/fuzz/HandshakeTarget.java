@@ -25,7 +25,7 @@ import java.util.List;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
-/** All that one side of a control connection says, as docs/formats.md has it. */
+/** All that one side of a control connection says, as docs/contributing/formats.md has it. */
 abstract class HandshakeTarget extends NetworkTarget {
   private static final int HELLO = 1;
   private static final int CHALLENGE = 2;

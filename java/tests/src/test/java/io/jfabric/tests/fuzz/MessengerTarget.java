@@ -17,7 +17,10 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.stream.LongStream;
 
-/** Frames of docs/messenger-formats.md, to a messenger that has one of each operation pending. */
+/**
+ * Frames of docs/contributing/messenger-formats.md, to a messenger that has one of each operation
+ * pending.
+ */
 final class MessengerTarget extends NetworkTarget {
   private static final String LANE = "LANE";
   private static final String WINDOW = "A WINDOW";

@@ -5,7 +5,7 @@ import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.HexFormat;
 
-/** Writes the formats of docs/protocols.md from that page alone. */
+/** Writes the formats of docs/contributing/protocols.md from that page alone. */
 final class Bytes {
   static final int LINK_ID = 1023;
   static final int INTRODUCE = 1;

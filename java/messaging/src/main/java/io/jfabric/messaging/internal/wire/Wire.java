@@ -4,7 +4,7 @@ import io.jfabric.Slice;
 
 /**
  * The layout of frames and of the records in them, little-endian. A frame is one tagged message.
- * docs/messenger-formats.md explains the fields. Thread-safe.
+ * docs/contributing/messenger-formats.md explains the fields. Thread-safe.
  */
 public final class Wire {
   /** The version of frames, records, greetings and addresses. */
