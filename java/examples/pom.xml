@@ -28,5 +28,34 @@
       <groupId>io.jfabric</groupId>
       <artifactId>jfabric-messaging</artifactId>
     </dependency>
+    <dependency>
+      <groupId>io.jfabric</groupId>
+      <artifactId>jfabric-zerocopy</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>io.jfabric</groupId>
+      <artifactId>jfabric-netty</artifactId>
+    </dependency>
   </dependencies>
+
+  <build>
+    <plugins>
+      <!-- The class path for NettyEcho, since the launcher's jars do not include Netty. -->
+      <plugin>
+        <artifactId>maven-dependency-plugin</artifactId>
+        <executions>
+          <execution>
+            <phase>package</phase>
+            <goals>
+              <goal>build-classpath</goal>
+            </goals>
+            <configuration>
+              <includeScope>runtime</includeScope>
+              <outputFile>${project.build.directory}/classpath</outputFile>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+    </plugins>
+  </build>
 </project>

@@ -3,17 +3,23 @@ package io.jfabric.tests.docs;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.jfabric.examples.Blocks;
+import io.jfabric.examples.Digest;
+import io.jfabric.examples.Download;
 import io.jfabric.examples.Echo;
 import io.jfabric.examples.Hello;
 import io.jfabric.examples.KeyValueStore;
+import io.jfabric.examples.NettyEcho;
 import io.jfabric.examples.Rpc;
 import io.jfabric.tests.harness.Launch;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.security.MessageDigest;
 import java.util.ArrayList;
+import java.util.HexFormat;
 import java.util.List;
+import java.util.Random;
 import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
@@ -57,6 +63,33 @@ class ExamplesTest {
         .containsExactly("BB=2", "Aa=1", "C# is absent", "k=new");
   }
 
+  @Test
+  void theMessengersServerDigestsALargeFile() throws Exception {
+    Path file = largeFile();
+    byte[] digest = MessageDigest.getInstance("SHA-256").digest(Files.readAllBytes(file));
+
+    assertThat(run(Digest.class, "ofi:tcp", "", file.toString()))
+        .containsExactly(HexFormat.of().formatHex(digest));
+  }
+
+  @Test
+  void theDownloadIsACopyOfTheFile() throws Exception {
+    Path file = largeFile();
+    Path copy = folder.resolve("copy");
+
+    // The route depends on whether this kernel lets one process read another.
+    assertThat(run(Download.class, "ucx:tcp", file.toString(), copy.toString()))
+        .singleElement()
+        .isIn("Got 1000003 bytes by CROSS_MEMORY", "Got 1000003 bytes by RAILS");
+    assertThat(copy).hasSameBinaryContentAs(file);
+  }
+
+  @Test
+  void nettyEchoReturnsTheText() throws Exception {
+    assertThat(run(NettyEcho.class, "ofi:tcp", "", "there-and-back"))
+        .containsExactly("there-and-back");
+  }
+
   @ParameterizedTest
   @ValueSource(classes = {Hello.class, Echo.class, Rpc.class})
   void theFirstExamplesFitOnAPage(Class<?> example) throws IOException {
@@ -67,6 +100,12 @@ class ExamplesTest {
   @Test
   void theBlockServerFitsOnTwo() throws IOException {
     assertThat(linesOf(Blocks.class)).hasSizeLessThan(100);
+  }
+
+  private Path largeFile() throws IOException {
+    byte[] bytes = new byte[1_000_003];
+    new Random(1).nextBytes(bytes);
+    return Files.write(folder.resolve("file"), bytes);
   }
 
   private static List<String> linesOf(Class<?> example) throws IOException {
@@ -98,6 +137,7 @@ class ExamplesTest {
     Process process =
         Launch.java()
             .flags("-Djfabric.transport=" + transport, "-Djfabric.device=lo")
+            .flags("-Dio.netty.machineId=02:00:00:00:00:01") // Netty warns if there is no NIC.
             .main(example, arguments.strip().split(" "))
             .redirectError(ProcessBuilder.Redirect.appendTo(folder.resolve("errors").toFile()))
             .start();
