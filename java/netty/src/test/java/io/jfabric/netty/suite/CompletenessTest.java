@@ -35,7 +35,7 @@ class CompletenessTest {
         .forEach(nested -> strikeOut(nested, left));
     strikeOut(LargeCertificateTest.ORIGINAL, left);
 
-    String manual = Files.readString(Path.of("../../docs/netty.md"));
+    String manual = Files.readString(Path.of("../../docs/contributing/layer-tests.md"));
     assertThat(left)
         .containsExactly(
             "ServerSocketSuspendTest.testSuspendAndResumeAccept",

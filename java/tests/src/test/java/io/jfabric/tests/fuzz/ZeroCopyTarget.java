@@ -20,7 +20,10 @@ import java.util.List;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
 
-/** Notes of docs/zero-copy.md, to a side that has granted two descriptors and takes parcels. */
+/**
+ * Notes of docs/contributing/zero-copy-formats.md, to a side that has granted two descriptors and
+ * takes parcels.
+ */
 final class ZeroCopyTarget extends NetworkTarget {
   private static final int TYPE = 0xff00;
   private static final int PARCEL = 3;
