@@ -1,6 +1,5 @@
 package io.jfabric.benchmarks.compare;
 
-import io.jfabric.cli.shell.Figures;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -11,7 +10,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.TreeMap;
-import java.util.function.BiFunction;
 import java.util.function.Function;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -24,17 +22,9 @@ final class Pages {
 
   private static final String BEGIN = "<!-- Written by ci/bench, up to the next comment. -->\n";
   private static final String END = "<!-- End of what ci/bench writes. -->\n";
-  private static final List<Headline> HEADLINES =
-      List.of(
-          new Headline("8-byte latency, `ucx:shm`", "tag-latency/ucx:shm/8"),
-          new Headline("8-byte latency, `ofi:tcp`", "tag-latency/ofi:tcp/8"),
-          new Headline("8-byte messages, `ucx:shm`", "tag-rate/ucx:shm/8"),
-          new Headline("1 MiB messages, `ucx:tcp`", "tag-rate/ucx:tcp/1M"));
 
   private final List<String> names;
   private final Map<String, Outcome> outcomes = new LinkedHashMap<>();
-
-  private record Headline(String measure, String row) {}
 
   /** Takes the results of the rows that are named, in that order. */
   Pages(List<String> names, Map<String, Outcome> results) {
@@ -64,19 +54,36 @@ final class Pages {
         outcomes.values().stream().map(Results::line).collect(Collectors.joining()));
     Files.writeString(root.resolve(FOLDER + "/rows.md"), everyRow());
     Files.writeString(root.resolve(FOLDER + "/profiles.md"), profiles());
-    replaceBlock(root.resolve("docs/performance.md"), summaries());
-    replaceBlock(root.resolve("README.md"), headlines());
+    Files.writeString(root.resolve(FOLDER + "/targets.md"), targets());
+    List<Outcome> day = days().get(0);
+    Highlights highlights = new Highlights(latest());
+    replaceBlocks(
+        root.resolve("docs/performance.md"),
+        highlights.messages() + "\nMeasured on " + date(day) + ". " + conditions(day),
+        highlights.layers(),
+        charts());
+    replaceBlocks(root.resolve("README.md"), highlights.readme());
   }
 
-  private static void replaceBlock(Path page, String block) throws IOException {
-    String text = Files.readString(page);
-    int begin = text.indexOf(BEGIN);
-    int end = text.indexOf(END);
-    if (begin < 0 || end < begin) {
-      throw new IOException(page + " needs these two lines around its figures:\n" + BEGIN + END);
+  private static void replaceBlocks(Path page, String... blocks) throws IOException {
+    String rest = Files.readString(page);
+    StringBuilder text = new StringBuilder();
+    for (String block : blocks) {
+      int begin = rest.indexOf(BEGIN);
+      int end = rest.indexOf(END);
+      if (begin < 0 || end < begin) {
+        throw new IOException(
+            page
+                + " needs "
+                + blocks.length
+                + " places for figures, each between:\n"
+                + BEGIN
+                + END);
+      }
+      text.append(rest, 0, begin).append(BEGIN + "\n" + block.strip() + "\n\n" + END);
+      rest = rest.substring(end + END.length());
     }
-    Files.writeString(
-        page, text.substring(0, begin) + BEGIN + "\n" + block + "\n" + text.substring(end));
+    Files.writeString(page, text + rest);
   }
 
   /** The results of each day, from the latest. Those of different days share no table or chart. */
@@ -92,16 +99,23 @@ final class Pages {
     return days().get(0).stream().collect(Collectors.toMap(Outcome::row, outcome -> outcome));
   }
 
-  private String heading(String level, List<Outcome> day) {
-    String date = day.get(0).conditions().date();
+  private String heading(List<Outcome> day) {
     long whole = day.stream().filter(Outcome::isWhole).count();
-    return (latest().containsKey(day.get(0).row())
-            ? level + " Measured on " + date + "\n\n"
-            : level + " Not measured since " + date + "\n\n")
-        + (whole + " of the " + names.size() + " rows, at commit ")
-        + (distinct(day, Conditions::commit, ", ") + ", by the targets of that commit.\n")
-        + ("On " + distinct(day, Conditions::machine, "; and on ") + ".\n")
-        + ("Each timing is the median of " + distinct(day, Conditions::rounds, " or ") + ".\n\n");
+    return (latest().containsKey(day.get(0).row()) ? "## Measured on " : "## Not measured since ")
+        + (date(day) + "\n\n")
+        + (whole + " of the " + names.size() + " rows, by the targets of their commit.\n")
+        + conditions(day)
+        + "\n";
+  }
+
+  private static String date(List<Outcome> day) {
+    return day.get(0).conditions().date();
+  }
+
+  private static String conditions(List<Outcome> day) {
+    return ("Run at commit " + distinct(day, Conditions::commit, " and ") + ",\n")
+        + ("on " + distinct(day, Conditions::machine, "; and on ") + ".\n")
+        + ("Each timing comes from " + distinct(day, Conditions::rounds, " or ") + ".\n");
   }
 
   private static String distinct(
@@ -113,15 +127,16 @@ final class Pages {
         .collect(Collectors.joining(between));
   }
 
-  private String summaries() {
-    List<String> parts =
-        new ArrayList<>(days().stream().map(day -> heading("###", day) + summary(day)).toList());
-    parts.set(
-        0,
-        parts.get(0)
-            + "\n[Every row](contributing/benchmark/rows.md) has a line of its own, with its spread.\n"
-            + charts());
-    return String.join("\n", parts);
+  private String targets() {
+    return """
+        # Targets of the benchmark
+
+        `ci/bench --publish` writes this page from [results.jsonl](results.jsonl). Each line sums up
+        the [rows](rows.md) that share a target. "A over B" means A divided by B.
+        [The benchmark](../benchmarks.md) has the method.
+
+        """
+        + days().stream().map(day -> heading(day) + summary(day)).collect(Collectors.joining("\n"));
   }
 
   private static String summary(List<Outcome> day) {
@@ -166,46 +181,6 @@ final class Pages {
         .collect(Collectors.joining());
   }
 
-  private String headlines() {
-    StringBuilder table =
-        new StringBuilder("| measure | jfabric | C | JUCX |\n|---|--:|--:|--:|\n");
-    for (Headline headline : HEADLINES) {
-      table.append(headline(headline, Pages::withUnit));
-    }
-    Headline heap = new Headline("Java heap for a round trip", HEADLINES.get(0).row);
-    return table
-        + headline(
-            heap,
-            (outcome, series) ->
-                series.hasAllocation() ? Math.round(series.medianAllocation()) + " bytes" : "");
-  }
-
-  private String headline(Headline headline, BiFunction<Outcome, Series, String> cell) {
-    Outcome outcome = latest().get(headline.row);
-    if (outcome == null || outcome.findings().isEmpty()) {
-      return "";
-    }
-    Function<String, String> of =
-        label ->
-            outcome.figures().stream()
-                .filter(series -> series.label().equals(label))
-                .map(series -> cell.apply(outcome, series))
-                .findFirst()
-                .orElse("");
-    return cells(
-        headline.measure,
-        of.apply("jfabric"),
-        outcome.besideC().map(Finding::rivalLabel).map(of).orElse(""),
-        of.apply(CoreRows.JUCX));
-  }
-
-  private static String withUnit(Outcome outcome, Series series) {
-    String unit = outcome.findings().get(0).unit();
-    return unit.equals("MB/s")
-        ? Figures.round(series.median() / 1000, 3) + " GB/s"
-        : Figures.round(series.median(), 3) + (unit.equals("us") ? " µs" : " million/s");
-  }
-
   private String everyRow() {
     StringBuilder page =
         new StringBuilder(
@@ -213,8 +188,9 @@ final class Pages {
             # Every row of the benchmark
 
             `ci/bench --publish` writes this page from [results.jsonl](results.jsonl).
-            [The benchmark](../benchmarks.md) has the method. The spread is in brackets.
-            A question mark follows a verdict that the noise leaves open.
+            [The benchmark](../benchmarks.md#method) has the method. The percentage after a figure is its
+            interquartile range. The ratio is jfabric's figure divided by the other's. A question mark
+            follows a verdict that is within the noise.
 
             """);
     Report report = new Report(true);
@@ -223,7 +199,7 @@ final class Pages {
       for (Outcome outcome : day) {
         tables.merge(outcome.row().replaceFirst("[-/].*", ""), report.add(outcome), String::concat);
       }
-      page.append(heading("##", day));
+      page.append(heading(day));
       tables.forEach(
           (family, lines) ->
               page.append("### `" + family + "`\n\n")
@@ -244,8 +220,9 @@ final class Pages {
             # Profiles of the rows that miss a target
 
             `ci/bench --publish` writes this page from [results.jsonl](results.jsonl). The figures are
-            percent of `perf`'s samples, on the connecting / the listening side's processor. Both sides
-            spin, so waiting counts too. [The benchmark](../benchmarks.md#where-the-time-goes) reads them.
+            percentages of `perf`'s samples, first on the connecting side's processor and then on the
+            listening side's. Both sides spin, so time spent waiting is included.
+            [The benchmark](../benchmarks.md#where-the-time-goes) interprets them.
 
             """);
     page.append(cells("row", "commit", "program", String.join(" | ", parts)))
@@ -262,7 +239,7 @@ final class Pages {
     return page.toString();
   }
 
-  private static String cells(String... cells) {
+  static String cells(String... cells) {
     return "| " + String.join(" | ", cells) + " |\n";
   }
 }

@@ -43,9 +43,9 @@ final class Report {
           line(
               first ? finding.row() : "",
               first ? finding.unit() : "",
-              first ? figure(outcome.comparable(finding.subject())) : "",
+              first ? figure(outcome.ours(finding)) : "",
               finding.rivalLabel(),
-              rival == null ? "" : figure(outcome.comparable(rival)),
+              rival == null ? "" : figure(outcome.theirs(finding)),
               rival == null || rival.isEmpty() ? "" : twoDecimals(finding.judged()),
               Verdict.onSpeed(finding).map(verdict -> verdict.target() + word(verdict)).orElse(""),
               allocation(finding, first)));

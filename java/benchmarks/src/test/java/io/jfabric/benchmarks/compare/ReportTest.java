@@ -23,7 +23,7 @@ class ReportTest {
             .against("other", script.contestant("o", 0, 24_000, 180_000, 48_000), null);
 
     assertThat(linesOf(duel))
-        .contains("| row | us | 12 (163%) | C | 5 (50%) | 1.20 | <= 1.1 MISSED | 0.00 met |")
+        .contains("| row | us | 12 (163%) | C | 10 (50%) | 1.20 | <= 1.1 MISSED | 0.00 met |")
         .contains("| other | 24 (163%) | 0.50 |");
     assertThat(String.join("", script.turns)).isEqualTo("jcojcojco");
     assertThat(report.summary()).isEqualTo("1 of 2 targets were met. Missed: row.");

@@ -8,6 +8,8 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -73,58 +75,106 @@ class ResultsTest {
 
   @Test
   void pagesGetTheFiguresOfTheRowsThatStillExist() throws IOException {
-    Path readme = Files.writeString(folder.resolve("README.md"), PAGE);
-    Path page =
-        Files.writeString(
-            Files.createDirectory(folder.resolve("docs")).resolve("performance.md"), PAGE);
     Outcome gone = Scripted.besideC("gone", "us", 9, 1, CLOSE);
 
-    new Pages(
-            List.of(TCP.row(), SHM.row(), BULK.row(), "unmeasured"),
-            Map.of(SHM.row(), SHM, TCP.row(), TCP, BULK.row(), BULK, gone.row(), gone))
-        .write(folder);
+    write(List.of(TCP.row(), SHM.row(), BULK.row(), "unmeasured"), SHM, TCP, BULK, gone);
 
-    assertThat(Files.readString(page))
+    assertThat(read("docs/performance.md"))
         .startsWith("before\n")
         .endsWith("-->\nafter\n")
-        .contains("Measured on 2000-01-02", "3 of the 4 rows, at commit abc123", "On a mock.")
-        .contains("| close | <= 1.25 | **1 of 2** | 1.30 | 1.50 | `tag-latency/ucx:shm/8` |")
-        .contains("| `tag-rate`: rate over C | >= 0.5 | 1 of 1 | 0.75 | 0.75 |")
+        .contains("Measured on 2000-01-02. Run at commit abc123,\non a mock.")
+        .contains("| 1 MiB messages, `ucx:tcp` | 3 GB/s | 4 GB/s (0.75×) |  |  |")
+        .contains("Not measured in this run: `tag-latency/ucx:tcp/8`, ")
         .contains("(performance/latency.svg)")
         .doesNotContain("stale", "gone", "rate.svg");
-    assertThat(Files.readString(readme))
-        .contains("| 8-byte latency, `ucx:shm` | 3 µs | 2 µs |  |")
-        .contains("| 1 MiB messages, `ucx:tcp` | 3 GB/s | 4 GB/s |  |");
-    assertThat(Files.readString(folder.resolve("docs/contributing/benchmark/rows.md")))
+    assertThat(read(Pages.FOLDER + "/targets.md"))
+        .contains("3 of the 4 rows")
+        .contains("| close | <= 1.25 | **1 of 2** | 1.30 | 1.50 | `tag-latency/ucx:shm/8` |")
+        .contains("| `tag-rate`: rate over C | >= 0.5 | 1 of 1 | 0.75 | 0.75 |")
+        .doesNotContain("gone");
+    assertThat(read("README.md")).contains("| 8-byte latency, `ucx:shm` | 3 µs | 2 µs (1.50×) |");
+    assertThat(read(Pages.FOLDER + "/rows.md"))
         .contains("| 3 (0%) | C | 2 (0%) | 1.50 | <= 1.25 **missed** |");
     assertThat(Results.read(folder.resolve(Pages.RESULTS)).values())
         .containsExactly(TCP, SHM, BULK);
   }
 
   @Test
-  void aRowThatWasNotMeasuredAgainStandsApartAndInNoChart() throws IOException {
-    Path readme = Files.writeString(folder.resolve("README.md"), PAGE);
-    Path page =
-        Files.writeString(
-            Files.createDirectory(folder.resolve("docs")).resolve("performance.md"), PAGE);
+  void figuresDivideToTheirRatioOnEveryPageEvenIfTheMachineChangedSpeed() throws IOException {
+    // The machine slows down threefold in the middle of the second turn: the medians give 3.6.
+    Series ours = new Series("jfabric", List.of(1.2, 3.6, 3.6), List.of(), null);
+    Series theirs = new Series("C", List.of(1.0, 1.0, 3.0), List.of(), null);
+    Outcome outcome =
+        Scripted.outcome(SHM.row(), List.of(new Finding(SHM.row(), "us", ours, theirs, CLOSE)));
+
+    write(List.of(SHM.row()), outcome);
+
+    assertThat(read("README.md")).contains("| 3.6 µs | 3 µs (1.20×) |");
+    assertThat(read("docs/performance.md")).contains("| 3.6 µs | 3 µs (1.20×) |");
+    assertThat(read(Pages.FOLDER + "/rows.md")).contains("| 3.6 (33%) | C | 3 (100%) | 1.20 |");
+    assertThat(read(Pages.FOLDER + "/targets.md")).contains("| 1 of 1 | 1.20 | 1.20 |");
+    assertThat(Charts.of(Map.of(SHM.row(), outcome)).get(1).data())
+        .contains("\"jfabric\" 3.6 ", "\"C\" 3 ");
+  }
+
+  @Test
+  void theReadmeShowsOneRunAlone() throws IOException {
+    Conditions rerun = new Conditions("a mock", "3 rounds", "def456", "2000-01-02");
+
+    write(
+        List.of(SHM.row(), TCP.row()),
+        SHM,
+        new Outcome(Outcome.VERSION, TCP.row(), rerun, 1, TCP.findings()));
+
+    assertThat(read("README.md")).contains("`ucx:shm`").doesNotContain("`ofi:tcp`");
+    assertThat(read("docs/performance.md")).contains("abc123 and def456", "| 11 µs |");
+  }
+
+  @Test
+  void aRowThatWasNotMeasuredAgainStandsApartAndOnNoUsersPage() throws IOException {
     Conditions before = new Conditions("a mock", "3 rounds", "0ld", "1999-12-31");
-    Outcome old = new Outcome(Outcome.VERSION, BULK.row(), before, 1, BULK.findings());
+    Outcome old = new Outcome(Outcome.VERSION, TCP.row(), before, 1, TCP.findings());
 
-    new Pages(List.of(old.row(), SHM.row()), Map.of(old.row(), old, SHM.row(), SHM)).write(folder);
+    write(List.of(old.row(), SHM.row()), old, SHM);
 
-    assertThat(Files.readString(page))
-        .containsSubsequence(
-            "Measured on 2000-01-02",
-            "abc123",
-            SHM.row(),
-            "Not measured since 1999-12-31",
-            "0ld",
-            old.row())
-        .containsOnlyOnce(old.row())
-        .doesNotContain("bandwidth.svg");
-    assertThat(Files.readString(folder.resolve("docs/contributing/benchmark/rows.md")))
-        .containsSubsequence(SHM.row(), "Not measured since 1999-12-31", old.row());
-    assertThat(Files.readString(readme)).contains("8-byte latency").doesNotContain("1 MiB");
+    for (String page : List.of("/targets.md", "/rows.md")) {
+      assertThat(read(Pages.FOLDER + page))
+          .containsSubsequence(
+              "Measured on 2000-01-02",
+              "abc123",
+              SHM.row(),
+              "Not measured since 1999-12-31",
+              "0ld",
+              old.row())
+          .containsOnlyOnce(old.row());
+    }
+    assertThat(read("docs/performance.md")).contains("3 µs").doesNotContain("11 µs", "0ld");
+    assertThat(read("README.md")).contains("3 µs").doesNotContain("11 µs");
+  }
+
+  @Test
+  void theManualHasAPlaceForEachBlockOfFigures() throws IOException {
+    Files.createDirectory(folder.resolve("docs"));
+    for (String page : List.of("README.md", "docs/performance.md")) {
+      Files.copy(Path.of(System.getProperty("project.root"), page), folder.resolve(page));
+    }
+
+    new Pages(List.of(SHM.row()), Map.of(SHM.row(), SHM)).write(folder);
+
+    assertThat(read("README.md")).contains("| 3 µs | 2 µs (1.50×) |");
+    assertThat(read("docs/performance.md")).contains("| 3 µs | 2 µs (1.50×) |");
+  }
+
+  private void write(List<String> rows, Outcome... outcomes) throws IOException {
+    Files.writeString(folder.resolve("README.md"), PAGE);
+    Files.writeString(
+        Files.createDirectory(folder.resolve("docs")).resolve("performance.md"), PAGE.repeat(3));
+    new Pages(rows, Stream.of(outcomes).collect(Collectors.toMap(Outcome::row, each -> each)))
+        .write(folder);
+  }
+
+  private String read(String page) throws IOException {
+    return Files.readString(folder.resolve(page));
   }
 
   @Test
