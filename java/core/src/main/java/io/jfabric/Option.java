@@ -23,7 +23,7 @@ public final class Option<T> {
           "transport",
           OptionType.text(),
           "auto",
-          "The transport: auto, ofi, ucx, or a name such as ofi:tcp or ucx:rdma.");
+          "The transport to open: auto, ofi, ucx, or a name such as ofi:tcp or ucx:rdma.");
 
   /** The device to use. */
   public static final Option<String> DEVICE =
@@ -31,7 +31,8 @@ public final class Option<T> {
           "device",
           OptionType.text(),
           "",
-          "The device, by name or IP address; if empty, the best that other hosts can reach.");
+          "The network interface or RDMA adapter, by name or IP address. If empty, the best"
+              + " one that other hosts can reach is used.");
 
   /** The TCP ports to listen on. */
   public static final Option<String> PORTS =
@@ -39,7 +40,8 @@ public final class Option<T> {
           "ports",
           OptionType.ports(),
           "",
-          "The TCP ports, as 9000-9019, for workers and for listeners on port 0; if empty, any.");
+          "The range of TCP ports, such as 9000-9019, on which workers and listeners with"
+              + " port 0 listen. If empty, any free port is used.");
 
   /** The GPU whose memory may be registered. */
   public static final Option<String> GPU =
@@ -47,7 +49,7 @@ public final class Option<T> {
           "gpu",
           OptionType.text("off|(cuda|rocm):\\d{1,4}", "off, cuda:N or rocm:N"),
           "off",
-          "The GPU whose memory may be registered, as cuda:0 or rocm:0.");
+          "The GPU whose memory may be registered, such as cuda:0 or rocm:0.");
 
   /** Whether peers on this host copy straight from and to GPU memory. */
   public static final Option<Boolean> GPU_IPC =
@@ -55,11 +57,12 @@ public final class Option<T> {
           "gpu.ipc",
           OptionType.flag(),
           "false",
-          "Whether UCX may use cuda_ipc, whose copies go on after a connection has failed.");
+          "Whether UCX may copy directly between the GPU memory of two processes on a host."
+              + " Such a copy continues even after its connection has failed.");
 
   /** The properties file. */
   public static final Option<String> CONFIG =
-      define("config", OptionType.text(), "", "A properties file with more options.");
+      define("config", OptionType.text(), "", "The path of a properties file with more options.");
 
   /** The file with the shared key. */
   public static final Option<String> KEY_FILE =
@@ -67,7 +70,8 @@ public final class Option<T> {
           "key-file",
           OptionType.text(),
           "",
-          "A file with the key that both sides must have to connect by host and port.");
+          "The path of a file with the shared key that both sides need to connect by host"
+              + " and port.");
 
   /** The limit of waits that name none. */
   public static final Option<Duration> TIMEOUT =
@@ -75,7 +79,7 @@ public final class Option<T> {
           "timeout",
           OptionType.duration(1),
           "5m",
-          "How long await, accept and the stream adapters wait when the call names no time.");
+          "How long await, accept and the stream adapters wait if the call is given no timeout.");
 
   /** The limit of a handshake. */
   public static final Option<Duration> CONNECT_TIMEOUT =
@@ -83,7 +87,7 @@ public final class Option<T> {
           "connect.timeout",
           OptionType.duration(1),
           "10s",
-          "How long connecting may take, and how long a listener lets a handshake take.");
+          "How long connecting may take, and how long a listener allows for a handshake.");
 
   /** The silence after which a peer is lost. */
   public static final Option<Duration> LIVENESS_TIMEOUT =
@@ -91,7 +95,7 @@ public final class Option<T> {
           "liveness.timeout",
           OptionType.duration(200),
           "10s",
-          "How long a peer may send no heartbeat before it is lost.");
+          "How long to go without a heartbeat from a peer before it is considered lost.");
 
   /** The limit of a graceful close. */
   public static final Option<Duration> CLOSE_TIMEOUT =
@@ -99,7 +103,7 @@ public final class Option<T> {
           "close.timeout",
           OptionType.duration(0),
           "2s",
-          "How long close waits for operations and for the peer before it is forced.");
+          "How long close waits for pending operations and for the peer before it is forced.");
 
   /** The age at which an operation is recorded as slow. */
   public static final Option<Duration> SLOW_OPERATION =
@@ -107,7 +111,8 @@ public final class Option<T> {
           "slow-operation",
           OptionType.duration(0),
           "250ms",
-          "How long an operation other than a receive may take before Flight Recorder is told.");
+          "How long an operation other than a receive may take before it is reported to"
+              + " Flight Recorder as slow.");
 
   /** The bound on peers that wait to be accepted. */
   public static final Option<Integer> LISTEN_BACKLOG =
@@ -115,7 +120,7 @@ public final class Option<T> {
           "listen.backlog",
           OptionType.count(1, 1 << 16),
           "256",
-          "How many peers may wait to be accepted, and how many handshakes may be under way.");
+          "How many peers may wait to be accepted, and how many handshakes may be in progress.");
 
   /** What a waiting thread does. */
   public static final Option<WaitStrategy> WAIT =
@@ -123,7 +128,8 @@ public final class Option<T> {
           "wait",
           OptionType.choice(WaitStrategy.class),
           "sleep",
-          "What a waiting thread does while its worker is idle.");
+          "What a waiting thread does while its worker is idle: poll continuously (spin),"
+              + " poll and yield the processor (yield), or poll briefly and then sleep (sleep).");
 
   /** How long a sleeping wait polls first. */
   public static final Option<Duration> WAIT_SPIN_TIME =
@@ -131,7 +137,7 @@ public final class Option<T> {
           "wait.spin-time",
           OptionType.duration(0),
           "100us",
-          "How long the sleep strategy polls an idle worker before it sleeps.");
+          "With wait=sleep, how long a thread polls an idle worker before it sleeps.");
 
   /** The bound on a worker's operations. */
   public static final Option<Integer> WORKER_MAX_OPERATIONS =
@@ -139,7 +145,8 @@ public final class Option<T> {
           "worker.max-operations",
           OptionType.count(1, 1 << 20),
           "4096",
-          "How many operations a worker may have pending or in quarantine.");
+          "How many operations a worker may have in flight, including failed ones whose"
+              + " buffer the native library still holds.");
 
   /** The bound on a worker's endpoints. */
   public static final Option<Integer> WORKER_MAX_ENDPOINTS =
@@ -155,7 +162,8 @@ public final class Option<T> {
           "endpoint.max-queued",
           OptionType.count(1, 1 << 20),
           "1024",
-          "How many operations may wait on one endpoint for the library or for credits.");
+          "How many operations may be queued on one endpoint, waiting for the native"
+              + " library or for flow control.");
 
   /** The bound on an event loop's tasks. */
   public static final Option<Integer> LOOP_QUEUE =
@@ -163,7 +171,7 @@ public final class Option<T> {
           "loop.queue",
           OptionType.count(1, 1 << 24),
           "4096",
-          "How many tasks may wait for an event loop.");
+          "How many tasks may be queued for an event loop or for a thread of a service.");
 
   /** The largest array or buffer that is copied. */
   public static final Option<Long> COPY_LIMIT =
@@ -171,7 +179,8 @@ public final class Option<T> {
           "copy.limit",
           OptionType.size(0, 1L << 30),
           "16M",
-          "The largest array, ByteBuffer or long scatter list that an operation copies.");
+          "The size of the largest array, ByteBuffer or long list of slices that an"
+              + " operation accepts. Such arguments are copied into registered memory.");
 
   /** The largest payload that travels with an active message. */
   public static final Option<Long> AM_INLINE_LIMIT =
@@ -179,7 +188,8 @@ public final class Option<T> {
           "am.inline-limit",
           OptionType.size(0, 8192),
           "8K",
-          "The largest payload that is sent with an active message; a larger one is fetched.");
+          "The largest payload that is sent along with an active message. The receiver"
+              + " fetches a larger one.");
 
   /** The bound on the tagged messages that wait in a worker for a receive. */
   public static final Option<Long> WORKER_MAX_UNRECEIVED =
@@ -187,7 +197,8 @@ public final class Option<T> {
           "worker.max-unreceived",
           OptionType.size(1 << 20, 1L << 40),
           "128M",
-          "How much memory a worker's unreceived tagged messages may take before senders wait.");
+          "How much memory a worker may use for tagged messages that no receive has"
+              + " matched. Beyond that, senders wait.");
 
   /** The bound on a stream's unread bytes. */
   public static final Option<Long> STREAM_WINDOW =
@@ -195,7 +206,7 @@ public final class Option<T> {
           "stream.window",
           OptionType.size(64 << 10, 1L << 30),
           "4M",
-          "How many unread bytes the receiving side of a stream holds.");
+          "How many unread bytes the receiver of a stream buffers before the sender waits.");
 
   /** The largest native put or get. */
   public static final Option<Long> RMA_MAX_PIECE =
@@ -203,7 +214,8 @@ public final class Option<T> {
           "rma.max-piece",
           OptionType.size(1, Long.MAX_VALUE),
           "1G",
-          "Puts and gets above this size, or above the provider's own limit, are split.");
+          "A put or get is split into pieces if it is larger than this, or than the"
+              + " transport's own limit.");
 
   /** The size of the pool's slabs. */
   public static final Option<Long> POOL_SLAB_SIZE =
@@ -211,7 +223,7 @@ public final class Option<T> {
           "pool.slab-size",
           OptionType.size(64 << 10, 1L << 30),
           "2M",
-          "The size of the slabs that the pool registers and cuts into regions.");
+          "The size of the blocks that the memory pool registers and then divides into regions.");
 
   /** The bound on allocated memory. */
   public static final Option<Long> POOL_LIMIT =
@@ -219,8 +231,8 @@ public final class Option<T> {
           "pool.limit",
           OptionType.size(0, Long.MAX_VALUE),
           "0",
-          "The most memory that allocate may map; 0 stands for what the heap leaves of the"
-              + " container's or machine's.");
+          "The most memory that allocate may map. 0 means the memory of the container or"
+              + " machine that the Java heap leaves free.");
 
   /** Whether the pool uses huge pages. */
   public static final Option<Boolean> POOL_HUGE_PAGES =
@@ -228,7 +240,7 @@ public final class Option<T> {
           "pool.huge-pages",
           OptionType.flag(),
           "false",
-          "Whether allocate asks for huge pages, and takes ordinary ones if there are none.");
+          "Whether allocate uses huge pages. It falls back to ordinary pages if there are none.");
 
   /** Which unclosed regions are reported. */
   public static final Option<LeakDetection> LEAK_DETECTION =
@@ -236,7 +248,8 @@ public final class Option<T> {
           "leak-detection",
           OptionType.choice(LeakDetection.class),
           "sampled",
-          "Which regions are logged, with where they were made, if they are never closed.");
+          "Which regions are tracked, so that one that is never closed is logged together"
+              + " with the place where it was created.");
 
   /** The bound on cached registrations. */
   public static final Option<Integer> CACHE_MAX_ENTRIES =
@@ -244,7 +257,8 @@ public final class Option<T> {
           "cache.max-entries",
           OptionType.count(0, 16384),
           "1024",
-          "How many registrations of foreign memory are cached; 0 turns the cache off.");
+          "How many registrations are cached for memory that jfabric did not allocate. 0"
+              + " turns the cache off.");
 
   /** The bound on cached bytes. */
   public static final Option<Long> CACHE_MAX_BYTES =
@@ -260,7 +274,7 @@ public final class Option<T> {
           "workarounds",
           OptionType.flag(),
           "true",
-          "Whether jfabric may redirect calls inside libfabric and UCX, to work around their bugs.");
+          "Whether jfabric may redirect calls inside libfabric and UCX to work around their bugs.");
 
   /** What {@code ucx:rdma} may use. */
   public static final Option<String> UCX_RDMA_TRANSPORTS =
@@ -268,7 +282,8 @@ public final class Option<T> {
           "ucx.rdma.transports",
           OptionType.text(),
           "rc",
-          "UCX's transports for ucx:rdma, with commas: rc, rc_v, rc_x or dc, and shm within a host.");
+          "The UCX transports that ucx:rdma uses, separated by commas: rc, rc_v, rc_x or dc"
+              + " between hosts, and optionally shm within a host.");
 
   /** The further ports of {@code ucx:rdma}. */
   public static final Option<String> UCX_RDMA_DEVICES =
@@ -276,7 +291,8 @@ public final class Option<T> {
           "ucx.rdma.devices",
           OptionType.text(),
           "",
-          "The RDMA ports that ucx:rdma uses beside its device, with commas, or all.");
+          "The RDMA ports that ucx:rdma uses in addition to its device, separated by"
+              + " commas, or all.");
 
   /** Accepted, and without effect: UCX always handles failed peers. */
   public static final Option<Boolean> UCX_PEER_ERRORS =
@@ -284,7 +300,7 @@ public final class Option<T> {
           "ucx.peer-errors",
           OptionType.flag(),
           "true",
-          "Has no effect: UCX always handles failed peers.");
+          "Has no effect, because UCX's handling of failed peers is always on.");
 
   private final String name;
   private final OptionType<T> type;
@@ -379,7 +395,7 @@ public final class Option<T> {
     return parse(defaultText);
   }
 
-  /** One sentence on what it does. */
+  /** What it does, in a few sentences. */
   public String help() {
     return help;
   }

@@ -13,29 +13,39 @@ public final class GroupOptions {
           -1,
           JoinSpec.MOST_RANKS,
           "-1",
-          "This process's rank; if -1, the launcher's.");
+          "This process's rank, which is its index in the group. If -1, it is taken from"
+              + " the launcher's environment variables.");
 
   /** The number of ranks. */
   public static final Option<Integer> SIZE =
       Option.count(
-          "group.size", 0, JoinSpec.MOST_RANKS, "0", "The number of ranks; if 0, the launcher's.");
+          "group.size",
+          0,
+          JoinSpec.MOST_RANKS,
+          "0",
+          "The number of processes (ranks) in the group. If 0, it is taken from the"
+              + " launcher's environment variables.");
 
   /** Where the ranks meet. */
   public static final Option<String> RENDEZVOUS =
       Option.text(
           "group.rendezvous",
           "",
-          "Where rank 0 listens, as host:port or, on one host, file:PATH; if empty, the launcher's.");
+          "Where the ranks meet: the host:port at which rank 0 listens or, on one host,"
+              + " file:PATH. If empty, it is taken from the launcher's environment variables.");
 
   /** The limit of joining. */
   public static final Option<Duration> JOIN_TIMEOUT =
       Option.duration(
-          "group.join.timeout", 1, "2m", "How long a rank waits for the others to come.");
+          "group.join.timeout", 1, "2m", "How long a rank waits for the other ranks to join.");
 
   /** A name in place of the host's own identity. */
   public static final Option<String> HOST =
       Option.text(
-          "group.host", "", "Ranks with the same name share a host; if empty, it is found.");
+          "group.host",
+          "",
+          "A name for this rank's host. Ranks with the same name are treated as sharing a"
+              + " host. If empty, that is detected.");
 
   /** The rack's label. */
   public static final Option<String> RACK =

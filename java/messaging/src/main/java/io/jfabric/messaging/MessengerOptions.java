@@ -20,32 +20,34 @@ public final class MessengerOptions {
       Option.text(
           "messenger.rails",
           "",
-          "The devices to use, as names, globs or CIDR blocks with commas; if empty, all.");
+          "The devices (rails) to use, as names, globs or CIDR blocks separated by commas."
+              + " If empty, all are used.");
 
   /** The devices to leave out. */
   public static final Option<String> RAILS_EXCLUDE =
       Option.text(
           "messenger.rails.exclude",
           "",
-          "The devices to leave out, as names, globs or CIDR blocks with commas.");
+          "The devices to leave out, as names, globs or CIDR blocks separated by commas.");
 
   /** The bound on rails. */
   public static final Option<Integer> RAILS_MAX =
-      Option.count("messenger.rails.max", 1, 32, "8", "How many devices are used, fastest first.");
+      Option.count(
+          "messenger.rails.max", 1, 32, "8", "The most devices to use. The fastest are chosen.");
 
   /** Speeds in place of the links' own. */
   public static final Option<String> RAILS_SPEED =
       Option.text(
           "messenger.rails.speed",
           "",
-          "Speeds in Mbit/s in place of the links' own, as eth0=25000,mlx*=100000.");
+          "Overrides the speeds that the links report, in Mbit/s, as in eth0=25000,mlx*=100000.");
 
   /** Latencies in place of the estimates. */
   public static final Option<String> RAILS_LATENCY =
       Option.text(
           "messenger.rails.latency",
           "",
-          "Latencies in microseconds in place of the estimates, as eth0=50,mlx*=2.");
+          "Overrides the estimated latencies, in microseconds, as in eth0=50,mlx*=2.");
 
   /** The silence after which a rail has failed. */
   public static final Option<Duration> RAILS_TIMEOUT =
@@ -53,14 +55,15 @@ public final class MessengerOptions {
           "messenger.rails.timeout",
           40,
           "2s",
-          "How long a rail may be silent, while another hears the peer, before it fails.");
+          "How long a peer may be silent on one rail, while it is heard on another, before"
+              + " that rail is considered failed.");
 
   /** Whether messages to oneself are copied. */
   public static final Option<Boolean> SELF_COPY =
       Option.flag(
           "messenger.self-copy",
           "true",
-          "Whether messages to the messenger itself are copied instead of taking a rail.");
+          "Whether a message from a messenger to itself is copied instead of sent over a rail.");
 
   /** Whether peers on this host are reached through shared memory. */
   public static final Option<Boolean> SHARED_MEMORY =
@@ -76,7 +79,7 @@ public final class MessengerOptions {
           0,
           1 << 20,
           "4K",
-          "The largest message that is sent in one go, and that may be coalesced.");
+          "The largest message that is sent in a single frame, and that may be coalesced.");
 
   /** The size of a fragment. */
   public static final Option<Long> FRAGMENT_SIZE =
@@ -85,7 +88,8 @@ public final class MessengerOptions {
           1 << 10,
           1 << 20,
           "32K",
-          "The size of the pooled buffers, and of the fragments that go through them.");
+          "The size of the messenger's pooled buffers, and of the fragments into which it"
+              + " splits a medium-sized message.");
 
   /** The smallest rendezvous. */
   public static final Option<Long> RENDEZVOUS_FROM =
@@ -94,7 +98,8 @@ public final class MessengerOptions {
           1,
           Long.MAX_VALUE,
           "256K",
-          "The size from which a message waits for its buffer, and moves without a copy.");
+          "The size from which a message uses the rendezvous protocol: it waits until the"
+              + " receiver has a buffer, and then moves without a copy.");
 
   /** The largest piece. */
   public static final Option<Long> RENDEZVOUS_PIECE =
@@ -103,7 +108,8 @@ public final class MessengerOptions {
           1 << 10,
           1 << 30,
           "8M",
-          "The largest piece of a rendezvous; slow rails get smaller ones.");
+          "The largest piece into which a rendezvous message is split. Slow rails get"
+              + " smaller pieces.");
 
   /** The depth of the pipeline. */
   public static final Option<Integer> RENDEZVOUS_DEPTH =
@@ -112,7 +118,7 @@ public final class MessengerOptions {
           1,
           32,
           "4",
-          "How many whole pieces from one peer may be in flight on one rail.");
+          "How many full-sized pieces from one peer may be in flight on one rail.");
 
   /** How pieces move. */
   public static final Option<PieceMode> RENDEZVOUS_MODE =
@@ -120,14 +126,15 @@ public final class MessengerOptions {
           "messenger.rendezvous.mode",
           PieceMode.class,
           "auto",
-          "Whether pieces come as RDMA writes or tagged messages; auto writes on hardware.");
+          "Whether pieces are transferred as RDMA writes (put) or as tagged messages"
+              + " (send). With auto, RDMA devices use writes and all others use messages.");
 
   /** Whether small messages are packed together. */
   public static final Option<Boolean> COALESCE =
       Option.flag(
           "messenger.coalesce",
           "false",
-          "Whether small messages are packed into one send while an earlier one is under way.");
+          "Whether small messages are packed into one send while an earlier send is in flight.");
 
   /** The credit of each peer. */
   public static final Option<Long> WINDOW =
@@ -136,7 +143,8 @@ public final class MessengerOptions {
           16 << 10,
           1 << 30,
           "4M",
-          "How many bytes of one peer's messages may wait here; each counts 256 more.");
+          "How many bytes of one peer's messages may wait at this receiver. Each message"
+              + " counts as its size plus 256 bytes.");
 
   /** The largest message for a handler, and the largest reply in pooled memory. */
   public static final Option<Long> HANDLER_LIMIT =
@@ -145,7 +153,8 @@ public final class MessengerOptions {
           1 << 20,
           Long.MAX_VALUE,
           "1G",
-          "The largest rendezvous for which memory is allocated, for a handler or a reply.");
+          "The largest message for a handler, or reply to a call, for which the receiver"
+              + " allocates memory.");
 
   /** The bound on operations. */
   public static final Option<Integer> MAX_PENDING =
@@ -154,7 +163,8 @@ public final class MessengerOptions {
           1,
           1 << 20,
           "4096",
-          "How many sends may be pending to one peer, and how many receives may wait.");
+          "How many sends may be pending to one peer, and how many receives may wait for a"
+              + " message.");
 
   /** The step by which the pool grows. */
   public static final Option<Integer> POOL_STEP =
@@ -163,7 +173,7 @@ public final class MessengerOptions {
           1,
           1024,
           "16",
-          "How many buffers the pool starts with, and adds when it is empty.");
+          "How many buffers the messenger's pool starts with, and adds whenever it runs out.");
 
   /** The bound on the pool. */
   public static final Option<Integer> POOL_MAX =
@@ -172,7 +182,7 @@ public final class MessengerOptions {
           1,
           1 << 20,
           "1024",
-          "How many buffers may hold outgoing messages before senders wait.");
+          "How many pooled buffers may hold outgoing messages. Beyond that, sends wait.");
 
   /** The bound on posted receives. */
   public static final Option<Integer> RECEIVES =
@@ -181,7 +191,7 @@ public final class MessengerOptions {
           1,
           512,
           "32",
-          "How many receives each rail keeps posted under load; it starts with up to 8.");
+          "How many receives each rail keeps posted under load. A rail starts with at most 8.");
 
   /** The bound on attempts to reconnect. */
   public static final Option<Integer> RECONNECT_RETRIES =
@@ -190,7 +200,8 @@ public final class MessengerOptions {
           0,
           1 << 20,
           "16",
-          "How often each rail is tried again, with none left, before the peer is lost.");
+          "When all rails to a peer have failed, how many times each is retried before the"
+              + " peer is considered lost.");
 
   /** The time to reconnect. */
   public static final Option<Duration> RECONNECT_TIMEOUT =
@@ -198,7 +209,8 @@ public final class MessengerOptions {
           "messenger.reconnect.timeout",
           1,
           "10s",
-          "How long no rail may reach a peer before it is lost.");
+          "When all rails to a peer have failed, how long to retry before the peer is"
+              + " considered lost.");
 
   /** The threads of a {@link Service}. */
   public static final Option<Integer> THREADS =
@@ -207,7 +219,7 @@ public final class MessengerOptions {
           1,
           128,
           "1",
-          "How many threads a service runs; each of its peers belongs to one.");
+          "How many threads a service runs. Each peer is served by one of them.");
 
   private MessengerOptions() {}
 }

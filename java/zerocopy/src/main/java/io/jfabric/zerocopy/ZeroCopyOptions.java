@@ -7,14 +7,17 @@ public final class ZeroCopyOptions {
   /** Whether {@link Route#COPY} is used. */
   public static final Option<Boolean> COPY =
       Option.flag(
-          "zerocopy.copy", "true", "Whether a transfer within one process is a plain copy.");
+          "zerocopy.copy",
+          "true",
+          "Whether a transfer within one process is done as a plain memory copy.");
 
   /** Whether {@link Route#CROSS_MEMORY} is used. */
   public static final Option<Boolean> CROSS_MEMORY =
       Option.flag(
           "zerocopy.cross-memory",
           "true",
-          "Whether a transfer between processes of one host tries cross-memory attach.");
+          "Whether a transfer between two processes on one host tries to copy directly,"
+              + " with Linux's cross-memory attach.");
 
   /** The bound on pooled memory for parcels. */
   public static final Option<Long> PARCEL_MEMORY =
@@ -23,8 +26,9 @@ public final class ZeroCopyOptions {
           0,
           Long.MAX_VALUE,
           "1G",
-          "How much of the pool arriving parcels may take; others wait, and a larger one fails."
-              + " Packs of small attachments that are sent may take as much again.");
+          "How much pooled memory arriving parcels may use. Beyond that, parcels wait, and"
+              + " a single larger parcel fails. The same amount again may be used to pack small"
+              + " attachments for sending.");
 
   private ZeroCopyOptions() {}
 }
