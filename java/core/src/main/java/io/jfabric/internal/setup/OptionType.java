@@ -14,134 +14,63 @@ import java.util.function.Function;
  *
  * @param <T> the type of a value
  */
-public abstract class OptionType<T> {
+public final class OptionType<T> {
   private final String name;
+  private final Function<String, T> reader;
+  private final Function<T, String> writer;
 
-  private OptionType(String name) {
+  private OptionType(String name, Function<String, T> reader, Function<T, String> writer) {
     this.name = name;
+    this.reader = reader;
+    this.writer = writer;
   }
 
   /** Any text. */
   public static OptionType<String> text() {
-    return new OptionType<>("text") {
-      @Override
-      String read(String text) {
-        return text;
-      }
-    };
+    return new OptionType<>("text", text -> text, String::valueOf);
   }
 
   /** Text that matches a pattern in any case; {@code forms} says which in words. */
   public static OptionType<String> text(String pattern, String forms) {
-    return new OptionType<>("text") {
-      @Override
-      String read(String text) {
-        if (!text.matches("(?i)" + pattern)) {
-          throw new IllegalArgumentException(Text.quote(text) + " is not " + forms + ".");
-        }
-        return text;
-      }
-    };
+    return new OptionType<>(
+        "text", text -> matching(text, "(?i)" + pattern, forms), String::valueOf);
   }
 
   /** A range of ports, or nothing. */
   public static OptionType<String> ports() {
-    return new OptionType<>("low-high") {
-      @Override
-      String read(String text) {
-        return PortRange.parse(text).isAny() ? "" : text;
-      }
-    };
+    return new OptionType<>(
+        "low-high", text -> PortRange.parse(text).isAny() ? "" : text, String::valueOf);
   }
 
   /** True or false. */
   public static OptionType<Boolean> flag() {
-    return new OptionType<>("true|false") {
-      @Override
-      Boolean read(String text) {
-        return switch (text.toLowerCase(Locale.ROOT)) {
-          case "true", "yes", "on", "1" -> true;
-          case "false", "no", "off", "0" -> false;
-          default ->
-              throw new IllegalArgumentException(Text.quote(text) + " is neither true nor false.");
-        };
-      }
-    };
+    return new OptionType<>("true|false", OptionType::readFlag, String::valueOf);
   }
 
   /** A whole number within bounds. */
   public static OptionType<Integer> count(int least, int most) {
-    return new OptionType<>("count") {
-      @Override
-      Integer read(String text) {
-        if (!text.matches("-?\\d{1,18}")) {
-          throw new IllegalArgumentException(
-              Text.quote(text) + " is not a whole number. Write it in digits alone, as 4096.");
-        }
-        return (int) within(Long.parseLong(text), least, most, String::valueOf);
-      }
-    };
+    return new OptionType<>("count", text -> readCount(text, least, most), String::valueOf);
   }
 
   /** A number of bytes within bounds. */
   public static OptionType<Long> size(long least, long most) {
-    return new OptionType<>("size") {
-      @Override
-      Long read(String text) {
-        return within(Units.parseSize(text), least, most, Units::size);
-      }
-
-      @Override
-      public String format(Long value) {
-        return Units.size(value).replace(" ", "");
-      }
-    };
+    return new OptionType<>(
+        "size",
+        text -> within(Units.parseSize(text), least, most, Units::size),
+        value -> Units.size(value).replace(" ", ""));
   }
 
   /** A time of at least some milliseconds. */
   public static OptionType<Duration> duration(long leastMillis) {
-    return new OptionType<>("duration") {
-      @Override
-      Duration read(String text) {
-        Duration value = Units.parseDuration(text);
-        if (value.toMillis() < leastMillis) {
-          throw new IllegalArgumentException(
-              format(value) + " is too short. The least is " + leastMillis + "ms.");
-        }
-        return value;
-      }
-
-      @Override
-      public String format(Duration value) {
-        return Units.duration(value);
-      }
-    };
+    return new OptionType<>("duration", text -> readDuration(text, leastMillis), Units::duration);
   }
 
   /** One constant of an enum, by its name in any case. */
   public static <E extends Enum<E>> OptionType<E> choice(Class<E> type) {
-    List<String> names =
-        Arrays.stream(type.getEnumConstants())
-            .map(constant -> constant.name().toLowerCase(Locale.ROOT))
-            .toList();
-    return new OptionType<>(String.join("|", names)) {
-      @Override
-      E read(String text) {
-        int index = names.indexOf(text.toLowerCase(Locale.ROOT));
-        if (index < 0) {
-          throw new IllegalArgumentException(
-              "%s is not one of %s. Did you mean %s?"
-                  .formatted(
-                      Text.quote(text), String.join(", ", names), Text.nearest(text, names)));
-        }
-        return type.getEnumConstants()[index];
-      }
-
-      @Override
-      public String format(E value) {
-        return value.name().toLowerCase(Locale.ROOT);
-      }
-    };
+    Function<E, String> writer = constant -> constant.name().toLowerCase(Locale.ROOT);
+    List<String> names = Arrays.stream(type.getEnumConstants()).map(writer).toList();
+    return new OptionType<>(
+        String.join("|", names), text -> type.getEnumConstants()[indexOf(text, names)], writer);
   }
 
   /** What users see as the type. */
@@ -152,7 +81,7 @@ public abstract class OptionType<T> {
   /** Reads a value, and names the option if it is bad. */
   public T parse(String option, String text) {
     try {
-      return read(text.strip());
+      return reader.apply(text.strip());
     } catch (IllegalArgumentException bad) {
       throw new IllegalArgumentException("Option " + option + ": " + bad.getMessage(), bad);
     }
@@ -160,10 +89,48 @@ public abstract class OptionType<T> {
 
   /** Writes a value so that it can be read back. */
   public String format(T value) {
-    return String.valueOf(value);
+    return writer.apply(value);
   }
 
-  abstract T read(String text);
+  private static String matching(String text, String pattern, String forms) {
+    if (!text.matches(pattern)) {
+      throw new IllegalArgumentException(Text.quote(text) + " is not " + forms + ".");
+    }
+    return text;
+  }
+
+  private static boolean readFlag(String text) {
+    return switch (text.toLowerCase(Locale.ROOT)) {
+      case "true", "yes", "on", "1" -> true;
+      case "false", "no", "off", "0" -> false;
+      default ->
+          throw new IllegalArgumentException(Text.quote(text) + " is neither true nor false.");
+    };
+  }
+
+  private static int readCount(String text, int least, int most) {
+    matching(text, "-?\\d{1,18}", "a whole number. Write it in digits alone, as 4096");
+    return (int) within(Long.parseLong(text), least, most, String::valueOf);
+  }
+
+  private static Duration readDuration(String text, long leastMillis) {
+    Duration value = Units.parseDuration(text);
+    if (value.toMillis() < leastMillis) {
+      throw new IllegalArgumentException(
+          Units.duration(value) + " is too short. The least is " + leastMillis + "ms.");
+    }
+    return value;
+  }
+
+  private static int indexOf(String text, List<String> names) {
+    int index = names.indexOf(text.toLowerCase(Locale.ROOT));
+    if (index < 0) {
+      throw new IllegalArgumentException(
+          "%s is not one of %s. Did you mean %s?"
+              .formatted(Text.quote(text), String.join(", ", names), Text.nearest(text, names)));
+    }
+    return index;
+  }
 
   private static long within(long value, long least, long most, Function<Long, String> show) {
     if (value < least) {
