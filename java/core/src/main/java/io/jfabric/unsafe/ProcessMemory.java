@@ -1,7 +1,9 @@
 package io.jfabric.unsafe;
 
+import io.jfabric.MemoryType;
 import io.jfabric.Slice;
-import io.jfabric.internal.worker.RawAccess;
+import io.jfabric.internal.memory.Lease;
+import io.jfabric.internal.memory.MemorySlice;
 
 /**
  * Cross-memory attach: one copy between a slice and another process on this host. Linux allows it
@@ -16,7 +18,7 @@ public final class ProcessMemory {
    * @return 0, or the errno; then any part of the slice may have been written
    */
   public static int read(int pid, long address, Slice target) {
-    return RawAccess.copyProcess(pid, address, target, false);
+    return copy(pid, address, target, false);
   }
 
   /**
@@ -25,7 +27,7 @@ public final class ProcessMemory {
    * @return 0, or the errno; then any part may have been copied
    */
   public static int write(int pid, long address, Slice source) {
-    return RawAccess.copyProcess(pid, address, source, true);
+    return copy(pid, address, source, true);
   }
 
   /**
@@ -34,6 +36,21 @@ public final class ProcessMemory {
    * their addresses stay reserved. A buffer or raw memory is held until the fabric closes.
    */
   public static void neverReuse(Slice slice) {
-    RawAccess.neverReuse(slice);
+    MemorySlice.of(slice).lease().neverReuse();
+  }
+
+  private static int copy(int pid, long address, Slice local, boolean write) {
+    MemorySlice own = MemorySlice.of(local);
+    if (own.memoryType() != MemoryType.HOST || (!write && own.isReadOnly())) {
+      throw new IllegalArgumentException(
+          "A copy between processes takes host memory, and reads into writable memory alone.");
+    }
+    Lease lease = own.lease();
+    lease.retain();
+    try {
+      return lease.owner().host().copyProcess(pid, address, own.address(), own.length(), write);
+    } finally {
+      lease.release();
+    }
   }
 }

@@ -4,6 +4,7 @@ import io.jfabric.Fabric;
 import io.jfabric.MemoryType;
 import io.jfabric.Region;
 import io.jfabric.Slice;
+import io.jfabric.internal.memory.MemorySlice;
 import io.jfabric.internal.worker.RawAccess;
 
 /**
@@ -37,11 +38,13 @@ public final class RawMemory {
 
   /** Whether a region is closed, and no operation or grant uses its memory any more. */
   public static boolean isReleased(Region region) {
-    return RawAccess.isReleased(region);
+    return MemorySlice.of(region).lease().isReleased();
   }
 
   /** The address of a slice's first byte, valid until its region is closed. */
   public static long addressOf(Slice slice) {
-    return RawAccess.addressOf(slice);
+    MemorySlice own = MemorySlice.of(slice);
+    own.checkRange(0, 0);
+    return own.lastingAddress();
   }
 }

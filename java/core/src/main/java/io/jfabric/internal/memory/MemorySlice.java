@@ -145,11 +145,6 @@ public class MemorySlice implements Slice {
     return lease == expected && (offset | length) >= 0 && length <= this.length - offset;
   }
 
-  /** The same bytes, read-only, and not a region. */
-  public MemorySlice readOnlyView() {
-    return new MemorySlice(lease, windows, position, address, length, true);
-  }
-
   @Override
   public MemorySlice slice(long offset, long length) {
     checkRange(offset, length);

@@ -50,11 +50,6 @@ public final class TransientView extends MemorySlice {
   }
 
   @Override
-  public MemorySlice readOnlyView() {
-    return this;
-  }
-
-  @Override
   void checkCurrent() {
     loan.accessCheck.run();
     if (generation != loan.generation) {

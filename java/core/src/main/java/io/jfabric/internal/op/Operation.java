@@ -11,9 +11,11 @@ import io.jfabric.internal.memory.Retainer;
 import io.jfabric.internal.support.FixedBufferPool;
 import io.jfabric.internal.support.Timer;
 import io.jfabric.spi.AtomicKind;
+import io.jfabric.spi.Buffers;
 import io.jfabric.spi.Call;
 import io.jfabric.spi.Registration;
 import java.util.Objects;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -169,6 +171,17 @@ public final class Operation extends Timer {
   /** The memory that it has retained. */
   public @Nullable Lease lease() {
     return hold != null ? hold.lease() : lease;
+  }
+
+  /**
+   * Whether it has retained memory whose lease passes a test. A scatter or gather list always does.
+   */
+  public boolean holds(Predicate<Lease> test) {
+    if (list != null) {
+      return list.regions.stream().map(MemorySlice::lease).anyMatch(test);
+    }
+    Lease retained = lease();
+    return retained == null ? context instanceof Buffers : test.test(retained);
   }
 
   public void releaseBuffer() {

@@ -16,7 +16,6 @@ import io.jfabric.internal.poll.Waiting;
 import io.jfabric.internal.support.CoarseClock;
 import io.jfabric.internal.support.Completion;
 import io.jfabric.internal.text.Units;
-import io.jfabric.spi.Buffers;
 import io.jfabric.spi.Port;
 import java.time.Duration;
 import java.util.Locale;
@@ -168,8 +167,7 @@ public final class RequestImpl extends Completion implements Request, Runnable {
     if (why != null) {
       failure = why;
       hold = null;
-      if (ended.abandoned
-          && (ended.lease() != null || ended.list != null || ended.context instanceof Buffers)) {
+      if (ended.abandoned && ended.holds(any -> true)) {
         holder = ended;
       }
     }

@@ -30,39 +30,6 @@ public final class RawAccess {
     return own.memory.registerRaw(address, length, type, onRelease);
   }
 
-  /** See {@link io.jfabric.unsafe.RawMemory}. */
-  public static boolean isReleased(Region region) {
-    return MemorySlice.of(region).lease().isReleased();
-  }
-
-  /** See {@link io.jfabric.unsafe.RawMemory}. */
-  public static long addressOf(Slice slice) {
-    MemorySlice own = MemorySlice.of(slice);
-    own.checkRange(0, 0);
-    return own.lastingAddress();
-  }
-
-  /** See {@link io.jfabric.unsafe.ProcessMemory}. */
-  public static int copyProcess(int pid, long address, Slice local, boolean write) {
-    MemorySlice own = MemorySlice.of(local);
-    if (own.memoryType() != MemoryType.HOST || (!write && own.isReadOnly())) {
-      throw new IllegalArgumentException(
-          "A copy between processes takes host memory, and reads into writable memory alone.");
-    }
-    Lease lease = own.lease();
-    lease.retain();
-    try {
-      return lease.owner().host().copyProcess(pid, address, own.address(), own.length(), write);
-    } finally {
-      lease.release();
-    }
-  }
-
-  /** See {@link io.jfabric.unsafe.ProcessMemory}. */
-  public static void neverReuse(Slice slice) {
-    MemorySlice.of(slice).lease().neverReuse();
-  }
-
   /** See {@link RawPeers}. */
   public static byte[] addressOf(Worker worker) {
     return WorkerImpl.engineOf(worker).config.address.nativeAddress().clone();

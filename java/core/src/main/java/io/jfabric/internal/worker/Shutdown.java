@@ -2,10 +2,8 @@ package io.jfabric.internal.worker;
 
 import io.jfabric.CancelledException;
 import io.jfabric.internal.memory.Lease;
-import io.jfabric.internal.op.Operation;
 import io.jfabric.internal.poll.ThreadGuard;
 import io.jfabric.internal.support.Log;
-import io.jfabric.spi.Buffers;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
@@ -220,7 +218,7 @@ final class Shutdown {
 
   private boolean holdsApplicationMemory() {
     boolean[] found = {engine.buffers.lostGrants.stream().anyMatch(Lease::isInReach)};
-    engine.operations.forEach(op -> found[0] |= op.request != null && isInReach(op));
+    engine.operations.forEach(op -> found[0] |= op.request != null && op.holds(Lease::isInReach));
     return found[0];
   }
 
@@ -292,13 +290,5 @@ final class Shutdown {
     engine.guard.markReleased();
     engine.fabric.portClosed();
     ExitHook.forget(engine);
-  }
-
-  private static boolean isInReach(Operation op) {
-    if (op.list != null) {
-      return op.list.regions.stream().anyMatch(region -> region.lease().isInReach());
-    }
-    Lease lease = op.lease();
-    return lease == null ? op.context instanceof Buffers : lease.isInReach();
   }
 }

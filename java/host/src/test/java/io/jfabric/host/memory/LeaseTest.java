@@ -187,14 +187,17 @@ class LeaseTest {
     Region raw =
         lender.registerRaw(HOST.addressOf(RAW), 64, MemoryType.HOST, releases::incrementAndGet);
     pooled.putLong(8, 42);
-    Region ofPooled = memory.register(MemorySlice.of(pooled).slice(8, 8).readOnlyView());
+    Region ofPooled = memory.register(pooled.slice(8, 8));
+    Region ofReadOnly =
+        memory.register(lender.register(ByteBuffer.allocateDirect(8).asReadOnlyBuffer()));
     Region ofRaw = memory.register(raw);
 
     pooled.close();
     assertThat(lender.stats().heldBytes()).isEqualTo(64);
     lender.close();
 
-    assertThat(ofPooled.isReadOnly()).isTrue();
+    assertThat(ofReadOnly.isReadOnly()).isTrue();
+    ofReadOnly.close();
     assertThat(ofPooled.getLong(0)).isEqualTo(42);
     assertThat(HOST.window(MemorySlice.of(ofPooled).address(), 8).getLong(0)).isEqualTo(42);
     assertThat(releases).hasValue(0);
