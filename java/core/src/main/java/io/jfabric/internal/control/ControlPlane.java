@@ -2,9 +2,9 @@ package io.jfabric.internal.control;
 
 import io.jfabric.FabricException;
 import io.jfabric.Option;
-import io.jfabric.internal.events.Recorder;
 import io.jfabric.internal.support.CoarseClock;
 import io.jfabric.internal.support.Log;
+import io.jfabric.internal.support.Recorder;
 import io.jfabric.internal.support.Timers;
 import io.jfabric.internal.text.PortRange;
 import io.jfabric.internal.text.SocketAddresses;

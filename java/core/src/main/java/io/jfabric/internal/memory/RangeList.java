@@ -3,6 +3,7 @@ package io.jfabric.internal.memory;
 import io.jfabric.MemoryType;
 import io.jfabric.Slice;
 import io.jfabric.TransferList;
+import io.jfabric.internal.support.Overlaps;
 import io.jfabric.internal.text.Units;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -123,20 +124,12 @@ public final class RangeList implements TransferList {
     return "TransferList[" + ranges.length + " ranges, " + Units.size(length) + "]";
   }
 
-  /** Ranges are disjoint if the n-th lowest end never passes the next lowest start. */
   private static boolean overlap(Range[] ranges, ToLongFunction<Range> start) {
     long[] starts = new long[ranges.length];
     long[] ends = new long[ranges.length];
     Arrays.setAll(starts, index -> start.applyAsLong(ranges[index]));
     Arrays.setAll(ends, index -> starts[index] + ranges[index].local.length);
-    Arrays.sort(starts);
-    Arrays.sort(ends);
-    for (int index = 1; index < ranges.length; index++) {
-      if (starts[index] < ends[index - 1]) {
-        return true;
-      }
-    }
-    return false;
+    return Overlaps.any(starts, ends);
   }
 
   /** The one implementation of {@link TransferList.Builder}. */

@@ -1,9 +1,9 @@
 package io.jfabric.internal.memory;
 
 import io.jfabric.MemoryType;
-import io.jfabric.internal.events.Recorder;
 import io.jfabric.internal.events.RegistrationEvent;
 import io.jfabric.internal.support.Log;
+import io.jfabric.internal.support.Recorder;
 import io.jfabric.internal.text.Text;
 import io.jfabric.internal.text.Units;
 import io.jfabric.spi.Domain;

@@ -6,6 +6,7 @@ import io.jfabric.Option;
 import io.jfabric.Slice;
 import io.jfabric.TransferList;
 import io.jfabric.internal.support.FixedBufferPool;
+import io.jfabric.internal.support.Overlaps;
 import io.jfabric.internal.text.Units;
 import io.jfabric.spi.Host;
 import java.util.ArrayDeque;
@@ -92,11 +93,7 @@ public final class WorkerMemory {
       MemorySlice slice = own.regions.get(index);
       forRma(written ? target(slice, 0, 0) : source(slice, 0, 0));
     }
-    if (written ? own.overlapsLocally() : own.overlapsRemotely()) {
-      throw new IllegalArgumentException(
-          "Ranges of the list overlap in %s memory, which this operation would write in no certain order. Give each range a place of its own."
-              .formatted(written ? "local" : "the peer's"));
-    }
+    Overlaps.refuse(own, written);
     return own;
   }
 

@@ -131,7 +131,8 @@ public final class HostNetwork {
     if (Files.exists(link.resolve("device")) || Files.exists(link.resolve("bonding"))) {
       mbit = speed(name);
     } else {
-      for (String entry : list(link)) {
+      for (Path file : list(link)) {
+        String entry = String.valueOf(file.getFileName());
         if (entry.startsWith("lower_")) {
           mbit = Math.max(mbit, hardwareSpeed(entry.substring("lower_".length())));
         }
@@ -170,7 +171,8 @@ public final class HostNetwork {
     return cpus;
   }
 
-  private static long number(Path file) {
+  /** The number in a file of the kernel; -1 if there is none. */
+  public static long number(Path file) {
     try {
       return Long.decode(read(file));
     } catch (NumberFormatException unknown) {
@@ -178,7 +180,8 @@ public final class HostNetwork {
     }
   }
 
-  private static String read(Path file) {
+  /** The text of such a file; empty if it cannot be read. */
+  public static String read(Path file) {
     try {
       return Files.readString(file, StandardCharsets.ISO_8859_1).strip();
     } catch (IOException unknown) {
@@ -186,9 +189,10 @@ public final class HostNetwork {
     }
   }
 
-  private static List<String> list(Path folder) {
+  /** The entries of a folder; none if it cannot be read. */
+  public static List<Path> list(Path folder) {
     try (Stream<Path> files = Files.list(folder)) {
-      return files.map(file -> String.valueOf(file.getFileName())).toList();
+      return files.toList();
     } catch (IOException unknown) {
       return List.of();
     }

@@ -3,6 +3,7 @@ package io.jfabric.messaging.internal.engine;
 import io.jfabric.Atomic;
 import io.jfabric.Slice;
 import io.jfabric.TransferList;
+import io.jfabric.internal.support.Overlaps;
 import io.jfabric.messaging.Operation;
 import io.jfabric.messaging.Peer;
 import io.jfabric.messaging.Reply;
@@ -138,24 +139,16 @@ abstract class PeerOperations implements Peer {
   }
 
   private Outgoing listedPut(TransferList list, long key) {
-    refuseOverlap(list.overlapsRemotely(), "the peer's");
+    Overlaps.refuse(list, false);
     Outgoing put = outgoing(Kind.PUT, "put", Wire.WANTS_DONE, key, 0);
     return listed(put.from(Ranges.of(list, Checks::readable)), list);
   }
 
   private Outgoing listedGet(TransferList list, long key) {
-    refuseOverlap(list.overlapsLocally(), "local");
+    Overlaps.refuse(list, true);
     Outgoing get = outgoing(Kind.GET, "get", Wire.WANTS_REPLY, key, 0);
     get.target = Ranges.of(list, Checks::writable);
     return listed(get, list);
-  }
-
-  private static void refuseOverlap(boolean overlaps, String whose) {
-    if (overlaps) {
-      throw new IllegalArgumentException(
-          "Two ranges of the list would write the same bytes of %s memory. Leave one out."
-              .formatted(whose));
-    }
   }
 
   private static Outgoing listed(Outgoing transfer, TransferList list) {

@@ -2,6 +2,7 @@ package io.jfabric.messaging.internal.engine;
 
 import io.jfabric.Slice;
 import io.jfabric.TransferList;
+import io.jfabric.internal.support.Overlaps;
 import io.jfabric.unsafe.RawMemory;
 import java.util.Arrays;
 import java.util.List;
@@ -120,13 +121,9 @@ final class Ranges {
   /** Whether two ranges share a byte. */
   boolean overlap() {
     int[] used = IntStream.range(0, count()).filter(index -> lengthOf(index) > 0).toArray();
-    long[] firsts = IntStream.of(used).mapToLong(this::addressOf).sorted().toArray();
-    long[] ends =
-        IntStream.of(used)
-            .mapToLong(index -> addressOf(index) + lengthOf(index))
-            .sorted()
-            .toArray();
-    return IntStream.range(1, used.length).anyMatch(index -> firsts[index] < ends[index - 1]);
+    return Overlaps.any(
+        IntStream.of(used).mapToLong(this::addressOf).toArray(),
+        IntStream.of(used).mapToLong(index -> addressOf(index) + lengthOf(index)).toArray());
   }
 
   /** Points the ranges that lie in some memory at its replacement, which is asked for once. */

@@ -7,6 +7,7 @@ import io.jfabric.Option;
 import io.jfabric.PeerLostException;
 import io.jfabric.UnavailableException;
 import io.jfabric.internal.support.HostId;
+import io.jfabric.internal.support.Recorder;
 import io.jfabric.internal.text.Units;
 import io.jfabric.messaging.MessengerOptions;
 import io.jfabric.messaging.internal.rails.Pairing;
@@ -24,17 +25,10 @@ import java.util.Set;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
-import jdk.jfr.FlightRecorder;
 import org.jspecify.annotations.Nullable;
 
 /** Dials a peer on each pair of rails, dials again after a failure, and gives up at the limits. */
 final class Routes {
-  /** A runtime from jlink may lack the module. */
-  private static final boolean HAS_RECORDER =
-      ModuleLayer.boot()
-          .findModule("jdk.jfr")
-          .filter(Routes.class.getModule()::canRead)
-          .isPresent();
 
   private static final int SHARED_MEMORY_RETRIES = 3;
   private static final long FIRST_PAUSE = 5_000_000;
@@ -191,7 +185,7 @@ final class Routes {
     if (worked) {
       route.rail.counters.restarts++;
       peer.counters.restarts++;
-      if (HAS_RECORDER && FlightRecorder.isInitialized()) {
+      if (Recorder.isStarted()) {
         RailFailoverEvent.emit(route.rail.name(), peer.toString(), up.size(), route.lastError);
       }
       peer.channel.strand(connection);

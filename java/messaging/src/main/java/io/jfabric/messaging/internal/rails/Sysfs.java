@@ -1,16 +1,16 @@
 package io.jfabric.messaging.internal.rails;
 
+import static io.jfabric.internal.support.HostNetwork.list;
+import static io.jfabric.internal.support.HostNetwork.number;
+import static io.jfabric.internal.support.HostNetwork.read;
+
 import io.jfabric.internal.support.HostNetwork;
-import java.io.IOException;
-import java.nio.charset.StandardCharsets;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
-import java.util.stream.Stream;
 
 /** What Linux says about devices. What it does not say is empty or 0. Thread-safe. */
 public final class Sysfs {
@@ -90,26 +90,5 @@ public final class Sysfs {
   private static List<String> members(Path link) {
     String names = read(link.resolve("bonding/slaves"));
     return names.isEmpty() ? List.of() : List.of(names.split("\\s+", -1));
-  }
-
-  private static long number(Path file) {
-    String text = read(file);
-    return text.matches("\\d{1,18}") ? Long.parseLong(text) : -1;
-  }
-
-  private static String read(Path file) {
-    try {
-      return Files.readString(file, StandardCharsets.ISO_8859_1).strip();
-    } catch (IOException absent) {
-      return "";
-    }
-  }
-
-  private static List<Path> list(Path folder) {
-    try (Stream<Path> files = Files.list(folder)) {
-      return files.toList();
-    } catch (IOException absent) {
-      return List.of();
-    }
   }
 }

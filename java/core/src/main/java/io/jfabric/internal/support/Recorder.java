@@ -1,4 +1,4 @@
-package io.jfabric.internal.events;
+package io.jfabric.internal.support;
 
 import jdk.jfr.FlightRecorder;
 
