@@ -82,7 +82,6 @@ public final class Engine implements Messenger, Reactor {
   private final ExitDrain owner = new ExitDrain(this);
   private final Waiting waiting = new Waiting();
   private volatile List<Worker> workers = List.of();
-  private List<RailWorker> railWorkers = List.of();
 
   private long now = System.nanoTime();
   private long clock;
@@ -110,18 +109,14 @@ public final class Engine implements Messenger, Reactor {
   }
 
   void addRail(Device device, Fabric fabric) {
-    RailImpl rail = new RailImpl(this, rails.size(), device, fabric);
-    rails.add(rail);
     try {
-      rail.open();
+      rails.add(new RailImpl(this, rails.size(), device, fabric));
     } catch (RuntimeException failed) {
-      rails.remove(rail);
-      pool.forget(rail);
+      pool.forget(rails.size());
       throw failed;
     }
-    railWorkers = rails.stream().map(RailImpl::railWorker).toList();
-    workers = railWorkers.stream().map(railWorker -> railWorker.worker).toList();
-    owner.watch(rail.railWorker().worker);
+    workers = rails.stream().map(rail -> rail.worker).toList();
+    owner.watch(workers.get(workers.size() - 1));
     registry.updateAddress();
   }
 
@@ -187,7 +182,7 @@ public final class Engine implements Messenger, Reactor {
   }
 
   boolean isDrainedSince(long turn) {
-    return railWorkers.stream().allMatch(railWorker -> railWorker.isDrainedSince(turn));
+    return rails.stream().allMatch(rail -> rail.isDrainedSince(turn));
   }
 
   /** Asks for a tick no later than this reading of {@link #clock}. */
@@ -311,10 +306,10 @@ public final class Engine implements Messenger, Reactor {
   }
 
   private void advance(boolean pollWorkers) {
-    for (int index = 0; index < railWorkers.size(); index++) {
-      RailWorker railWorker = railWorkers.get(index);
-      progress += pollWorkers ? railWorker.poll() : 0;
-      railWorker.repost();
+    for (int index = 0; index < rails.size(); index++) {
+      RailImpl rail = rails.get(index);
+      progress += pollWorkers ? rail.poll() : 0;
+      rail.repost();
     }
     long before = now;
     now = System.nanoTime();
@@ -356,10 +351,9 @@ public final class Engine implements Messenger, Reactor {
     long elapsed = clock - lastTick;
     lastTick = clock;
     List<Session> peers = registry.peers();
-    boolean idle =
-        peers.isEmpty() && railWorkers.stream().allMatch(rail -> rail.reclaimer.isEmpty());
+    boolean idle = peers.isEmpty() && rails.stream().allMatch(rail -> rail.reclaimer.isEmpty());
     nextTick = clock + (idle ? IDLE_TICK : tickInterval);
-    railWorkers.forEach(RailWorker::tick);
+    rails.forEach(RailImpl::tick);
     peers.forEach(peer -> peer.tick(elapsed));
   }
 
@@ -367,8 +361,8 @@ public final class Engine implements Messenger, Reactor {
   private void awaitMemory() {
     long end = System.nanoTime() + 2 * limits.livenessTimeout;
     boolean interrupted = false;
-    for (RailWorker railWorker : railWorkers) {
-      while (!railWorker.reclaimer.release() && end - System.nanoTime() > 0) {
+    for (RailImpl rail : rails) {
+      while (!rail.reclaimer.release() && end - System.nanoTime() > 0) {
         interrupted |= Thread.interrupted();
         LockSupport.parkNanos(1_000_000);
       }
@@ -559,7 +553,7 @@ public final class Engine implements Messenger, Reactor {
     for (RailImpl rail : rails) {
       text.append("\nrail ").append(rail).append(": ").append(rail.mbitPerSecond());
       text.append(" Mbit/s, ").append(rail.counters).append("; ");
-      text.append(rail.railWorker().reclaimer);
+      text.append(rail.reclaimer);
     }
     text.append('\n').append(pool).append('\n').append(matcher);
     registry.peers().forEach(peer -> text.append('\n').append(peer.describe()));
@@ -588,7 +582,7 @@ public final class Engine implements Messenger, Reactor {
       matcher.close(new CancelledException("The messenger was closed."));
       // First, since a worker lingers in the background only for regions that are closed.
       pool.close();
-      railWorkers.forEach(RailWorker::close);
+      rails.forEach(RailImpl::close);
       awaitMemory();
       polling = true;
       while (!callbacks.isEmpty()) {

@@ -107,8 +107,8 @@ final class FramePool {
   }
 
   /** The rail could not be opened, and another will take its place. */
-  void forget(RailImpl rail) {
-    slabViews.forEach(views -> views[rail.index] = null);
+  void forget(int railIndex) {
+    slabViews.forEach(views -> views[railIndex] = null);
   }
 
   void close() {

@@ -18,7 +18,7 @@ final class NetworkConnection extends RailConnection {
   /** A piece takes longer than a heartbeat, so it gets this many times the rail's timeout. */
   private static final int PIECE_PATIENCE = 5;
 
-  final RailWorker railWorker;
+  final RailImpl rail;
   final Endpoint endpoint;
   final Routes.Route route;
   final boolean dialled;
@@ -36,16 +36,15 @@ final class NetworkConnection extends RailConnection {
   private long silence;
   private long pieceWait;
 
-  NetworkConnection(
-      Session peer, RailWorker railWorker, Endpoint endpoint, Routes.Route route, boolean dialled) {
-    super(peer, railWorker.rail.mbitPerSecond());
-    this.railWorker = railWorker;
+  NetworkConnection(Session peer, Endpoint endpoint, Routes.Route route, boolean dialled) {
+    super(peer, route.rail.mbitPerSecond());
+    rail = route.rail;
     this.endpoint = endpoint;
     this.route = route;
     this.dialled = dialled;
     reached = !dialled;
-    packing = new Packing(peer.engine, railWorker.rail.fabric());
-    unpacking = new Packing(peer.engine, railWorker.rail.fabric());
+    packing = new Packing(peer.engine, rail.fabric());
+    unpacking = new Packing(peer.engine, rail.fabric());
   }
 
   /** Enters the connection wherever events look for it. */
@@ -66,7 +65,7 @@ final class NetworkConnection extends RailConnection {
   /** Sends this side's greeting. */
   void greet(int step) {
     try {
-      railWorker.greet(endpoint, peer.greeting(step, railWorker.rail, number));
+      rail.greet(endpoint, peer.greeting(step, rail, number));
     } catch (FabricException refused) {
       fail(refused);
     }
@@ -74,17 +73,17 @@ final class NetworkConnection extends RailConnection {
 
   @Override
   RailImpl rail() {
-    return railWorker.rail;
+    return rail;
   }
 
   @Override
   long latencyNanos() {
-    return railWorker.rail.device.latencyNanos();
+    return rail.device.latencyNanos();
   }
 
   @Override
   boolean transmit(Chunk chunk, long at, int length, long sequence, boolean now) {
-    return railWorker.send(this, chunk, at, length, sequence, now);
+    return rail.send(this, chunk, at, length, sequence, now);
   }
 
   /** The first thing heard proves both directions, since it answers a greeting. */
@@ -123,7 +122,7 @@ final class NetworkConnection extends RailConnection {
       Piece piece = unsentPieces.remove();
       if (!piece.trySend()) {
         unsentPieces.addFirst(piece);
-        railWorker.rail.counters.stalls++;
+        rail.counters.stalls++;
         peer.needsRoom();
         return;
       }
@@ -194,7 +193,7 @@ final class NetworkConnection extends RailConnection {
     }
     pieces.forEach(Piece::orphan);
     if (up && !peer.hasEndedInOrder()) {
-      railWorker.cancelReceives();
+      rail.cancelReceives();
     }
     peer.routes.connectionEnded(this, up, cause);
   }

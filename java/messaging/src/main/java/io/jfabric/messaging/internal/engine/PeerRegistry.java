@@ -114,9 +114,9 @@ final class PeerRegistry {
     }
   }
 
-  void onGreeting(RailWorker railWorker, Endpoint endpoint, byte[] bytes) {
+  void onGreeting(RailImpl rail, Endpoint endpoint, byte[] bytes) {
     try {
-      read(railWorker, endpoint, bytes);
+      read(rail, endpoint, bytes);
     } catch (RuntimeException | Error thrown) {
       if (endpoint.attachment() instanceof NetworkConnection connection) {
         connection.peer.drop(thrown);
@@ -127,7 +127,7 @@ final class PeerRegistry {
     }
   }
 
-  private void read(RailWorker railWorker, Endpoint endpoint, byte[] bytes) {
+  private void read(RailImpl rail, Endpoint endpoint, byte[] bytes) {
     Greeting greeting;
     try {
       greeting = Greeting.parse(bytes);
@@ -146,22 +146,22 @@ final class PeerRegistry {
         onAnswer(connection, greeting);
       }
     } else if (greeting.step() == Greeting.HELLO && endpoint.isOpen()) {
-      onHello(railWorker, endpoint, greeting);
+      onHello(rail, endpoint, greeting);
     }
   }
 
-  private void onHello(RailWorker railWorker, Endpoint endpoint, Greeting hello) {
+  private void onHello(RailImpl rail, Endpoint endpoint, Greeting hello) {
     Session peer = peers.get(hello.address().id());
     boolean fresh = hello.yourSession() == 0;
     if (peer != null && fresh && peer.theirNumber != 0 && hello.session() > peer.theirNumber) {
       // What it sent before comes first.
       peer.lose(new PeerLostException(peer + " has dropped this side, and starts anew.", false));
-      peer.onEnd(why -> engine.post(() -> onGreeting(railWorker, endpoint, hello.toBytes())));
+      peer.onEnd(why -> engine.post(() -> onGreeting(rail, endpoint, hello.toBytes())));
       return;
     }
     if (peer == null && fresh && hello.yourId() == id && !engine.isClosing()) {
       if (engine.matcher.isFull()) {
-        refuse(railWorker, endpoint, Greeting.FULL, hello);
+        refuse(rail, endpoint, Greeting.FULL, hello);
         return;
       }
       peer = newSession(hello.address());
@@ -172,22 +172,21 @@ final class PeerRegistry {
         || hello.rail() >= peer.remoteAddress().rails().size()
         || (!fresh && hello.yourSession() != peer.number)
         || (peer.theirNumber != 0 && hello.session() != peer.theirNumber)) {
-      refuse(railWorker, endpoint, Greeting.GONE, hello);
+      refuse(rail, endpoint, Greeting.GONE, hello);
       return;
     }
     peer.greeted(hello);
-    if (!peer.routes.accept(railWorker, endpoint, hello)) {
-      refuse(railWorker, endpoint, Greeting.CROSSED, hello);
+    if (!peer.routes.accept(rail, endpoint, hello)) {
+      refuse(rail, endpoint, Greeting.CROSSED, hello);
     }
   }
 
   /** The side that dialled closes the connection when it has read the refusal. */
-  private void refuse(RailWorker railWorker, Endpoint endpoint, int step, Greeting hello) {
+  private void refuse(RailImpl rail, Endpoint endpoint, int step, Greeting hello) {
     try {
-      railWorker.greet(
+      rail.greet(
           endpoint,
-          new Greeting(
-              step, railWorker.rail.index, 0, 0, hello.address().id(), hello.session(), address()));
+          new Greeting(step, rail.index, 0, 0, hello.address().id(), hello.session(), address()));
     } catch (FabricException full) {
       endpoint.abort();
     }

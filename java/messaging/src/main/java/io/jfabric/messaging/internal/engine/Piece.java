@@ -46,26 +46,25 @@ final class Piece implements Reclaimer.Held {
     this.tag = tag;
     this.holder = holder;
     askedAt = connection.peer.engine.now();
-    request = connection.railWorker.worker.newRequest();
+    request = connection.rail.worker.newRequest();
   }
 
   /** Prepares to receive, and asks the peer to send; false if there is no room. */
   static boolean pull(NetworkConnection connection, Incoming arrival, long offset, long length) {
     Piece piece =
-        new Piece(connection, offset, length, connection.rail().nextTag(), arrival.receiver);
+        new Piece(connection, offset, length, connection.rail.nextTag(), arrival.receiver);
     Region memory = piece.take(arrival.destination(), connection.unpacking);
     if (memory == null) {
       return false;
     }
-    boolean put = connection.rail().takesPuts() && connection.endpoint.isOpen();
+    boolean put = connection.rail.takesPuts() && connection.endpoint.isOpen();
     try {
       if (put) {
         piece.grant = memory.grant(connection.endpoint, Access.WRITE).toBytes();
       }
       Match match = Match.tag(piece.tag).unlessLost(connection.endpoint);
       piece.submitted =
-          connection.railWorker.worker.tryReceive(
-              piece.request, memory, 0, put ? 0 : length, match);
+          connection.rail.worker.tryReceive(piece.request, memory, 0, put ? 0 : length, match);
     } finally {
       if (!piece.submitted) {
         memory.close();
@@ -73,7 +72,7 @@ final class Piece implements Reclaimer.Held {
       }
     }
     if (!piece.submitted) {
-      connection.rail().counters.stalls++;
+      connection.rail.counters.stalls++;
       return false;
     }
     piece.sink = arrival;
@@ -153,9 +152,9 @@ final class Piece implements Reclaimer.Held {
       memory.close();
     }
     if (sink != null && request.state() != Request.State.DONE) {
-      connection.railWorker.reclaimer.discard(tag);
+      connection.rail.reclaimer.discard(tag);
     }
-    connection.railWorker.reclaimer.add(this);
+    connection.rail.reclaimer.add(this);
   }
 
   /** The region's release covers a grant too, of which the request knows nothing. */
@@ -166,7 +165,7 @@ final class Piece implements Reclaimer.Held {
     }
     try {
       if (!connection.peer.hasEnded()) {
-        connection.rail().counters.retries++;
+        connection.rail.counters.retries++;
         connection.peer.counters.retries++;
       }
       if (sink != null) {
@@ -191,7 +190,7 @@ final class Piece implements Reclaimer.Held {
       connection.fail(failure);
       return;
     }
-    TrafficCounters counters = connection.rail().counters;
+    TrafficCounters counters = connection.rail.counters;
     counters.pieces++;
     connection.peer.counters.pieces++;
     if (sink != null) {
@@ -211,7 +210,7 @@ final class Piece implements Reclaimer.Held {
   /** Registers its bytes, or takes a buffer for them; null if that has to wait. */
   private @Nullable Region take(Ranges ranges, Packing buffers) {
     Slice direct = ranges.contiguous(offset, length);
-    memory = direct == null ? buffers.take(length) : connection.rail().fabric().register(direct);
+    memory = direct == null ? buffers.take(length) : connection.rail.fabric().register(direct);
     packed = direct == null && memory != null;
     return memory;
   }

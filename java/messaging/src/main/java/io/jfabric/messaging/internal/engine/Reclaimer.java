@@ -3,7 +3,6 @@ package io.jfabric.messaging.internal.engine;
 import io.jfabric.Match;
 import io.jfabric.Request;
 import io.jfabric.Slice;
-import io.jfabric.Worker;
 import java.util.ArrayDeque;
 
 /**
@@ -16,7 +15,6 @@ final class Reclaimer {
 
   private final Engine engine;
   private final RailImpl rail;
-  private final Worker worker;
   private final ArrayDeque<Held> held = new ArrayDeque<>();
   private final ArrayDeque<LatePiece> late = new ArrayDeque<>();
   private long lastAdded;
@@ -27,10 +25,9 @@ final class Reclaimer {
     boolean releaseIfFree();
   }
 
-  Reclaimer(Engine engine, RailImpl rail, Worker worker) {
+  Reclaimer(Engine engine, RailImpl rail) {
     this.engine = engine;
     this.rail = rail;
-    this.worker = worker;
   }
 
   void add(Held memory) {
@@ -41,7 +38,7 @@ final class Reclaimer {
 
   /** A piece whose receive was given up may yet come, and would lie in the library for ever. */
   void discard(int tag) {
-    if (!worker.isClosed()) {
+    if (!rail.worker.isClosed()) {
       late.add(new LatePiece(tag));
     }
   }
@@ -76,7 +73,7 @@ final class Reclaimer {
   /** Looks for the piece at growing intervals, since a posted receive would take up a slot. */
   private final class LatePiece {
     private final Match match;
-    private final Request request = worker.newRequest();
+    private final Request request = rail.worker.newRequest();
     private final long since = engine.clock();
     private long pause = FIRST_DISCARD;
 
@@ -95,7 +92,7 @@ final class Reclaimer {
       }
       Slice any = engine.scratch.chunk().on(rail);
       if (engine.clock() - since >= Math.min(pause, timeout)
-          && worker.tryReceive(request, any, 0, 0, match)) {
+          && rail.worker.tryReceive(request, any, 0, 0, match)) {
         request.cancel();
         pause *= 2;
       }

@@ -55,7 +55,7 @@ final class Routes {
 
   /** A rail of this side and one of the peer's. */
   static final class Route {
-    private final RailImpl rail;
+    final RailImpl rail;
     private final int theirs;
     private final Pairing.Tier tier;
     private @Nullable NetworkConnection connection;
@@ -112,10 +112,10 @@ final class Routes {
   }
 
   /** Takes a connection that the peer dialled; false if this side's own is to stay. */
-  boolean accept(RailWorker railWorker, Endpoint endpoint, Greeting hello) {
-    Route route = peer.isSelf() ? null : find(railWorker.rail, hello.rail());
+  boolean accept(RailImpl rail, Endpoint endpoint, Greeting hello) {
+    Route route = peer.isSelf() ? null : find(rail, hello.rail());
     if (route == null) {
-      route = new Route(railWorker.rail, hello.rail(), Pairing.Tier.ROUTED);
+      route = new Route(rail, hello.rail(), Pairing.Tier.ROUTED);
       if (!peer.isSelf()) {
         routes.add(route);
       }
@@ -127,8 +127,7 @@ final class Routes {
       }
       old.restart("the peer has made a new one");
     }
-    NetworkConnection connection =
-        adopt(new NetworkConnection(peer, railWorker, endpoint, route, false));
+    NetworkConnection connection = adopt(new NetworkConnection(peer, endpoint, route, false));
     connection.remoteNumber = hello.connection();
     connection.greet(Greeting.WELCOME);
     return true;
@@ -341,19 +340,17 @@ final class Routes {
   }
 
   private void dial(Route route) {
-    RailWorker railWorker = route.rail.railWorker();
     MessengerAddress.Entry theirs = peer.remoteAddress().rails().get(route.theirs);
     InetAddress host = theirs.addresses().get(route.addressTurn % theirs.addresses().size());
     Endpoint endpoint;
     try {
-      endpoint = railWorker.worker.startConnect(new InetSocketAddress(host, theirs.port()));
+      endpoint = route.rail.worker.startConnect(new InetSocketAddress(host, theirs.port()));
     } catch (FabricException refused) {
       route.lastError = String.valueOf(refused.getMessage());
       failed(route, true);
       return;
     }
-    NetworkConnection connection =
-        adopt(new NetworkConnection(peer, railWorker, endpoint, route, true));
+    NetworkConnection connection = adopt(new NetworkConnection(peer, endpoint, route, true));
     route.lastError = "No answer yet.";
     endpoint
         .connected()
