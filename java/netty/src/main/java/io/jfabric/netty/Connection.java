@@ -26,7 +26,7 @@ final class Connection extends Turn {
   final Inbound inbound;
   final Outbound outbound;
 
-  /** Whether buffers that are not the fabric's may be registered and lent. */
+  /** See {@link SharedWorker#registers}. */
   final boolean registers;
 
   private final Loop loop;
@@ -64,7 +64,7 @@ final class Connection extends Turn {
     shared = loop.shared();
     this.endpoint = endpoint;
     this.channel = channel;
-    registers = Loan.registersCheaply(endpoint.worker().fabric());
+    registers = shared.registers;
     inbound = new Inbound(this);
     outbound = new Outbound(this);
     endpoint.connected().onComplete(request -> schedule());

@@ -22,6 +22,9 @@ final class SharedWorker {
 
   final Worker worker;
 
+  /** Whether buffers that are not the fabric's may be registered and lent. */
+  final boolean registers;
+
   private final Chores chores;
   private final Consumer<Throwable> onFailure;
   private final Thread standIn;
@@ -52,6 +55,7 @@ final class SharedWorker {
     this.onFailure = onFailure;
     this.worker = worker;
     this.chores = chores;
+    registers = Loan.registersCheaply(worker.fabric());
     standIn = new Thread(null, this::watch, worker.name() + "-stand-in", 0, false);
     standIn.setDaemon(true);
   }

@@ -27,7 +27,7 @@ final class Call extends Outgoing {
 
   Call(Session to, int type, Reply.@Nullable Placer placer) {
     super(to, Kind.MESSAGE, "call");
-    this.type = Handlers.checkType(type);
+    this.type = Checks.anyType(type);
     this.placer = placer;
     flags = Wire.WANTS_REPLY;
   }
@@ -113,9 +113,10 @@ final class Call extends Outgoing {
     long[] lengths = new long[starts.length - 1];
     Arrays.setAll(lengths, index -> starts[index + 1] - starts[index]);
     List<Slice> parts = List.of();
+    Ranges blocks = null;
     try {
       parts = List.copyOf(Objects.requireNonNull(chooser.place(lengths), "its placer gave null."));
-      checkPlaces(parts, starts);
+      blocks = blocksIn(parts, starts);
     } catch (RuntimeException | Error thrown) {
       if (!isCompleting()) {
         String why = "The " + this + " has no place for its reply: " + thrown.getMessage();
@@ -124,21 +125,17 @@ final class Call extends Outgoing {
       }
     }
     // The placer may also have cancelled it, or closed the peer.
-    if (isCompleting()) {
+    if (blocks == null || isCompleting()) {
       to.inbox.discard(answer);
       return;
     }
     to.inbox.bind(answer, this);
-    boolean endToEnd = parts.size() == 1;
-    Ranges blocks =
-        endToEnd
-            ? Ranges.of(parts.get(0), Arrays.copyOf(starts, lengths.length), starts)
-            : Ranges.of(parts, starts);
     reply = new Blocks(blocks, List.of());
-    answer.landIn(endToEnd ? Ranges.of(parts.get(0), 0, answer.size) : blocks);
+    answer.landIn(parts.size() == 1 ? Ranges.of(parts.get(0), 0, answer.size) : blocks);
   }
 
-  private void checkPlaces(List<Slice> parts, long[] starts) {
+  /** Checks a placer's slices: one for each block, or one that takes them end to end. */
+  private Ranges blocksIn(List<Slice> parts, long[] starts) {
     int count = starts.length - 1;
     if (parts.size() != 1 && parts.size() != count) {
       throw new IllegalArgumentException(
@@ -154,9 +151,14 @@ final class Call extends Outgoing {
                 .formatted(this, needed, index, room));
       }
     }
-    if (parts.size() > 1 && Ranges.of(parts, starts).overlap()) {
+    if (parts.size() == 1) {
+      return Ranges.of(parts.get(0), Arrays.copyOf(starts, count), starts);
+    }
+    Ranges blocks = Ranges.of(parts, starts);
+    if (blocks.overlap()) {
       throw new IllegalArgumentException("its placer gave slices that overlap.");
     }
+    return blocks;
   }
 
   private static long[] startsOf(Incoming answer) {

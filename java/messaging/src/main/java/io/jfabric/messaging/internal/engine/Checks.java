@@ -5,6 +5,7 @@ import io.jfabric.MemoryType;
 import io.jfabric.Slice;
 import io.jfabric.messaging.Messenger;
 import io.jfabric.messaging.Reply;
+import io.jfabric.messaging.internal.layers.Layers;
 import java.util.List;
 
 /** Refuses bad arguments at the call. Thread-safe. */
@@ -37,9 +38,12 @@ public final class Checks {
 
   /** Refuses a type that is not an application's. */
   public static void checkType(int type) {
-    if (type < 0 || type > Messenger.MAX_TYPE) {
-      throw Handlers.wrongType(type);
-    }
+    typeUpTo(Messenger.MAX_TYPE, type);
+  }
+
+  /** Refuses a type that is neither an application's nor a layer's. */
+  static int anyType(int type) {
+    return typeUpTo(Layers.GROUPS, type);
   }
 
   /** Refuses more blocks than a reply may have. */
@@ -55,5 +59,14 @@ public final class Checks {
   static FabricException unusableMemory(Op operation, RuntimeException cause) {
     return new FabricException(
         "The " + operation + " cannot use its memory: " + cause.getMessage(), "", 0, cause);
+  }
+
+  private static int typeUpTo(int highest, int type) {
+    if (type < 0 || type > highest) {
+      throw new IllegalArgumentException(
+          "The type is %s, and must be from 0 to %s. Higher ones are jfabric's own."
+              .formatted(type, Messenger.MAX_TYPE));
+    }
+    return type;
   }
 }

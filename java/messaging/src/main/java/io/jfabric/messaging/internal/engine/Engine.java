@@ -122,10 +122,14 @@ public final class Engine implements Messenger, Reactor {
 
   void checkRoom(int pending, String what) {
     if (pending >= limits.maxPending) {
-      throw new BackPressureException(
-          "%s %s are pending (%s). Let some complete first."
-              .formatted(pending, what, MessengerOptions.MAX_PENDING));
+      throw noRoom(pending, what);
     }
+  }
+
+  BackPressureException noRoom(int pending, String what) {
+    return new BackPressureException(
+        "%s %s are pending (%s). Let some complete first."
+            .formatted(pending, what, MessengerOptions.MAX_PENDING));
   }
 
   @Override

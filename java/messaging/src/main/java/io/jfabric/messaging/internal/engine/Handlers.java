@@ -37,21 +37,8 @@ final class Handlers {
     this.engine = engine;
   }
 
-  static int checkType(int type) {
-    if (type < 0 || type > Layers.GROUPS) {
-      throw wrongType(type);
-    }
-    return type;
-  }
-
-  static IllegalArgumentException wrongType(int type) {
-    return new IllegalArgumentException(
-        "The type is %s, and must be from 0 to %s. Higher ones are jfabric's own."
-            .formatted(type, Messenger.MAX_TYPE));
-  }
-
   void set(int type, Message.@Nullable Handler handler) {
-    if (checkType(type) >= byType.length) {
+    if (Checks.anyType(type) >= byType.length) {
       byType = Arrays.copyOf(byType, 2 * type);
     }
     byType[type] = handler;

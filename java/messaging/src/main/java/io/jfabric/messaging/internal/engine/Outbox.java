@@ -122,7 +122,10 @@ final class Outbox {
 
   /** Refuses a list at a bound, or counts it. */
   void admitList(Outgoing transfer, int ranges) {
-    peer.engine.checkRoom(size(), "operations towards " + peer);
+    // Not left to the submit: a transfer that it refuses would still start its notification.
+    if (size() >= limits.maxPending) {
+      throw peer.engine.noRoom(size(), "operations towards " + peer);
+    }
     if (ranges > MOST_RANGES - listedRanges) {
       throw new BackPressureException(
           "Lists of %s ranges are pending towards %s, and %s may be. Let some complete first."

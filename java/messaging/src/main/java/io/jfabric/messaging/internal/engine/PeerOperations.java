@@ -121,7 +121,7 @@ abstract class PeerOperations implements Peer {
 
   private Outgoing message(String name, int flags, int type) {
     Outgoing send = outgoing(Kind.MESSAGE, name, flags, 0, 0);
-    send.type = Handlers.checkType(type);
+    send.type = Checks.anyType(type);
     return send;
   }
 

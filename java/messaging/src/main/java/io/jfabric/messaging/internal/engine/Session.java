@@ -285,7 +285,7 @@ public final class Session extends PeerOperations {
     // Replies are as many as the peer's requests, which its own limit bounds.
     if (send.kind != Kind.REPLY && outbox.size() >= engine.limits.maxPending) {
       send.onFinished();
-      engine.checkRoom(outbox.size(), "operations towards " + this);
+      throw engine.noRoom(outbox.size(), "operations towards " + this);
     }
     try {
       outbox.add(send);
@@ -523,7 +523,7 @@ public final class Session extends PeerOperations {
   @Override
   public boolean trySendMessage(int type, Slice message, long offset, long length) {
     usable();
-    Handlers.checkType(type);
+    Checks.anyType(type);
     Objects.checkFromIndexSize(offset, length, Checks.onHost(message).length());
     if (length > outbox.eagerLimit()) {
       throw new IllegalArgumentException(
