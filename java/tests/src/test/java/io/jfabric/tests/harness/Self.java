@@ -1,5 +1,8 @@
 package io.jfabric.tests.harness;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.sun.management.ThreadMXBean;
 import java.io.File;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -8,6 +11,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
 import java.util.stream.Stream;
@@ -57,6 +61,23 @@ public final class Self {
       }
     }
     return Duration.ofMillis(10 * ticks);
+  }
+
+  /**
+   * Repeats a round until four in a row have allocated nothing on this thread. The JVM allocates
+   * there as it links and compiles, so early rounds may not be clean.
+   */
+  public static void assertAllocatesNothing(int mostRounds, Runnable round) {
+    ThreadMXBean threads = (ThreadMXBean) ManagementFactory.getThreadMXBean();
+    long[] allocated = new long[mostRounds];
+    int cleanInARow = 0;
+    for (int index = 0; index < mostRounds && cleanInARow < 4; index++) {
+      long before = threads.getCurrentThreadAllocatedBytes();
+      round.run();
+      allocated[index] = threads.getCurrentThreadAllocatedBytes() - before;
+      cleanInARow = allocated[index] == 0 ? cleanInARow + 1 : 0;
+    }
+    assertThat(cleanInARow).as("bytes by round: %s", Arrays.toString(allocated)).isEqualTo(4);
   }
 
   /** The JVM's own line on its global and weak JNI references. */

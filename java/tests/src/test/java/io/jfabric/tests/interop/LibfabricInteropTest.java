@@ -10,11 +10,9 @@ import io.jfabric.Match;
 import io.jfabric.Region;
 import io.jfabric.RemoteRegion;
 import io.jfabric.Request;
-import io.jfabric.TransferList;
 import io.jfabric.Worker;
 import io.jfabric.tests.harness.Child;
 import io.jfabric.tests.harness.OnTransports;
-import io.jfabric.tests.harness.Ranges;
 import io.jfabric.tests.harness.Rig;
 import io.jfabric.tests.harness.Suite;
 import io.jfabric.unsafe.RawPeers;
@@ -24,7 +22,6 @@ import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.Arrays;
 import java.util.HexFormat;
 import java.util.Objects;
 import java.util.Random;
@@ -68,21 +65,7 @@ class LibfabricInteropTest {
     RemoteRegion window =
         RawPeers.remoteRegion(peer, reply.getLong(0), CAPACITY, key, Access.READ_WRITE);
     try (Region local = peer.worker().fabric().allocate(CAPACITY)) {
-      peer.get(local, window, 0).await(Suite.patience());
-      byte[] expected = new byte[CAPACITY];
-      for (int index = 0; index < CAPACITY; index++) {
-        expected[index] = (byte) (index % 251);
-      }
-      assertThat(local.toByteArray()).isEqualTo(expected);
-      // A list is plain gets to a peer that is not jfabric.
-      Ranges ranges = Ranges.of(20, 100);
-      TransferList list = ranges.over(local.slice(0, ranges.span()));
-      peer.get(list, window).await(Suite.patience());
-      for (int index = 0; index < list.size(); index++) {
-        int from = (int) list.remoteOffset(index);
-        assertThat(list.local(index).toByteArray())
-            .isEqualTo(Arrays.copyOfRange(expected, from, from + 100));
-      }
+      CWindow.assertReadable(peer, window, local);
       local.putLong(0, 40);
       peer.put(local.slice(0, 8), window, 0).await(Suite.patience());
       peer.flush().await(Suite.patience());

@@ -21,12 +21,10 @@ import io.jfabric.PeerLostException;
 import io.jfabric.Region;
 import io.jfabric.RemoteRegion;
 import io.jfabric.Request;
-import io.jfabric.TransferList;
 import io.jfabric.Worker;
 import io.jfabric.tests.harness.OnTransports;
 import io.jfabric.tests.harness.Pattern;
 import io.jfabric.tests.harness.Polling;
-import io.jfabric.tests.harness.Ranges;
 import io.jfabric.tests.harness.Rig;
 import io.jfabric.tests.harness.Suite;
 import io.jfabric.tests.interop.UcxProgram.Order;
@@ -207,21 +205,7 @@ class UcxInteropTest {
     RemoteRegion window = RawPeers.remoteRegion(peer, address, CAPACITY, key, Access.READ_WRITE);
     RemoteRegion readOnly = RawPeers.remoteRegion(peer, address, CAPACITY, key, Access.READ);
     try (Region local = allocate(program, CAPACITY)) {
-      peer.get(local, window, 0).await();
-      byte[] expected = new byte[CAPACITY];
-      for (int index = 0; index < CAPACITY; index++) {
-        expected[index] = (byte) (index % 251);
-      }
-      assertThat(local.toByteArray()).isEqualTo(expected);
-      // A list is plain gets to a peer that is not jfabric.
-      Ranges ranges = Ranges.of(20, 100);
-      TransferList list = ranges.over(local.slice(0, ranges.span()));
-      peer.get(list, window).await(Suite.patience());
-      for (int index = 0; index < list.size(); index++) {
-        int from = (int) list.remoteOffset(index);
-        assertThat(list.local(index).toByteArray())
-            .isEqualTo(Arrays.copyOfRange(expected, from, from + 100));
-      }
+      byte[] expected = CWindow.assertReadable(peer, window, local);
       local.putBytes(0, expected);
       assertThatThrownBy(() -> peer.put(local, window, 1))
           .isInstanceOf(IndexOutOfBoundsException.class);

@@ -42,26 +42,14 @@ class CueTest {
       Endpoint b,
       Region window,
       Grant grant,
-      RemoteRegion remote) {
+      RemoteRegion remote)
+      implements Connected {
     Fabric fabricA() {
       return a.worker().fabric();
     }
 
     Region pattern(long seed) {
       return Pattern.fill(fabricA().allocate(SIZE), seed);
-    }
-
-    Request finish(Request request) {
-      Polling.until(request::isFinished, a.worker(), b.worker());
-      return request;
-    }
-
-    void settle() {
-      for (int quiet = 0; quiet < 50; quiet++) {
-        if (a.worker().poll() + b.worker().poll() > 0 || !network.isIdle()) {
-          quiet = 0;
-        }
-      }
     }
   }
 

@@ -42,19 +42,8 @@ class ListCueTest {
       Region local,
       Region window,
       TransferList list,
-      RemoteRegion remote) {
-    Request finish(Request request) {
-      Polling.until(request::isFinished, a.worker(), b.worker());
-      return request;
-    }
-
-    void settle() {
-      for (int quiet = 0; quiet < 50; quiet++) {
-        if (a.worker().poll() + b.worker().poll() > 0 || !network.isIdle()) {
-          quiet = 0;
-        }
-      }
-    }
+      RemoteRegion remote)
+      implements Connected {
 
     /** Returns how many puts and gets the network has taken. */
     long putAndGetBack() {

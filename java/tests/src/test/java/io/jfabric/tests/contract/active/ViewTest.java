@@ -6,7 +6,6 @@ import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
 import static org.assertj.core.api.Assertions.assertThatIndexOutOfBoundsException;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import com.sun.management.ThreadMXBean;
 import io.jfabric.Access;
 import io.jfabric.ActiveMessage;
 import io.jfabric.Endpoint;
@@ -20,9 +19,8 @@ import io.jfabric.tests.harness.OnTransports;
 import io.jfabric.tests.harness.Pair;
 import io.jfabric.tests.harness.Pattern;
 import io.jfabric.tests.harness.Rig;
-import java.lang.management.ManagementFactory;
+import io.jfabric.tests.harness.Self;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -181,7 +179,6 @@ class ViewTest {
 
   @OnTransports
   void smallMessagesAreSentAndReadWithoutAllocating(Rig rig) {
-    ThreadMXBean threads = (ThreadMXBean) ManagementFactory.getThreadMXBean();
     Pair pair = rig.pair();
     Worker sender = pair.a().worker();
     Worker receiver = pair.b().worker();
@@ -193,24 +190,18 @@ class ViewTest {
     receiver.onActiveMessage(ID, message -> sum.addAndGet(message.payload().getLong(0)));
     int messages = rig.count(500);
 
-    // The JVM allocates on this thread as it links and compiles, so early rounds may not be clean.
-    long[] allocated = new long[50];
-    int cleanInARow = 0;
-    for (int round = 0; round < allocated.length && cleanInARow < 4; round++) {
-      long before = threads.getCurrentThreadAllocatedBytes();
-      for (int i = 0; i < messages; i++) {
-        long expected = sum.get() + 1;
-        endpoint.trySendActiveMessage(send, ID, HEADER, payload, 0, 8);
-        while (sum.get() < expected || !send.isFinished()) {
-          sender.poll();
-          receiver.poll();
-        }
-      }
-      allocated[round] = threads.getCurrentThreadAllocatedBytes() - before;
-      cleanInARow = allocated[round] == 0 ? cleanInARow + 1 : 0;
-    }
-
-    assertThat(cleanInARow).as("bytes by round: %s", Arrays.toString(allocated)).isEqualTo(4);
+    Self.assertAllocatesNothing(
+        50,
+        () -> {
+          for (int i = 0; i < messages; i++) {
+            long expected = sum.get() + 1;
+            endpoint.trySendActiveMessage(send, ID, HEADER, payload, 0, 8);
+            while (sum.get() < expected || !send.isFinished()) {
+              sender.poll();
+              receiver.poll();
+            }
+          }
+        });
   }
 
   /** Sends a pattern to {@code b}, and returns what its handler makes of it, or throws that. */

@@ -3,7 +3,6 @@ package io.jfabric.tests.contract.rma;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import com.sun.management.ThreadMXBean;
 import io.jfabric.Access;
 import io.jfabric.AccessDeniedException;
 import io.jfabric.Endpoint;
@@ -21,9 +20,8 @@ import io.jfabric.tests.harness.Pattern;
 import io.jfabric.tests.harness.Peer;
 import io.jfabric.tests.harness.Ranges;
 import io.jfabric.tests.harness.Rig;
-import java.lang.management.ManagementFactory;
+import io.jfabric.tests.harness.Self;
 import java.nio.ByteBuffer;
-import java.util.Arrays;
 import java.util.List;
 import java.util.stream.IntStream;
 
@@ -228,27 +226,22 @@ class ListTest {
     RemoteRegion remote = Grants.open(pair, pair.b().zeros(ranges.span()), Access.READ_WRITE);
     TransferList list = ranges.over(pair.a().zeros(ranges.span()));
     Request request = pair.a().worker().newRequest();
-    ThreadMXBean threads = (ThreadMXBean) ManagementFactory.getThreadMXBean();
 
-    // The JVM allocates on this thread as it links and compiles, so early rounds may not be clean.
-    long[] allocated = new long[100];
-    int cleanInARow = 0;
-    for (int round = 0; round < allocated.length && cleanInARow < 4; round++) {
-      long before = threads.getCurrentThreadAllocatedBytes();
-      for (int i = 0; i < 10; i++) {
-        var unused =
-            i % 2 == 0 ? peer.tryPut(request, list, remote) : peer.tryGet(request, list, remote);
-        while (!request.isFinished()) {
-          pair.a().worker().poll();
-          pair.b().worker().poll();
-        }
-        request.await();
-      }
-      allocated[round] = threads.getCurrentThreadAllocatedBytes() - before;
-      cleanInARow = allocated[round] == 0 ? cleanInARow + 1 : 0;
-    }
-
-    assertThat(cleanInARow).as("bytes by round: %s", Arrays.toString(allocated)).isEqualTo(4);
+    Self.assertAllocatesNothing(
+        100,
+        () -> {
+          for (int i = 0; i < 10; i++) {
+            var unused =
+                i % 2 == 0
+                    ? peer.tryPut(request, list, remote)
+                    : peer.tryGet(request, list, remote);
+            while (!request.isFinished()) {
+              pair.a().worker().poll();
+              pair.b().worker().poll();
+            }
+            request.await();
+          }
+        });
     assertThat(pair.a().worker().stats().backPressure()).isZero();
   }
 }

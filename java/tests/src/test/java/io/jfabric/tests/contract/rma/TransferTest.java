@@ -3,7 +3,6 @@ package io.jfabric.tests.contract.rma;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import com.sun.management.ThreadMXBean;
 import io.jfabric.Access;
 import io.jfabric.Atomic;
 import io.jfabric.Capability;
@@ -24,15 +23,14 @@ import io.jfabric.tests.harness.Pattern;
 import io.jfabric.tests.harness.Peer;
 import io.jfabric.tests.harness.Polling;
 import io.jfabric.tests.harness.Rig;
+import io.jfabric.tests.harness.Self;
 import io.jfabric.tests.harness.Side;
 import io.jfabric.tests.harness.Stopwatch;
 import java.io.IOException;
-import java.lang.management.ManagementFactory;
 import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.List;
 import java.util.function.BooleanSupplier;
 
@@ -366,26 +364,19 @@ class TransferTest {
             () -> !atomics || endpoint.tryAtomicLong(request, Atomic.FETCH_ADD, remote, 8, 1),
             () -> endpoint.tryFence(request));
     int operations = rig.count(500);
-    ThreadMXBean threads = (ThreadMXBean) ManagementFactory.getThreadMXBean();
 
-    // The JVM allocates on this thread as it links and compiles, so early rounds may not be clean.
-    long[] allocated = new long[50];
-    int cleanInARow = 0;
-    for (int round = 0; round < allocated.length && cleanInARow < 4; round++) {
-      long before = threads.getCurrentThreadAllocatedBytes();
-      for (int i = 0; i < operations; i++) {
-        steps.get(i % steps.size()).getAsBoolean();
-        while (!request.isFinished()) {
-          pair.a().worker().poll();
-          pair.b().worker().poll();
-        }
-        request.await();
-      }
-      allocated[round] = threads.getCurrentThreadAllocatedBytes() - before;
-      cleanInARow = allocated[round] == 0 ? cleanInARow + 1 : 0;
-    }
-
-    assertThat(cleanInARow).as("bytes by round: %s", Arrays.toString(allocated)).isEqualTo(4);
+    Self.assertAllocatesNothing(
+        50,
+        () -> {
+          for (int i = 0; i < operations; i++) {
+            steps.get(i % steps.size()).getAsBoolean();
+            while (!request.isFinished()) {
+              pair.a().worker().poll();
+              pair.b().worker().poll();
+            }
+            request.await();
+          }
+        });
     assertThat(pair.a().worker().stats().backPressure()).isZero();
   }
 
