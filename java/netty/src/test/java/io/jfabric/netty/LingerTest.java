@@ -3,8 +3,12 @@ package io.jfabric.netty;
 import static io.netty.buffer.Unpooled.wrappedBuffer;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.jfabric.Fabric;
 import io.jfabric.Option;
 import io.jfabric.netty.LastWrite.Ending;
+import io.netty.buffer.AbstractByteBufAllocator;
+import io.netty.buffer.ByteBuf;
+import io.netty.buffer.Unpooled;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelOption;
 import java.net.InetSocketAddress;
@@ -58,6 +62,24 @@ class LingerTest {
 
       assertArrivesAfterAPause(ends.server());
       assertThat(ends.server().failures).isEmpty();
+      awaitRelease(sender);
+    }
+  }
+
+  @Test
+  void fabricClosesJustAsAReadBufferGrows() throws Exception {
+    String transport = Stack.tcp().get(0);
+    try (Stack receiver = Stack.narrow(transport);
+        Stack sender = hasty(transport, Duration.ofSeconds(10))) {
+      Ends ends = write(sender, receiver);
+      ends.client().channel().config().setAllocator(new Closing(sender.fabric));
+
+      // It fills the two smaller buffers, and is sent whole before the reader asks for the third.
+      ends.server().channel().writeAndFlush(wrappedBuffer(new byte[32 << 10])).sync();
+      ends.client().awaitEnd();
+
+      assertArrivesAfterAPause(ends.server());
+      assertThat(ends.client().failures).singleElement().isInstanceOf(SocketException.class);
       awaitRelease(sender);
     }
   }
@@ -130,6 +152,33 @@ class LingerTest {
   private static void awaitRelease(Stack stack) throws InterruptedException {
     while (stack.fabric.memoryStats().mappedBytes() > 0) {
       Thread.sleep(10);
+    }
+  }
+
+  /** Closes a fabric when it is asked for a buffer that is larger than Netty's own reads. */
+  private static final class Closing extends AbstractByteBufAllocator {
+    private final Fabric fabric;
+
+    Closing(Fabric fabric) {
+      this.fabric = fabric;
+    }
+
+    @Override
+    public boolean isDirectBufferPooled() {
+      return true;
+    }
+
+    @Override
+    protected ByteBuf newHeapBuffer(int capacity, int most) {
+      return Unpooled.buffer(capacity, most);
+    }
+
+    @Override
+    protected ByteBuf newDirectBuffer(int capacity, int most) {
+      if (capacity > 64 << 10) {
+        fabric.close();
+      }
+      return Unpooled.directBuffer(capacity, most);
     }
   }
 }
