@@ -17,6 +17,8 @@
   <properties>
     <api.unchecked>false</api.unchecked>
     <skipTests>false</skipTests>
+    <!-- Many tests mostly wait for a peer or a timeout. -->
+    <forkCount>2</forkCount>
     <!-- ci/test-netty empties this. -->
     <excludedGroups>slow</excludedGroups>
     <!-- Arrow asks for it. -->

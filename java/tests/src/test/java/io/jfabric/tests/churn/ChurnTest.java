@@ -28,7 +28,9 @@ class ChurnTest {
   private static final int STOPPED_ONE_IN = 8;
 
   @Tag("allocator")
-  @OnTransports(seconds = 3600)
+  @OnTransports(
+      quick = {"ofi:tcp", "ofi:shm", "ucx:tcp"},
+      seconds = 3600)
   void serverEndsFlatAndAHealthyClientSeesNoError(Rig rig) {
     Setup setup = rig.set(Option.LIVENESS_TIMEOUT, Suite.seconds(3)).setup();
     Launch fixedHeap = Launch.java().flags("-Xms48m", "-Xmx48m", "-XX:+AlwaysPreTouch");

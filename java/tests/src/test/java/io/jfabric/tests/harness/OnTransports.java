@@ -49,6 +49,11 @@ public @interface OnTransports {
   /** Runs on the first such transport alone, for behaviour in which the transport has no part. */
   boolean once() default false;
 
+  /**
+   * For a slow test: the transports that it keeps to, unless the suite soaks or was given its own.
+   */
+  String[] quick() default {};
+
   /** Runs on all transports at the same time, for tests that mostly wait. */
   boolean together() default false;
 

@@ -13,6 +13,7 @@ import java.util.List;
  *   <li>{@code timeScale}: multiplies deadlines, for a slow machine.
  *   <li>{@code loadScale}: multiplies large counts and sizes; below 1 for a slow machine.
  *   <li>{@code soak}: full counts on every transport, however long that takes.
+ *   <li>{@code secondJdk}: leaves out the tests that are marked {@link AnyJdk}.
  *   <li>{@code workarounds}: false turns the option of that name off.
  *   <li>{@code library}: {@code symbolic} for a UCX that was linked with -Bsymbolic-functions.
  * </ul>
@@ -49,6 +50,11 @@ public final class Suite {
   /** Whether slow tests run at their full counts. */
   public static boolean isSoak() {
     return Boolean.parseBoolean(setting("soak", "false"));
+  }
+
+  /** See {@link OnTransports#quick}. */
+  static boolean isQuick() {
+    return !isSoak() && setting("transports", "").isEmpty();
   }
 
   /** Whether the option {@code workarounds} is on. */

@@ -49,6 +49,9 @@ final class TransportExtension implements TestTemplateInvocationContextProvider 
         Suite.transports().stream()
             .filter(name -> test.only().length == 0 || containsAny(name, test.only()))
             .filter(name -> !containsAny(name, test.except()))
+            .filter(
+                name ->
+                    test.quick().length == 0 || !Suite.isQuick() || containsAny(name, test.quick()))
             .filter(name -> !test.needsWorkarounds() || Suite.hasWorkarounds())
             .filter(name -> !test.takesBack() || Suite.takesBack(name))
             .filter(name -> test.needs().length == 0 || has(name, test.needs()))

@@ -46,7 +46,11 @@ class MessengerChurnTest {
   private static final long RESIDENT_SLACK = 64 << 20;
 
   // ofi:sockets needs seconds for each lost connection on two cores.
-  @OnTransports(except = "sockets", together = true, seconds = 1800)
+  @OnTransports(
+      except = "sockets",
+      quick = {"ofi:tcp", "ucx:shm"},
+      together = true,
+      seconds = 1800)
   void serverEndsFlatAndItsHealthyClientSeesNoError(Rig rig) throws Exception {
     rig.set(Option.LIVENESS_TIMEOUT, LIVENESS).set(MessengerOptions.RENDEZVOUS_PIECE, 64L << 10);
     Setup serving =

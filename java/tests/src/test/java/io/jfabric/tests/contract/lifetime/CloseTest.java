@@ -37,12 +37,12 @@ class CloseTest {
     FABRIC
   }
 
-  @OnTransports(seconds = 120)
+  @OnTransports(together = true, seconds = 120)
   void everyRequestEndsOnceInEveryOrderOfClosing(Rig rig) {
     closeInEveryOrder(rig, false);
   }
 
-  @OnTransports(seconds = 120)
+  @OnTransports(together = true, seconds = 120)
   void everyRequestEndsOnceInEveryOrderOfClosingFromACallback(Rig rig) {
     closeInEveryOrder(rig, true);
   }

@@ -21,7 +21,7 @@ class SignalTest {
   // One JVM opens every transport, and leaves them all open.
   @OnTransports(once = true, seconds = 120)
   void jvmKeepsItsSignalsUnderTrafficOnEveryTransport(Rig rig) {
-    int exceptions = Suite.load(1_000_000);
+    int exceptions = Suite.load(Suite.isSoak() ? 1_000_000 : 200_000);
     // Without a trace an exception is cheap, and each is still a real fault.
     Jvm jvm = rig.newJvm(Launch.java().flags("-XX:-StackTraceInThrowable", "-Xmx64m"));
 

@@ -10,6 +10,7 @@ import io.jfabric.Request;
 import io.jfabric.TimedOutException;
 import io.jfabric.UnavailableException;
 import io.jfabric.Worker;
+import io.jfabric.tests.harness.AnyJdk;
 import io.jfabric.tests.harness.Jvm;
 import io.jfabric.tests.harness.Launch;
 import io.jfabric.tests.harness.Namespaces;
@@ -24,6 +25,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 
 /** Data takes another path than the handshake, and a network may treat the two differently. */
+@AnyJdk
 class DataPathTest {
   private static final String LISTENING = "0A";
 

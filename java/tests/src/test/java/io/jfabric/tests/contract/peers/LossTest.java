@@ -14,6 +14,7 @@ import io.jfabric.Region;
 import io.jfabric.RemoteRegion;
 import io.jfabric.Request;
 import io.jfabric.Worker;
+import io.jfabric.tests.harness.AnyJdk;
 import io.jfabric.tests.harness.Echo;
 import io.jfabric.tests.harness.Jvm;
 import io.jfabric.tests.harness.Namespaces;
@@ -227,6 +228,7 @@ class LossTest {
     rig.runIn(rig.newJvm(Namespaces.withNetwork("")), LossTest::dropLink);
   }
 
+  @AnyJdk
   @OnTransports(
       only = {"tcp", "sockets"},
       together = true)

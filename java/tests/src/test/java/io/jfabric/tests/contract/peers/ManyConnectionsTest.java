@@ -11,6 +11,7 @@ import io.jfabric.Region;
 import io.jfabric.RemoteRegion;
 import io.jfabric.Request;
 import io.jfabric.Worker;
+import io.jfabric.tests.harness.AnyJdk;
 import io.jfabric.tests.harness.Launch;
 import io.jfabric.tests.harness.OnTransports;
 import io.jfabric.tests.harness.Pair;
@@ -123,6 +124,7 @@ class ManyConnectionsTest {
     }
   }
 
+  @AnyJdk
   @OnTransports(only = "ucx:shm", seconds = 300, needsWorkarounds = true)
   void twoWorkersOutliveTheNumbersThatUcxHasForThem(Rig rig) {
     Worker client = rig.worker();

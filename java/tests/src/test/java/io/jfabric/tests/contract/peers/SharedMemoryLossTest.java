@@ -9,6 +9,7 @@ import io.jfabric.Region;
 import io.jfabric.RemoteRegion;
 import io.jfabric.Request;
 import io.jfabric.Worker;
+import io.jfabric.tests.harness.AnyJdk;
 import io.jfabric.tests.harness.Echo;
 import io.jfabric.tests.harness.OnTransports;
 import io.jfabric.tests.harness.Peer;
@@ -23,6 +24,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 
 /** A peer that dies takes its segments with it, and leaves ours as they were at that instant. */
+@AnyJdk
 class SharedMemoryLossTest {
   private static final int FILE_BYTES = 1 << 30;
   private static final int MESSAGE_BYTES = 4000;

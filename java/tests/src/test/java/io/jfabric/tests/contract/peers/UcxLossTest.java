@@ -13,6 +13,7 @@ import io.jfabric.Region;
 import io.jfabric.RemoteRegion;
 import io.jfabric.Request;
 import io.jfabric.Worker;
+import io.jfabric.tests.harness.AnyJdk;
 import io.jfabric.tests.harness.Echo;
 import io.jfabric.tests.harness.Launch;
 import io.jfabric.tests.harness.OnTransports;
@@ -27,6 +28,7 @@ import io.jfabric.tests.harness.Suite;
 import java.nio.ByteBuffer;
 
 /** What UCX itself would keep of a lost peer, or let it do. */
+@AnyJdk
 class UcxLossTest {
   private static final int LARGE = 1 << 20;
 

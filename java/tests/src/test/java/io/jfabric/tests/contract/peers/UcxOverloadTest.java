@@ -7,6 +7,7 @@ import io.jfabric.Option;
 import io.jfabric.Region;
 import io.jfabric.Request;
 import io.jfabric.Worker;
+import io.jfabric.tests.harness.AnyJdk;
 import io.jfabric.tests.harness.Echo;
 import io.jfabric.tests.harness.Launch;
 import io.jfabric.tests.harness.OnTransports;
@@ -25,6 +26,7 @@ import java.util.ArrayList;
 import java.util.List;
 
 /** A worker that is given more than it can take. */
+@AnyJdk
 class UcxOverloadTest {
   private static final int MESSAGE_BYTES = 4000;
 

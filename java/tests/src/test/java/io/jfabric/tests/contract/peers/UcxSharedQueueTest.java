@@ -10,6 +10,7 @@ import io.jfabric.PeerLostException;
 import io.jfabric.Region;
 import io.jfabric.Request;
 import io.jfabric.Worker;
+import io.jfabric.tests.harness.AnyJdk;
 import io.jfabric.tests.harness.Echo;
 import io.jfabric.tests.harness.OnTransports;
 import io.jfabric.tests.harness.Pair;
@@ -26,6 +27,7 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 
 /** All peers write to one queue of a worker, which reads it in order. */
+@AnyJdk
 class UcxSharedQueueTest {
   private static final int FILE_BYTES = 1 << 30;
 

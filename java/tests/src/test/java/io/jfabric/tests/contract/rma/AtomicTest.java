@@ -169,7 +169,7 @@ class AtomicTest {
 
   @OnTransports(needs = Capability.ATOMIC, seconds = 180)
   void fourProcessesFetchAndAddOnOneCounterAndEachValueIsFetchedOnce(Rig rig) {
-    int adds = rig.count(100_000);
+    int adds = rig.count(25_000, 100_000);
     List<Peer> peers = new ArrayList<>();
     for (int i = 0; i < PROCESSES; i++) {
       peers.add(rig.peerJvm(side -> side.tell(fetchAndAdd(side, Grants.take(side), adds))));
