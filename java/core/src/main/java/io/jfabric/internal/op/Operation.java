@@ -173,12 +173,12 @@ public final class Operation extends Timer {
     return hold != null ? hold.lease() : lease;
   }
 
-  /**
-   * Whether it has retained memory whose lease passes a test. A scatter or gather list always does.
-   */
+  /** Whether it has retained a lease that passes a test, or any scatter or gather list. */
   public boolean holds(Predicate<Lease> test) {
-    if (list != null) {
-      return list.regions.stream().map(MemorySlice::lease).anyMatch(test);
+    for (int at = 0; list != null && at < list.regions.size(); at++) {
+      if (test.test(list.regions.get(at).lease())) {
+        return true;
+      }
     }
     Lease retained = lease();
     return retained == null ? context instanceof Buffers : test.test(retained);

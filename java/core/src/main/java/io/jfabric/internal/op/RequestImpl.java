@@ -7,6 +7,7 @@ import io.jfabric.Request;
 import io.jfabric.internal.config.WorkerConfig;
 import io.jfabric.internal.events.Counters;
 import io.jfabric.internal.events.SlowOperationEvent;
+import io.jfabric.internal.memory.Lease;
 import io.jfabric.internal.memory.MemorySlice;
 import io.jfabric.internal.memory.Retainer;
 import io.jfabric.internal.poll.Poller;
@@ -22,10 +23,13 @@ import java.util.Locale;
 import java.util.Objects;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /** The application's handle on an operation. As a runnable, it reports the completion. */
 public final class RequestImpl extends Completion implements Request, Runnable {
+  /** Made beforehand, since a request must also fail when the heap is full. */
+  private static final Predicate<Lease> ANY = lease -> true;
 
   private final WorkerConfig config;
   private final Port port;
@@ -167,7 +171,7 @@ public final class RequestImpl extends Completion implements Request, Runnable {
     if (why != null) {
       failure = why;
       hold = null;
-      if (ended.abandoned && ended.holds(any -> true)) {
+      if (ended.abandoned && ended.holds(ANY)) {
         holder = ended;
       }
     }
