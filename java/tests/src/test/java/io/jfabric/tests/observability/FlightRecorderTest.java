@@ -166,7 +166,7 @@ class FlightRecorderTest {
       String loaded = rig.start(launch.main(Unobserved.class, rig.transport())).awaitSuccess();
 
       assertThat(loaded)
-          .contains("io.jfabric.internal.events.Recorder")
+          .contains("io.jfabric.internal.support.Recorder")
           .doesNotContain("jdk.jfr.Event");
     }
   }
