@@ -29,7 +29,7 @@ import org.jspecify.annotations.Nullable;
 /** The application's handle on an operation. As a runnable, it reports the completion. */
 public final class RequestImpl extends Completion implements Request, Runnable {
   /** Made beforehand, since a request must also fail when the heap is full. */
-  private static final Predicate<Lease> ANY = lease -> true;
+  private static final Predicate<Lease> ANY = Objects::nonNull;
 
   private final WorkerConfig config;
   private final Port port;
