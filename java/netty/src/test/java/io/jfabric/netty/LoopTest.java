@@ -107,7 +107,9 @@ class LoopTest {
   @ParameterizedTest
   @MethodSource(Stack.TCP)
   void thousandConnectsAtOnceAreAllServed(String transport) throws Exception {
-    try (Stack stack = new Stack(transport)) {
+    // A loop ends after this time even if it is still closing, which would look like a leak.
+    Duration toClose = Duration.ofSeconds(30);
+    try (Stack stack = new Stack(Stack.options(transport).set(Option.CLOSE_TIMEOUT, toClose))) {
       ChannelHandler greeter =
           new ChannelInitializer<>() {
             @Override
