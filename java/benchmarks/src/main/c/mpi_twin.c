@@ -1,36 +1,69 @@
-// The loop of `jfabric perf bcast`, over MPI_Bcast: mpi_twin SIZE ITERATIONS
+// The loop of `jfabric perf bcast`, `allreduce` or `all-to-all`, over MPI: mpi_twin TEST SIZE
+// It times a round for each count on standard input, and naps in between.
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
+
+static enum { kBcast, kAllreduce, kAllToAll } test;
+static int rank, ranks, size;
+static char *source, *result;
 
 // The slowest rank's seconds.
-static double round_of(char* data, int size, long count, int ranks) {
+static double round_of(long count) {
   MPI_Barrier(MPI_COMM_WORLD);
   double seconds = -MPI_Wtime();
   for (long call = 0; call < count; call++) {
-    MPI_Bcast(data, size, MPI_BYTE, call % ranks, MPI_COMM_WORLD);
+    if (test == kBcast) {
+      MPI_Bcast(source, size, MPI_BYTE, call % ranks, MPI_COMM_WORLD);
+    } else if (test == kAllreduce) {
+      MPI_Allreduce(MPI_IN_PLACE, source, size / sizeof(float), MPI_FLOAT, MPI_SUM, MPI_COMM_WORLD);
+    } else {
+      MPI_Alltoall(source, size, MPI_BYTE, result, size, MPI_BYTE, MPI_COMM_WORLD);
+    }
   }
   seconds += MPI_Wtime();
   MPI_Allreduce(MPI_IN_PLACE, &seconds, 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
   return seconds;
 }
 
+// 0 at the end of the input. A broadcast takes whole turns of the root.
+static long next_count(void) {
+  long count = 0;
+  if (rank == 0 && scanf("%ld", &count) != 1) count = 0;
+  MPI_Request told;
+  MPI_Ibcast(&count, 1, MPI_LONG, 0, MPI_COMM_WORLD, &told);
+  for (int done = 0; MPI_Test(&told, &done, MPI_STATUS_IGNORE), !done;) usleep(5000);
+  return test == kBcast ? (count + ranks - 1) / ranks * ranks : count;
+}
+
+static char* zeros(size_t bytes) {
+  char* memory = aligned_alloc(4096, (bytes + 4095) / 4096 * 4096);
+  if (memory == NULL) MPI_Abort(MPI_COMM_WORLD, 1);
+  return memset(memory, 0, bytes);
+}
+
 int main(int argc, char** argv) {
   MPI_Init(&argc, &argv);
   if (argc != 3) MPI_Abort(MPI_COMM_WORLD, 2);
-  int rank, ranks;
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   MPI_Comm_size(MPI_COMM_WORLD, &ranks);
-  int size = atoi(argv[1]);
-  long count = (atol(argv[2]) + ranks - 1) / ranks * ranks;
-  char* data = aligned_alloc(4096, (size + 4095L) / 4096 * 4096);
-  if (data == NULL) return MPI_Abort(MPI_COMM_WORLD, 1);
-  memset(data, 0, size);
+  test = !strcmp(argv[1], "bcast")       ? kBcast
+         : !strcmp(argv[1], "allreduce") ? kAllreduce
+                                         : kAllToAll;
+  size = atoi(argv[2]);
+  source = zeros((size_t)size * (test == kAllToAll ? ranks : 1));
+  result = test == kAllToAll ? zeros((size_t)size * ranks) : NULL;
 
-  round_of(data, size, count / 4 + 2 * ranks, ranks);
-  double seconds = round_of(data, size, count, ranks);
-  if (rank == 0) printf("nanos %.3f\n", seconds * 1e9 / count);
-  free(data);
+  long count = next_count();
+  round_of(count / 4 + ranks);
+  for (; count > 0; count = next_count()) {
+    double seconds = round_of(count);
+    if (rank == 0) printf("nanos %.3f\n", seconds * 1e9 / count);
+    fflush(stdout);
+  }
+  free(source);
+  free(result);
   return MPI_Finalize();
 }

@@ -9,6 +9,9 @@ module io.jfabric.messaging {
   exports io.jfabric.messaging.internal.layers to
       io.jfabric.collectives,
       io.jfabric.zerocopy;
+  exports io.jfabric.messaging.internal.local to
+      io.jfabric.collectives,
+      io.jfabric.zerocopy;
 
   provides io.jfabric.Option.Source with
       io.jfabric.messaging.internal.engine.OptionSource;

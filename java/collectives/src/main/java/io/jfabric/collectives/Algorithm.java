@@ -6,7 +6,7 @@ public enum Algorithm {
   AUTO,
   /** In one message, of at most 256 MiB. The root does not wait for the other ranks. */
   EAGER,
-  /** In fragments, copied through a staging buffer. The root is done when every rank is. */
+  /** In fragments, through shared memory within a host. The root is done when every rank is. */
   PIPELINE,
   /** In fragments, from each rank's own buffer. The root is done when every rank is. */
   ZERO_COPY

@@ -33,12 +33,15 @@ public interface Collective extends Awaitable {
   /** Adds what runs, from a poll, when it completes; in the next poll if it has. */
   Collective onComplete(Consumer<? super Collective> callback);
 
-  /** The root of a broadcast that is done; 0 for a barrier. */
+  /** The root, once it is done; 0 if it has none. */
   int root();
 
   /** The algorithm that the root of a broadcast chose, once it is done. */
   Algorithm algorithm();
 
-  /** How many steps lie between the root of a broadcast and this rank, once it is done. */
+  /**
+   * Once it is done: in a broadcast, how many steps lie between the root and this rank. In any
+   * other collective, how many rounds this rank took in its opening and for its first fragment.
+   */
   int rounds();
 }

@@ -17,11 +17,13 @@ import org.jspecify.annotations.Nullable;
  * Ranks, numbered from 0, that call the same collectives in the same order. Each collective has a
  * blocking form, and most have a {@code start} form that returns at once. Nothing moves unless the
  * group is polled, by {@link #poll}, {@link #waitForEvent} or a blocking call; that polls its
- * messenger and the groups that share it too, unless it is a small broadcast within a host.
+ * messenger and the groups that share it too, though a small collective within a host does so only
+ * now and then.
  *
  * <p>A collective that cannot finish throws, or fails with, a {@link GroupException}; an {@link
- * Error} in one rank's part fails it on the ranks that wait for that part. A blocking one gives up
- * after {@link Option#TIMEOUT}, and is not allowed inside a handler or callback.
+ * Error} in one rank's part fails it on the ranks that wait for that part. A wrong size fails it in
+ * the same way. After a failure, any part of its result may have been written. A blocking one gives
+ * up after {@link Option#TIMEOUT}, and is not allowed inside a handler or callback.
  *
  * <p>Only the thread that owns the messenger may call it. It borrows the memory of a collective
  * until that completes. It takes the messenger's tags whose highest bit is set: no receive of the
@@ -128,20 +130,113 @@ public interface Group extends AutoCloseable {
   /** Starts a {@link #barrier}. */
   Collective startBarrier();
 
-  /** Every rank's bytes, by rank. Their sizes may differ, and may add up to 256 MiB. */
+  /** Every rank's bytes, by rank. Their sizes may differ. */
   List<byte[]> allgather(byte[] mine);
 
-  /** Replaces each value by its reduction over all ranks. An array may take up to 256 MiB. */
-  void allreduce(int[] values, Reduction reduction);
+  /**
+   * Copies each rank's bytes to its block on every rank. All ranks pass the same sizes of blocks.
+   *
+   * @param mine may be this rank's own block of {@code all}
+   */
+  void allgather(Layout mine, Layout all);
+
+  /** Starts an {@link #allgather(Layout, Layout)}. */
+  Collective startAllgather(Layout mine, Layout all);
+
+  /**
+   * Copies each rank's bytes to its block on the root.
+   *
+   * @param all ignored on other ranks than the root
+   */
+  void gather(Layout mine, @Nullable Layout all, int root);
+
+  /** Starts a {@link #gather}. */
+  Collective startGather(Layout mine, @Nullable Layout all, int root);
+
+  /**
+   * Copies each of the root's blocks to its rank.
+   *
+   * @param all ignored on other ranks than the root
+   */
+  void scatter(@Nullable Layout all, Layout mine, int root);
+
+  /** Starts a {@link #scatter}. */
+  Collective startScatter(@Nullable Layout all, Layout mine, int root);
+
+  /**
+   * Copies block <i>j</i> of rank <i>i</i>'s source to block <i>i</i> of rank <i>j</i>'s result.
+   * Each pair of ranks may have a size of its own. The two layouts must not overlap.
+   */
+  void allToAll(Layout source, Layout result);
+
+  /** Starts an {@link #allToAll}. */
+  Collective startAllToAll(Layout source, Layout result);
+
+  /** Replaces each value by its reduction over all ranks. */
+  default void allreduce(int[] values, Reduction reduction) {
+    allreduce(Layout.of(values), ElementType.INT, reduction);
+  }
 
   /** As {@link #allreduce(int[], Reduction)}. */
-  void allreduce(long[] values, Reduction reduction);
+  default void allreduce(long[] values, Reduction reduction) {
+    allreduce(Layout.of(values), ElementType.LONG, reduction);
+  }
 
   /** As {@link #allreduce(int[], Reduction)}. Every rank gets the same bits, in every run. */
-  void allreduce(float[] values, Reduction reduction);
+  default void allreduce(float[] values, Reduction reduction) {
+    allreduce(Layout.of(values), ElementType.FLOAT, reduction);
+  }
 
   /** As {@link #allreduce(float[], Reduction)}. */
-  void allreduce(double[] values, Reduction reduction);
+  default void allreduce(double[] values, Reduction reduction) {
+    allreduce(Layout.of(values), ElementType.DOUBLE, reduction);
+  }
+
+  /** An {@link #allreduce(Layout, Layout, ElementType, Reduction)} in place. */
+  default void allreduce(Layout values, ElementType type, Reduction reduction) {
+    allreduce(values, values, type, reduction);
+  }
+
+  /**
+   * Gives every rank the reduction of each element over all ranks. They get the same bits, in every
+   * run with the same placement and options.
+   *
+   * @param result the source itself, or memory that does not overlap it
+   * @throws IllegalArgumentException if a layout lies in an array of another type than this or byte
+   */
+  void allreduce(Layout source, Layout result, ElementType type, Reduction reduction);
+
+  /** Starts an {@link #allreduce(Layout, ElementType, Reduction)}. */
+  default Collective startAllreduce(Layout values, ElementType type, Reduction reduction) {
+    return startAllreduce(values, values, type, reduction);
+  }
+
+  /** Starts an {@link #allreduce(Layout, Layout, ElementType, Reduction)}. */
+  Collective startAllreduce(Layout source, Layout result, ElementType type, Reduction reduction);
+
+  /**
+   * Gives the root the reduction of each element over all ranks.
+   *
+   * @param result the source itself, or memory that does not overlap it; ignored on other ranks
+   */
+  void reduce(
+      Layout source, @Nullable Layout result, ElementType type, Reduction reduction, int root);
+
+  /** Starts a {@link #reduce}. */
+  Collective startReduce(
+      Layout source, @Nullable Layout result, ElementType type, Reduction reduction, int root);
+
+  /**
+   * Gives each rank the reduction of its block over all ranks. All ranks pass the same sizes of
+   * blocks.
+   *
+   * @param result this rank's own block of the source, or memory that does not overlap the source
+   */
+  void reduceScatter(Layout source, Layout result, ElementType type, Reduction reduction);
+
+  /** Starts a {@link #reduceScatter}. */
+  Collective startReduceScatter(
+      Layout source, Layout result, ElementType type, Reduction reduction);
 
   /** Makes a group of the ranks that pass the same colour, numbered by key and then by rank. */
   Group split(int colour, int key);

@@ -51,6 +51,15 @@ public final class GroupOptions {
   public static final Option<String> RACK =
       Option.text("group.rack", "", "A label for the host's rack, which a broadcast enters once.");
 
+  /** The size of a fragment of the collectives other than broadcast. */
+  public static final Option<Long> FRAGMENT_SIZE =
+      Option.size(
+          "group.fragment-size",
+          1 << 10,
+          64 << 20,
+          "1M",
+          "The size of a fragment of any collective but a broadcast; the same on all ranks.");
+
   /** The algorithm of broadcasts that name none. */
   public static final Option<Algorithm> BROADCAST_ALGORITHM =
       Option.choice(
@@ -80,7 +89,7 @@ public final class GroupOptions {
           "group.broadcast.fragment-size",
           1 << 10,
           64 << 20,
-          "128K",
+          "512K",
           "The size of a fragment of a pipelined broadcast.");
 
   /** The size of a zero-copy fragment. */
@@ -99,16 +108,16 @@ public final class GroupOptions {
           1,
           64,
           "4",
-          "How many fragments of a broadcast a rank has in flight, and a staging buffer holds.");
+          "How many fragments of a collective a rank has in flight.");
 
-  /** The bound on staging buffers. */
+  /** The bound on collectives that hold working memory. */
   public static final Option<Integer> BROADCAST_BANKS =
       Option.count(
           "group.broadcast.banks",
           1,
           64,
           "4",
-          "How many of a group's broadcasts may copy through buffers at a time; others wait.");
+          "How many of a group's collectives may move fragments at a time; later ones wait.");
 
   private GroupOptions() {}
 }

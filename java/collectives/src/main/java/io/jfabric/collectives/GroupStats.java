@@ -5,10 +5,10 @@ public interface GroupStats {
   /** The ranks that this one has talked to, in all groups on its messenger. */
   int connections();
 
-  /** The bytes of broadcasts that came from other hosts. */
+  /** The bytes of collectives that came from other hosts. */
   long bytesFromOtherHosts();
 
-  /** The bytes of broadcasts that came from ranks on this host. */
+  /** The bytes of collectives that came from ranks on this host. */
   long bytesFromThisHost();
 
   /**
@@ -16,6 +16,6 @@ public interface GroupStats {
    */
   long bytesCopiedDirectly();
 
-  /** How many broadcasts had to wait for a staging buffer. */
+  /** How many collectives had to wait for their turn; see {@link GroupOptions#BROADCAST_BANKS}. */
   long bankWaits();
 }

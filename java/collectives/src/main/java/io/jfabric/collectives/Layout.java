@@ -5,8 +5,11 @@ import io.jfabric.collectives.internal.data.Shape;
 import java.util.List;
 
 /**
- * Where the bytes of a broadcast are, and in which order. It borrows its memory, and is immutable.
+ * Where the bytes of a collective are, and in which order. It borrows its memory, and is immutable.
  * Arrays count as their elements' little-endian bytes.
+ *
+ * <p>Where a collective needs a block for each rank, it divides a layout evenly, unless that came
+ * from {@link #split} or {@link #perRank}.
  */
 public interface Layout {
   /** A whole slice. */
@@ -21,52 +24,32 @@ public interface Layout {
 
   /** A whole array. */
   static Layout of(byte[] array) {
-    return Shape.bytes(array);
+    return Shape.array(array);
   }
 
   /** A whole array. */
   static Layout of(short[] array) {
-    return Shape.array(
-        array.length,
-        Short.BYTES,
-        (to, at, count) -> to.asShortBuffer().put(array, at, count),
-        (from, at, count) -> from.asShortBuffer().get(array, at, count));
+    return Shape.array(array);
   }
 
   /** A whole array. */
   static Layout of(int[] array) {
-    return Shape.array(
-        array.length,
-        Integer.BYTES,
-        (to, at, count) -> to.asIntBuffer().put(array, at, count),
-        (from, at, count) -> from.asIntBuffer().get(array, at, count));
+    return Shape.array(array);
   }
 
   /** A whole array. */
   static Layout of(long[] array) {
-    return Shape.array(
-        array.length,
-        Long.BYTES,
-        (to, at, count) -> to.asLongBuffer().put(array, at, count),
-        (from, at, count) -> from.asLongBuffer().get(array, at, count));
+    return Shape.array(array);
   }
 
   /** A whole array. */
   static Layout of(float[] array) {
-    return Shape.array(
-        array.length,
-        Float.BYTES,
-        (to, at, count) -> to.asFloatBuffer().put(array, at, count),
-        (from, at, count) -> from.asFloatBuffer().get(array, at, count));
+    return Shape.array(array);
   }
 
   /** A whole array. */
   static Layout of(double[] array) {
-    return Shape.array(
-        array.length,
-        Double.BYTES,
-        (to, at, count) -> to.asDoubleBuffer().put(array, at, count),
-        (from, at, count) -> from.asDoubleBuffer().get(array, at, count));
+    return Shape.array(array);
   }
 
   /**
@@ -88,6 +71,25 @@ public interface Layout {
     return Shape.indexed(memory, offsets, lengths);
   }
 
+  /** A block for each rank, in the order of the ranks. Their sizes and kinds may differ. */
+  static Layout perRank(List<? extends Layout> blocks) {
+    return Shape.perRank(blocks);
+  }
+
   /** The number of bytes, without the gaps. */
   long length();
+
+  /**
+   * Some of its bytes.
+   *
+   * @throws IndexOutOfBoundsException if they do not lie in it
+   */
+  Layout slice(long offset, long length);
+
+  /**
+   * Its first bytes as a block for each rank, of so many bytes each.
+   *
+   * @throws IndexOutOfBoundsException if they add up to more than it has
+   */
+  Layout split(long... lengths);
 }

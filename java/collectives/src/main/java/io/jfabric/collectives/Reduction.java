@@ -1,6 +1,6 @@
 package io.jfabric.collectives;
 
-/** How {@link Group#allreduce(int[], Reduction)} combines values. Immutable. */
+/** How a reduction combines values. Immutable. */
 public enum Reduction {
   /** Adds them; integers wrap round. */
   SUM,

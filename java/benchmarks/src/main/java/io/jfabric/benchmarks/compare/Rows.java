@@ -54,7 +54,7 @@ final class Rows {
     rows.addAll(ObservabilityRows.all());
     idleEndpoints(rows);
     memory(rows);
-    rows.addAll(BroadcastRows.all());
+    rows.addAll(CollectiveRows.all());
     return rows;
   }
 

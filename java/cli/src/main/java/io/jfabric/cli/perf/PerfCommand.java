@@ -112,8 +112,13 @@ public final class PerfCommand implements Runnable {
   @Option(
       names = "--ranks",
       paramLabel = "N",
-      description = "Starts N JVMs for bcast; without it, this is one rank of a launcher's.")
+      description = "Starts N JVMs for a collective; without it, this is one rank of a launcher's.")
   private @Nullable Integer ranks;
+
+  @Option(
+      names = "--arrays",
+      description = "Gives a collective arrays on the heap, and not regions.")
+  private boolean arrays;
 
   @Option(
       names = "--listen",
@@ -158,9 +163,9 @@ public final class PerfCommand implements Runnable {
     }
     Run run = new Run(flags, plans, test == null, effort(), idleEndpoints);
     if (ranks != null) {
-      Broadcasts.launch(ranks, flags, plans, effort());
-    } else if (test == PerfTest.BCAST) {
-      Broadcasts.takePart(flags, plans, effort(), run::print);
+      Collectives.launch(ranks, flags, plans, effort(), arrays);
+    } else if (isCollective()) {
+      Collectives.takePart(flags, plans, effort(), arrays, run::print);
     } else if (connect != null) {
       run.against(connect);
     } else if (test != null) {
@@ -171,6 +176,10 @@ public final class PerfCommand implements Runnable {
     }
   }
 
+  private boolean isCollective() {
+    return test != null && test.kind == PerfTest.Kind.GROUP;
+  }
+
   private void checkUsage() {
     if (listen != null && connect != null) {
       throw Failure.usage("Give --listen on one side and --connect on the other, not both.");
@@ -178,12 +187,15 @@ public final class PerfCommand implements Runnable {
     if (connect != null && !connect.isUnresolved()) {
       throw Failure.usage("--connect needs a host, as in localhost:" + connect.getPort() + ".");
     }
-    if ((test == PerfTest.REGISTER || test == PerfTest.BCAST)
-        && (listen != null || connect != null)) {
+    if ((test == PerfTest.REGISTER || isCollective()) && (listen != null || connect != null)) {
       throw Failure.usage("The " + test + " test has no peer. Leave out --listen and --connect.");
     }
-    if (ranks != null && test != PerfTest.BCAST) {
-      throw Failure.usage("--ranks is for bcast.");
+    if ((ranks != null || arrays) && !isCollective()) {
+      throw Failure.usage(
+          (arrays ? "--arrays" : "--ranks") + " is for bcast and the other collectives.");
+    }
+    if (arrays && verify) {
+      throw Failure.usage("--verify checks regions only. Leave it or --arrays out.");
     }
     if (ranks != null && (ranks < 1 || ranks > LocalRanks.MOST)) {
       throw Failure.usage("--ranks is from 1 to " + LocalRanks.MOST + ", not " + ranks + ".");
@@ -210,7 +222,7 @@ public final class PerfCommand implements Runnable {
     for (PerfTest each : test == null ? List.of(PerfTest.values()) : List.of(test)) {
       List<Long> usual = test == null ? each.tourSizes() : each.defaultSizes();
       for (long size : sizes.isEmpty() ? usual : sizes) {
-        if (test != null || (each != PerfTest.BCAST && each.refuse(size).isEmpty())) {
+        if (test != null || (each.kind != PerfTest.Kind.GROUP && each.refuse(size).isEmpty())) {
           int inFlight =
               each.kind == PerfTest.Kind.RATE
                   ? Objects.requireNonNullElse(window, Plan.usualWindow(size))

@@ -23,7 +23,15 @@ enum PerfTest {
   GET_RATE(Kind.RATE, Capability.RMA),
   MESSENGER_RATE(Kind.RATE, Capability.TAG),
   REGISTER(Kind.LOCAL, Capability.TAG),
-  BCAST(Kind.GROUP, Capability.TAG);
+  BCAST(Kind.GROUP, Capability.TAG),
+  BARRIER(Kind.GROUP, Capability.TAG),
+  ALLREDUCE(Kind.GROUP, Capability.TAG),
+  REDUCE(Kind.GROUP, Capability.TAG),
+  REDUCE_SCATTER(Kind.GROUP, Capability.TAG),
+  ALLGATHER(Kind.GROUP, Capability.TAG),
+  GATHER(Kind.GROUP, Capability.TAG),
+  SCATTER(Kind.GROUP, Capability.TAG),
+  ALL_TO_ALL(Kind.GROUP, Capability.TAG);
 
   /** What a test reports. */
   enum Kind {
@@ -72,8 +80,16 @@ enum PerfTest {
       case GET_LATENCY, GET_RATE -> new Gets(link, plan);
       case MESSENGER_RATE -> new MessengerFlood(link, plan);
       case ATOMIC_LATENCY -> new FetchAdds(link, plan);
-      case REGISTER, BCAST -> throw Failure.running("The " + this + " test has no peer.");
+      default -> throw Failure.running("The " + this + " test has no peer.");
     };
+  }
+
+  boolean hasRoot() {
+    return this == BCAST || this == REDUCE || this == GATHER || this == SCATTER;
+  }
+
+  boolean reduces() {
+    return this == ALLREDUCE || this == REDUCE || this == REDUCE_SCATTER;
   }
 
   boolean canBatch() {
@@ -83,7 +99,7 @@ enum PerfTest {
   List<Long> defaultSizes() {
     return switch (kind) {
       case ROUND_TRIP, ONE_OPERATION -> List.of(8L);
-      case RATE, GROUP -> List.of(8L, 1L << 20);
+      case RATE, GROUP -> this == BARRIER ? List.of(0L) : List.of(8L, 1L << 20);
       case LOCAL -> List.of(16L << 10);
     };
   }
@@ -100,6 +116,12 @@ enum PerfTest {
   String refuse(long size) {
     if (this == ATOMIC_LATENCY && size != Integer.BYTES && size != Long.BYTES) {
       return this + " takes a size of 4 or 8, not " + size + ".";
+    }
+    if (reduces() && size % Float.BYTES != 0) {
+      return this + " sums floats, so it takes a multiple of 4, not " + size + ".";
+    }
+    if (this == BARRIER && size != 0) {
+      return this + " moves no data. Leave out --size.";
     }
     int least = kind != Kind.LOCAL && (needs == Capability.TAG || needs == Capability.AM) ? 0 : 1;
     return size >= least && size <= LARGEST

@@ -173,6 +173,35 @@ class GroupCommandTest {
     assertThat(results.get(1).get("mb_per_s").getAsDouble()).isPositive();
   }
 
+  @OnTransports(once = true, seconds = 120)
+  void perfMeasuresAndVerifiesEachOtherCollective(Rig rig) {
+    String tests = "barrier allreduce reduce reduce-scatter allgather gather scatter all-to-all";
+    for (String test : tests.split(" ")) {
+      String place = "file:" + rig.newFolder().resolve("rendezvous");
+      String command =
+          "perf %s%s --iterations 2 --warm-up 0 --verify --json --blocking --transport %s --device %s"
+                  .formatted(
+                      test,
+                      test.equals("barrier") ? "" : " --size 40000",
+                      rig.transport(),
+                      Suite.device())
+              + " --set group.size=2 --set group.rendezvous="
+              + place
+              + " --set group.rank=";
+      CompletableFuture<Outcome> other =
+          CompletableFuture.supplyAsync(
+              () -> Outcome.of(command + 1), task -> new Thread(task).start());
+
+      JsonObject result = Outcome.of(command + 0).json().get(0);
+
+      assertThat(other.join().json()).isEmpty();
+      assertThat(result.get("test").getAsString()).isEqualTo(test);
+      assertThat(result.get("verified").getAsBoolean()).isTrue();
+      assertThat(result.get("mean_us").getAsDouble()).isPositive();
+    }
+    assertThat(Outcome.of("perf allreduce --size 6").failedWith(2)).contains("multiple of 4");
+  }
+
   private static int runInto(StringWriter out, StringWriter err, String program, String argument) {
     return Main.run(
         new PrintWriter(out, true),

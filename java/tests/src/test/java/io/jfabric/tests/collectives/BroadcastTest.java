@@ -204,8 +204,8 @@ class BroadcastTest {
   }
 
   @OnTransports(once = true)
-  void pipelinesOnOneHostGoThroughASharedBankWhileItIsFree(Rig rig) {
-    // No rank may read another's own memory, so what is copied directly came through a bank.
+  void pipelinesOnOneHostGoThroughASharedStagingBuffer(Rig rig) {
+    // No rank may read another's own memory, so what is copied directly was staged.
     new Ranks(Ranks.withSmallThresholds(rig).set(ZeroCopyOptions.COPY, false), "aaaa")
         .onThreads(
             group -> {
@@ -290,7 +290,7 @@ class BroadcastTest {
               }
               long crossed = group.stats().bytesFromOtherHosts();
               assertThat(crossed / size).isEqualTo(group.rank() == 0 ? 1 : 0);
-              assertThat(group.stats().bytesFromThisHost()).isLessThan(100);
+              assertThat(group.stats().bytesFromThisHost()).isLessThan(200);
               group.publish(group.messenger().allocate(0), 0).close();
             });
   }

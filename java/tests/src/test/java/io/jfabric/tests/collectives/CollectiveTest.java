@@ -1,13 +1,11 @@
 package io.jfabric.tests.collectives;
 
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.jfabric.Region;
 import io.jfabric.collectives.Algorithm;
 import io.jfabric.collectives.Collective;
 import io.jfabric.collectives.Group;
-import io.jfabric.collectives.GroupException;
 import io.jfabric.collectives.Layout;
 import io.jfabric.collectives.Member;
 import io.jfabric.collectives.Reduction;
@@ -31,13 +29,10 @@ class CollectiveTest {
     new Ranks(rig, "ab")
         .onThreads(
             group -> {
-              if (group.rank() == 0) {
-                assertThatThrownBy(() -> group.split(0, 0))
-                    .isInstanceOf(GroupException.class)
-                    .hasMessageContaining("Rank 1 has called another collective");
-              } else {
-                group.allgather(new byte[3]);
-              }
+              Ranks.assertBlames(
+                  1,
+                  "has called another collective",
+                  group.rank() == 0 ? () -> group.split(0, 0) : () -> group.allgather(new byte[8]));
             });
   }
 

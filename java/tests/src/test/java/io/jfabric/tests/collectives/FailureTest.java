@@ -15,6 +15,7 @@ import io.jfabric.collectives.GroupStats;
 import io.jfabric.collectives.Layout;
 import io.jfabric.collectives.Reduction;
 import io.jfabric.messaging.MessengerOptions;
+import io.jfabric.messaging.Peer;
 import io.jfabric.tests.harness.Jvm;
 import io.jfabric.tests.harness.Launch;
 import io.jfabric.tests.harness.OnTransports;
@@ -23,6 +24,7 @@ import io.jfabric.tests.harness.Polling;
 import io.jfabric.tests.harness.Rig;
 import io.jfabric.tests.harness.Suite;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
@@ -210,6 +212,11 @@ class FailureTest {
           assertBlames(2, "is lost", () -> group.broadcast(data.slice(0, 8), 2));
           assertBlames(
               2, "is lost", () -> group.startBroadcastFromAny(Layout.of(data), false).await());
+          for (Case each : Case.all(4, 1, 20_000)) {
+            if (each.call() != Case.Call.BROADCAST) {
+              assertBlames(2, "is lost", () -> each.play(group));
+            }
+          }
           Ranks.verify(living, 2, 1 << 20, Algorithm.AUTO);
           living.barrier();
         };
@@ -221,7 +228,7 @@ class FailureTest {
                   group.split(1, 0);
                   group.startBroadcast(Layout.of(Ranks.data(group, 0, 32 << 20, 1)), 0);
                   GroupStats stats = group.stats();
-                  while (stats.bytesFromOtherHosts() + stats.bytesFromThisHost() == 0) {
+                  while (stats.bytesFromOtherHosts() + stats.bytesFromThisHost() < 1000) {
                     group.waitForEvent(Suite.patience());
                     stats = group.stats();
                   }
@@ -233,6 +240,33 @@ class FailureTest {
     victim.process().awaitOutput("in the middle");
     victim.process().kill();
     Ranks.awaitAll(others);
+  }
+
+  @OnTransports(once = true, seconds = 120)
+  void rankThatVanishesAmidTheFragmentsFailsEveryRankThatNeedsIt(Rig rig) {
+    Ranks.withSmallThresholds(rig).set(MessengerOptions.RECONNECT_TIMEOUT, Suite.millis(500));
+    for (String hosts : List.of("abcd", "aaaa")) {
+      new Ranks(rig, hosts)
+          .onThreads(
+              world -> {
+                // A group for each, so that all are under way when rank 2 goes.
+                List<Case.Call> calls =
+                    List.of(Case.Call.ALLREDUCE, Case.Call.ALLGATHER, Case.Call.ALL_TO_ALL);
+                List<Group> groups = calls.stream().map(call -> world.split(0, 0)).toList();
+                List<Collective> all = new ArrayList<>();
+                for (int index = 0; index < calls.size(); index++) {
+                  Case each = new Case(calls.get(index), 4, 300_000, false, index);
+                  all.add(each.start(groups.get(index)).handle());
+                }
+                if (world.rank() == 2) {
+                  Ranks.until(world, () -> groups.stream().anyMatch(FailureTest::hasFragments));
+                  world.messenger().peers().forEach(Peer::abort);
+                  world.abort();
+                } else {
+                  all.forEach(each -> assertBlames(2, "Rank 2", each::await));
+                }
+              });
+    }
   }
 
   @OnTransports(once = true)
@@ -256,5 +290,9 @@ class FailureTest {
       var unused = victim.start(ranks.task(1, idler));
       Ranks.awaitAll(List.of(Ranks.onThread(ranks.task(0, root))));
     }
+  }
+
+  private static boolean hasFragments(Group group) {
+    return group.stats().bytesFromOtherHosts() + group.stats().bytesFromThisHost() > 0;
   }
 }

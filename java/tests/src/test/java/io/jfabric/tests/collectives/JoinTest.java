@@ -1,6 +1,7 @@
 package io.jfabric.tests.collectives;
 
 import static java.nio.ByteOrder.LITTLE_ENDIAN;
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowable;
@@ -107,6 +108,25 @@ class JoinTest {
 
     Ranks.awaitAll(List.of(first, Ranks.onThread(ranks.task(1, BROADCAST))));
     assertThat(file).doesNotExist();
+  }
+
+  @OnTransports(once = true)
+  void rankOfTheLastReleaseIsRefusedByName(Rig rig) throws Exception {
+    Path file = rig.newFolder().resolve("rendezvous");
+    Ranks ranks = new Ranks(rig, "ab").meetAt("file:" + file);
+    CompletableFuture<Boolean> first = Ranks.onThread(ranks.task(0, BROADCAST));
+    assertThat(Polling.until(() -> Files.exists(file), Suite.patience())).isTrue();
+    int port = Integer.parseInt(Files.readString(file).strip());
+
+    try (Socket old = new Socket(InetAddress.getLoopbackAddress(), port)) {
+      ByteBuffer request = ByteBuffer.allocate(28 + 29).order(LITTLE_ENDIAN);
+      request.putInt(0x5147464a).putInt(1).putInt(2).putInt(1).putLong(1000).putInt(29);
+      old.getOutputStream().write(request.array());
+      assertThat(new String(old.getInputStream().readAllBytes(), UTF_8))
+          .startsWith("JFGR\2\0")
+          .contains("Rank 1 runs another release, whose groups speak version 1 and not 2.");
+    }
+    Ranks.awaitAll(List.of(first, Ranks.onThread(ranks.task(1, BROADCAST))));
   }
 
   @OnTransports(once = true)

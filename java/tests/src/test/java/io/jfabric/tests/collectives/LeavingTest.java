@@ -108,7 +108,6 @@ class LeavingTest {
     new Ranks(rig, "ab")
         .onThreads(
             group -> {
-              // Together, their first fragments are more than the messenger's window.
               for (int round = 0; round < 12; round++) {
                 Layout data = Layout.of(new byte[MIB + group.rank()]);
                 assertBlames(1, "a broadcast of", () -> group.broadcast(data, 0));

@@ -34,15 +34,13 @@ class OutOfMemoryTest {
     Ranks ranks = new Ranks(rig, "abcd");
     Ranks.Part part =
         group -> {
-          // Rank 2 has room for its values and their copy, but not for what rank 3 sends.
-          assertBlames(2, "OutOfMemoryError", () -> sum(group, 22 * MIB));
-          assertSums(group);
-          // Now it has no room for the copy, before its part has begun.
-          if (group.rank() == 2) {
-            assertThatThrownBy(() -> sum(group, 34 * MIB)).isInstanceOf(OutOfMemoryError.class);
-          } else {
-            assertBlames(2, "OutOfMemoryError", () -> sum(group, 8));
-          }
+          // An allreduce takes no heap beside its values.
+          sum(group, 34 * MIB);
+          // Rank 2 has no room for what the others give it.
+          assertBlames(
+              2,
+              "OutOfMemoryError",
+              () -> group.allgather(new byte[group.rank() == 0 ? 70 * MIB : 0]));
           assertSums(group);
           Collective parcel =
               group.rank() == 2
@@ -125,8 +123,9 @@ class OutOfMemoryTest {
                   1,
                   "could not take",
                   () -> group.startBroadcast(data, 0, Algorithm.EAGER).await());
-              byte[] mine = new byte[group.rank() == 0 ? 20 * MIB : 0];
-              assertBlames(1, "could not take", () -> group.allgather(mine));
+              // Fragments need no such room.
+              assertThat(group.allgather(new byte[group.rank() == 0 ? 20 * MIB : 0]).get(0))
+                  .hasSize(20 * MIB);
               assertSums(group);
             });
   }
@@ -193,11 +192,17 @@ class OutOfMemoryTest {
   }
 
   private static Layout throwing(int size, Error error) {
-    Shape.Elements thrower =
-        (buffer, index, count) -> {
-          throw error;
-        };
-    return Shape.array(size, 1, thrower, thrower);
+    return new Shape(size) {
+      @Override
+      public void copy(long from, long length, Object buffer, long at, boolean pack) {
+        throw error;
+      }
+
+      @Override
+      public Shape range(long from, long length) {
+        return (Shape) throwing((int) length, error);
+      }
+    };
   }
 
   /** As when the heap stays full for a while: the first tries to describe it fail too. */

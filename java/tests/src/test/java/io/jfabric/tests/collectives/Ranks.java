@@ -64,6 +64,7 @@ final class Ranks {
         .set(GroupOptions.BROADCAST_ZERO_COPY_FROM, 8192L)
         .set(GroupOptions.BROADCAST_ZERO_COPY_FRAGMENT_SIZE, 8192L)
         .set(MessengerOptions.RENDEZVOUS_FROM, 8192L)
+        .set(GroupOptions.FRAGMENT_SIZE, 4096L)
         .set(GroupOptions.BROADCAST_DEPTH, 2);
   }
 

@@ -13,6 +13,7 @@ import io.jfabric.collectives.Layout;
 import io.jfabric.messaging.Messenger;
 import io.jfabric.messaging.MessengerOptions;
 import io.jfabric.testkit.MemoryNetwork;
+import io.jfabric.tests.collectives.Case.Call;
 import io.jfabric.tests.harness.OnTransports;
 import io.jfabric.tests.harness.Pattern;
 import io.jfabric.tests.harness.Rig;
@@ -22,18 +23,20 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.locks.LockSupport;
+import java.util.stream.IntStream;
 
 /** Many ranks on one thread, over a network that delays and reorders. Soaking goes up to 1,024. */
 class ScaleTest {
-  @OnTransports(once = true, seconds = 180)
-  void roundsAndConnectionsGrowAsTheLogarithm(Rig rig) {
-    for (int size : Suite.isSoak() ? List.of(16, 64, 256, 1024) : List.of(16, 50)) {
+  @OnTransports(once = true, seconds = 900)
+  void roundsBytesAndConnectionsAreAsTheAlgorithmsPredict(Rig rig) {
+    for (int size : Suite.isSoak() ? List.of(16, 50, 256, 1024) : List.of(16, 27)) {
       String rendezvous = "file:" + rig.newFolder().resolve("rendezvous");
       try (MemoryNetwork network = MemoryNetwork.setup(size).maxDelayPolls(3).create();
           Fabric fabric = open(network)) {
         List<Group> ranks = join(fabric, size, rendezvous);
         try {
-          check(ranks);
+          checkBroadcasts(ranks);
+          checkTheOthers(ranks);
         } finally {
           ranks.forEach(Group::abort);
           ranks.forEach(rank -> rank.messenger().peers().forEach(peer -> peer.abort()));
@@ -43,7 +46,7 @@ class ScaleTest {
     }
   }
 
-  private static void check(List<Group> ranks) {
+  private static void checkBroadcasts(List<Group> ranks) {
     int size = ranks.size();
     int rounds = 0;
     List<Integer> roots = List.of(0, size / 3, size - 1);
@@ -52,6 +55,7 @@ class ScaleTest {
       Algorithm algorithm = Algorithm.values()[call + 1];
       List<Region> buffers =
           ranks.stream().map(rank -> Ranks.data(rank, root, 5000, root)).toList();
+      long before = ranks.stream().mapToLong(ScaleTest::received).sum();
       List<Collective> all =
           ranks.stream()
               .map(
@@ -60,9 +64,10 @@ class ScaleTest {
       finish(ranks, all);
       buffers.forEach(buffer -> Pattern.assertHolds(buffer, root));
       buffers.forEach(Region::close);
+      assertThat(ranks.stream().mapToLong(ScaleTest::received).sum() - before)
+          .isEqualTo(5000L * (size - 1));
       rounds = Math.max(rounds, all.stream().mapToInt(Collective::rounds).max().orElseThrow());
     }
-    finish(ranks, ranks.stream().map(Group::startBarrier).toList());
 
     int connections =
         ranks.stream().mapToInt(rank -> rank.messenger().peers().size()).max().orElseThrow();
@@ -70,6 +75,71 @@ class ScaleTest {
     int logarithm = Integer.SIZE - Integer.numberOfLeadingZeros(size - 1);
     assertThat(rounds).isBetween(logarithm - 1, logarithm);
     assertThat(connections).isLessThanOrEqualTo(2 * logarithm);
+  }
+
+  /** Rounds are those of the rank that takes most, and bytes what all ranks receive. */
+  private static void checkTheOthers(List<Group> ranks) {
+    int n = ranks.size();
+    int log = Integer.SIZE - Integer.numberOfLeadingZeros(n - 1);
+    int power = Integer.highestOneBit(n);
+    int doublings = Integer.numberOfTrailingZeros(power);
+    int opening = doublings + (n > power ? 1 : 0);
+    long openingFrames = (long) power * doublings + 2L * (n - power);
+    long hops = IntStream.range(0, n).map(Integer::bitCount).sum();
+    long others = n - 1;
+
+    List<Collective> barrier = ranks.stream().map(Group::startBarrier).toList();
+    finish(ranks, barrier);
+    assertThat(barrier.stream().mapToInt(Collective::rounds).max()).hasValue(opening);
+    check(ranks, Call.ALLREDUCE, 2, opening, 2 * openingFrames);
+    check(ranks, Call.ALLREDUCE, 20_000, opening + 2 * log, 2 * others * 20_000);
+    check(ranks, Call.REDUCE, 20_000, opening + 3, others * 20_000);
+    check(ranks, Call.REDUCE_SCATTER, 2, opening + log, 2 * n * others);
+    check(ranks, Call.ALLGATHER, 2, opening + log, 2 * n * others);
+    check(ranks, Call.GATHER, 2, opening + 2, 2 * hops);
+    check(ranks, Call.SCATTER, 2, opening + 2, 2 * hops);
+    check(ranks, Call.ALL_TO_ALL, 2, opening + log, 2 * n * hops);
+    assertThat(ranks.stream().mapToInt(rank -> rank.stats().connections()).max().orElseThrow())
+        .isLessThanOrEqualTo(4 * log);
+
+    // Larger blocks go straight to their ranks. All pairs of a large group would fill the heap.
+    check(ranks, Call.GATHER, 300, -1, 300 * others);
+    check(ranks, Call.SCATTER, 300, -1, 300 * others);
+    if (n <= 50) {
+      check(ranks, Call.ALL_TO_ALL, 300, opening + n - 1, 300 * n * others);
+    }
+  }
+
+  /** With rounds of -1, the root takes one for each other rank. */
+  private static void check(List<Group> ranks, Call call, int count, int rounds, long elements) {
+    Case each = new Case(call, ranks.size(), count, false, call.ordinal() + count);
+    long before = ranks.stream().mapToLong(ScaleTest::received).sum();
+    List<Case.Started> all = ranks.stream().map(each::start).toList();
+    finish(ranks, all.stream().map(Case.Started::handle).toList());
+
+    long bytes = ranks.stream().mapToLong(ScaleTest::received).sum() - before;
+    int most = all.stream().mapToInt(rank -> rank.handle().rounds()).max().orElseThrow();
+    System.out.printf(
+        "%d ranks: %s of %d: %d rounds, %d bytes%n", ranks.size(), call, count, most, bytes);
+    assertThat(bytes).as("the bytes of %s", each).isEqualTo(elements * each.type().bytes());
+    if (rounds >= 0) {
+      assertThat(most).as("the rounds of %s", each).isEqualTo(rounds);
+    } else {
+      assertThat(most - (ranks.size() - 1)).isBetween(1, 11);
+    }
+    // What one rank expects takes as long to work out as the whole collective.
+    boolean sameForAll = call == Call.ALLREDUCE || call == Call.ALLGATHER;
+    byte[] first = each.expected(0);
+    for (int rank = 0; rank < ranks.size(); rank++) {
+      byte[] result = all.get(rank).result().get();
+      if (sameForAll || rank == each.root() || rank % (1 + ranks.size() / 64) == 0) {
+        each.assertAgrees(result, sameForAll ? first : each.expected(rank));
+      }
+    }
+  }
+
+  private static long received(Group rank) {
+    return rank.stats().bytesFromThisHost();
   }
 
   private static void finish(List<Group> ranks, List<Collective> all) {
@@ -95,6 +165,7 @@ class ScaleTest {
         .set(Option.CONNECT_TIMEOUT, never)
         .set(Option.LIVENESS_TIMEOUT, never)
         .set(Option.WORKER_MAX_OPERATIONS, 256)
+        .set(GroupOptions.FRAGMENT_SIZE, 32_768L)
         .set(GroupOptions.BROADCAST_FRAGMENT_SIZE, 1024L)
         .set(GroupOptions.BROADCAST_ZERO_COPY_FRAGMENT_SIZE, 2048L)
         .open();

@@ -5,9 +5,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.jfabric.Region;
 import io.jfabric.Slice;
+import io.jfabric.collectives.ElementType;
 import io.jfabric.collectives.Layout;
 import io.jfabric.messaging.Messenger;
 import java.nio.ByteBuffer;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.function.Consumer;
@@ -27,27 +29,27 @@ record Shapes(Layout layout, Supplier<byte[]> content) {
         return new Shapes(Layout.of(data.array()), data::array);
       }
       case 1 -> {
-        short[] array = new short[SIZE / Short.BYTES];
+        short[] array = new short[bytes.length / Short.BYTES];
         data.asShortBuffer().get(array);
         return array(Layout.of(array), out -> out.asShortBuffer().put(array));
       }
       case 2 -> {
-        int[] array = new int[SIZE / Integer.BYTES];
+        int[] array = new int[bytes.length / Integer.BYTES];
         data.asIntBuffer().get(array);
         return array(Layout.of(array), out -> out.asIntBuffer().put(array));
       }
       case 3 -> {
-        long[] array = new long[SIZE / Long.BYTES];
+        long[] array = new long[bytes.length / Long.BYTES];
         data.asLongBuffer().get(array);
         return array(Layout.of(array), out -> out.asLongBuffer().put(array));
       }
       case 4 -> {
-        float[] array = new float[SIZE / Float.BYTES];
+        float[] array = new float[bytes.length / Float.BYTES];
         data.asFloatBuffer().get(array);
         return array(Layout.of(array), out -> out.asFloatBuffer().put(array));
       }
       case 5 -> {
-        double[] array = new double[SIZE / Double.BYTES];
+        double[] array = new double[bytes.length / Double.BYTES];
         data.asDoubleBuffer().get(array);
         return array(Layout.of(array), out -> out.asDoubleBuffer().put(array));
       }
@@ -57,11 +59,35 @@ record Shapes(Layout layout, Supplier<byte[]> content) {
     }
   }
 
+  /** An array of the type, a byte array, a slice or scattered blocks; it adds what is to close. */
+  static Shapes of(Messenger pool, ElementType type, int kind, byte[] bytes, List<Region> regions) {
+    if (kind < 2) {
+      return of(pool, kind == 0 ? 0 : List.of(2, 3, 4, 5).get(type.ordinal()), bytes);
+    }
+    // The blocks cut elements in two.
+    int block = kind == 2 ? bytes.length + 1 : 1021;
+    Region memory = pool.allocate(2L * bytes.length + 3);
+    regions.add(memory);
+    List<Slice> parts = new ArrayList<>();
+    for (int at = 0; at < bytes.length; at += block) {
+      Slice part = memory.slice(3 + 2L * at, Math.min(block, bytes.length - at));
+      part.putBytes(0, bytes, at, (int) part.length());
+      parts.add(part);
+    }
+    return new Shapes(
+        Layout.of(parts),
+        () -> {
+          ByteBuffer out = ByteBuffer.allocate(bytes.length);
+          parts.forEach(part -> out.put(part.toByteArray()));
+          return out.array();
+        });
+  }
+
   private static Shapes array(Layout layout, Consumer<ByteBuffer> writer) {
     return new Shapes(
         layout,
         () -> {
-          ByteBuffer out = ByteBuffer.allocate(SIZE).order(LITTLE_ENDIAN);
+          ByteBuffer out = ByteBuffer.allocate((int) layout.length()).order(LITTLE_ENDIAN);
           writer.accept(out);
           return out.array();
         });

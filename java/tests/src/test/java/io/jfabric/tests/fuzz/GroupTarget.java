@@ -1,7 +1,5 @@
 package io.jfabric.tests.fuzz;
 
-import static org.assertj.core.api.Assertions.assertThat;
-
 import io.jfabric.collectives.Group;
 import io.jfabric.collectives.GroupException;
 import io.jfabric.collectives.Layout;
@@ -30,11 +28,15 @@ import java.util.stream.IntStream;
  */
 final class GroupTarget extends NetworkTarget {
   private static final int TYPE = Layers.GROUPS;
-  private static final int START = 3;
-  private static final int UP = 9;
-  private static final int DOWN = 10;
-  private static final int GATHER = 1;
-  private static final int SUM_OF_INTS = 0x10;
+  private static final int BYE = 1;
+  private static final int OPEN = 4;
+  private static final int DATA = 6;
+  private static final int FRAGMENT = 1 << 20;
+
+  // The calls, as an opening names them.
+  private static final long BARRIER = 1L << 32;
+  private static final long SUM_OF_INTS = 2L << 32;
+  private static final long ALL_TO_ALL = 8L << 32;
 
   private final ExecutorService thread = Executors.newSingleThreadExecutor();
   private final Path folder = Files.createTempDirectory("jfabric-fuzz");
@@ -44,31 +46,31 @@ final class GroupTarget extends NetworkTarget {
 
   private final List<Scene> scenes =
       List.of(
-          scene(
-              1,
-              group -> group.broadcast(guarded(), 0),
-              frame(START, 0, 0, ROOM, 0, new byte[ROOM])),
+          scene(1, group -> group.broadcast(guarded(), 0), broadcast(0, new byte[ROOM])),
           scene(
               1,
               group -> group.startBroadcastFromAny(Layout.of(guarded()), false).await(),
-              frame(START, 0, 0, ROOM, 0, new byte[ROOM])),
+              broadcast(0, new byte[ROOM])),
           scene(
               1,
               group -> group.startReceiveParcel(0, (body, lengths) -> List.of(guarded())).await(),
+              broadcast(0, new Fields().number(1, 8).number(3, 8).number(7, 1).toBytes()),
+              broadcast(1, new byte[3])),
+          scene(0, Group::barrier, frame(OPEN, 1, 0, 0, BARRIER, FRAGMENT, new byte[0])),
+          scene(
+              0, GroupTarget::allreduce, frame(OPEN, 1, 0, 8, SUM_OF_INTS, FRAGMENT, new byte[8])),
+          scene(
+              1,
+              group -> group.allToAll(Layout.of(new byte[ROOM]), Layout.of(guarded())),
               frame(
-                  START,
+                  OPEN,
                   0,
                   0,
-                  17,
                   0,
-                  new Fields().number(1, 8).number(3, 8).number(7, 1).toBytes()),
-              frame(START, 0, 1, 3, 0, new byte[3])),
-          scene(0, Group::barrier, frame(UP, 1, 0, 0, 0, new byte[0])),
-          scene(0, GroupTarget::allgather, frame(UP, 1, 0, 0, GATHER, gathered(1))),
-          scene(1, GroupTarget::allgather, frame(DOWN, 0, 0, 0, GATHER, gathered(0, 1))),
-          scene(1, group -> group.split(0, 0), frame(DOWN, 0, 0, 0, GATHER, gathered(0, 1))),
-          scene(0, GroupTarget::allreduce, frame(UP, 1, 0, 0, SUM_OF_INTS, new byte[8])),
-          scene(1, GroupTarget::allreduce, frame(DOWN, 0, 0, 0, SUM_OF_INTS, new byte[8])));
+                  ALL_TO_ALL,
+                  FRAGMENT,
+                  new Fields().number(ROOM / 2, 8).number(-ROOM / 2, 8).toBytes()),
+              frame(DATA, 0, 0, ROOM / 2, 1L << 40, 0, new byte[ROOM / 2])));
 
   GroupTarget() throws IOException {}
 
@@ -122,7 +124,7 @@ final class GroupTarget extends NetworkTarget {
       Duo.pollUntil(() -> arrived.isFinished() || over.isDone(), messenger);
       // A goodbye ends the other's collective sooner than a loss does.
       if (other.isOpen()) {
-        other.sendMessage(TYPE, frame(1, rank, 0, 0, 0, new byte[0]));
+        other.sendMessage(TYPE, frame(BYE, rank, 0, 0, 0, 0, new byte[0]));
       }
       Duo.pollUntil(over::isDone, messenger);
       group.abort();
@@ -137,10 +139,6 @@ final class GroupTarget extends NetworkTarget {
     return Group.join(messenger, rank, 2, "file:" + file);
   }
 
-  private static void allgather(Group group) {
-    assertThat(group.allgather(new byte[8])).hasSize(2);
-  }
-
   private static void allreduce(Group group) {
     group.allreduce(new int[2], Reduction.SUM);
   }
@@ -149,16 +147,14 @@ final class GroupTarget extends NetworkTarget {
     return new Scene(rank, call, List.of(frames));
   }
 
-  private static byte[] gathered(int... ranks) {
-    Fields all = new Fields();
-    IntStream.of(ranks).forEach(rank -> all.number(rank, 4).number(8, 4).number(0, 8));
-    return all.toBytes();
+  private static byte[] broadcast(long sequence, byte[] data) {
+    return frame(OPEN, 0, sequence, data.length, 0, 0, data);
   }
 
   private static byte[] frame(
-      int kind, int from, long sequence, long size, int number, byte[] payload) {
-    Fields out = new Fields().number(1, 1).number(kind, 3).number(from, 4).number(0, 8);
-    out.number(sequence, 8).number(size, 8).number(0, 4).number(number, 4).number(0, 8);
+      int kind, int from, long sequence, long size, long key, int number, byte[] payload) {
+    Fields out = new Fields().number(2, 1).number(kind, 3).number(from, 4).number(0, 8);
+    out.number(sequence, 8).number(size, 8).number(key, 8).number(number, 4).number(0, 4);
     return out.raw(payload).toBytes();
   }
 }

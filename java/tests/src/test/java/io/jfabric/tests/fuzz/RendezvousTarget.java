@@ -9,9 +9,9 @@ import io.jfabric.collectives.internal.join.RankTable;
 import io.jfabric.collectives.internal.join.Rendezvous;
 import io.jfabric.internal.format.Fields;
 import io.jfabric.internal.text.PortRange;
+import io.jfabric.messaging.internal.local.ProcessLocation;
 import io.jfabric.tests.harness.Polling;
 import io.jfabric.tests.harness.Suite;
-import io.jfabric.zerocopy.internal.local.ProcessLocation;
 import java.io.IOException;
 import java.net.ServerSocket;
 import java.nio.file.Files;
@@ -55,7 +55,7 @@ abstract class RendezvousTarget implements Target {
 
     @Override
     public List<byte[]> samples() {
-      Fields request = new Fields().raw(Inputs.hex("4a464751 01000000 02000000 01000000"));
+      Fields request = new Fields().raw(Inputs.hex("4a464751 02000000 02000000 01000000"));
       return List.of(request.number(1000, 8).number(ENTRY.length, 4).raw(ENTRY).toBytes());
     }
 
@@ -129,7 +129,7 @@ abstract class RendezvousTarget implements Target {
     }
 
     private static byte[] reply(int status, byte[] body) {
-      Fields head = new Fields().raw(Inputs.hex("4a464752 0100")).number(status, 2);
+      Fields head = new Fields().raw(Inputs.hex("4a464752 0200")).number(status, 2);
       return head.number(body.length, 4).raw(body).toBytes();
     }
   }

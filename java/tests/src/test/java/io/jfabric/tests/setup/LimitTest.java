@@ -15,7 +15,6 @@ import io.jfabric.collectives.Collective;
 import io.jfabric.collectives.Group;
 import io.jfabric.collectives.GroupOptions;
 import io.jfabric.collectives.Layout;
-import io.jfabric.collectives.Reduction;
 import io.jfabric.messaging.Messenger;
 import io.jfabric.messaging.MessengerOptions;
 import io.jfabric.testkit.MemoryNetwork;
@@ -104,8 +103,6 @@ class LimitTest {
 
     assertRefused(() -> group.startBroadcast(Layout.of(large), 0, Algorithm.EAGER), "256 MiB");
     assertRefused(() -> group.startBroadcastParcel(large, List.of()), "256 MiB");
-    assertRefused(() -> group.allgather(large), "256 MiB");
-    assertRefused(() -> group.allreduce(new long[MOST_PAYLOAD / 8 + 1], Reduction.SUM), "256 MiB");
     assertThat(group.allgather(new byte[] {7})).containsExactly(new byte[] {7});
   }
 

@@ -1,54 +1,64 @@
 package io.jfabric.collectives.internal.data;
 
-import static java.nio.ByteOrder.LITTLE_ENDIAN;
-
 import io.jfabric.MemoryType;
 import io.jfabric.Slice;
+import io.jfabric.collectives.ElementType;
 import io.jfabric.collectives.Layout;
-import java.nio.ByteBuffer;
+import java.lang.reflect.Array;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A layout as a sequence of bytes, of which any range can be copied. Ranges start at a multiple of
- * 8, and end at one or at the end. Immutable; it borrows its memory.
+ * A layout as a sequence of bytes, of which any range can be copied. Immutable; it borrows its
+ * memory.
  */
 public abstract class Shape implements Layout {
   /** No bytes. */
-  public static final Shape EMPTY = bytes(new byte[0]);
+  public static final Shape EMPTY = array(new byte[0]);
+
+  private static final int BOUNCE = 16 << 10;
 
   private final long size;
 
-  /** Copies elements between a buffer's start and an array. */
-  @FunctionalInterface
-  public interface Elements {
-    /** Copies so many, from or to this index of the array. */
-    void copy(ByteBuffer buffer, int index, int count);
-  }
-
-  Shape(long size) {
+  /** Of so many bytes. */
+  protected Shape(long size) {
     this.size = size;
   }
 
   /** Refuses a layout that jfabric did not make. */
-  public static Shape from(Layout layout) {
+  public static Shape from(@Nullable Layout layout) {
     if (Objects.requireNonNull(layout, "layout") instanceof Shape shape) {
       return shape;
     }
-    throw new IllegalArgumentException("Only what Layout's own methods make can be broadcast.");
+    throw new IllegalArgumentException("A collective takes only what Layout's own methods make.");
   }
 
   /** See {@link Layout#of(Slice)}. */
   public static Shape whole(Slice memory) {
-    return new Whole(onHost(memory));
+    return new Whole(onHost(memory), 0, memory.length());
+  }
+
+  /** A whole array of bytes, shorts, ints, longs, floats or doubles. */
+  public static Shape array(Object array) {
+    return new Whole(array, 0, (long) Array.getLength(array) << Bytes.shift(array));
   }
 
   /** See {@link Layout#of(List)}. */
   public static Shape parts(List<? extends Slice> parts) {
-    Slice[] blocks = parts.stream().map(Shape::onHost).toArray(Slice[]::new);
-    return blocks.length == 1 ? new Whole(blocks[0]) : Blocks.of(blocks);
+    return join(parts.stream().map(Shape::whole).toList());
+  }
+
+  /** Shapes, one after another. */
+  public static Shape join(List<Shape> parts) {
+    return parts.size() == 1 ? parts.get(0).range(0, parts.get(0).size) : Joined.of(parts, false);
+  }
+
+  /** See {@link Layout#perRank}. */
+  public static Shape perRank(List<? extends Layout> blocks) {
+    return Joined.of(blocks.stream().map(Shape::from).toList(), true);
   }
 
   /** See {@link Layout#indexed}. */
@@ -76,45 +86,8 @@ public abstract class Shape implements Layout {
     }
     Slice span = onHost(memory).slice(offset, blocks == 0 ? 0 : (blocks - 1) * stride + length);
     return span.length() == blocks * length
-        ? new Whole(span)
-        : new Strided(span, blocks, length, stride);
-  }
-
-  /** See {@link Layout#of(byte[])}. */
-  public static Shape bytes(byte[] array) {
-    return new Shape(array.length) {
-      @Override
-      public void copy(long from, long length, Slice buffer, long at, boolean pack) {
-        if (pack) {
-          buffer.putBytes(at, array, (int) from, (int) length);
-        } else {
-          buffer.getBytes(at, array, (int) from, (int) length);
-        }
-      }
-    };
-  }
-
-  /** An array of wider elements. */
-  public static Shape array(int count, int width, Elements packer, Elements unpacker) {
-    return new Shape((long) count * width) {
-      private static final int STEP = 8 << 10;
-
-      @Override
-      public void copy(long from, long length, Slice buffer, long at, boolean pack) {
-        ByteBuffer step = ByteBuffer.allocate((int) Math.min(STEP, length)).order(LITTLE_ENDIAN);
-        for (long done = 0; done < length; done += STEP) {
-          int bytes = (int) Math.min(STEP, length - done);
-          int index = (int) ((from + done) / width);
-          if (pack) {
-            packer.copy(step, index, bytes / width);
-            buffer.putBytes(at + done, step.array(), 0, bytes);
-          } else {
-            buffer.getBytes(at + done, step.array(), 0, bytes);
-            unpacker.copy(step, index, bytes / width);
-          }
-        }
-      }
-    };
+        ? whole(span)
+        : new Strided(span, 0, blocks * length, length, stride);
   }
 
   @Override
@@ -122,11 +95,53 @@ public abstract class Shape implements Layout {
     return size;
   }
 
-  /** Packs a range into a buffer, or unpacks it from there. */
-  public abstract void copy(long from, long length, Slice buffer, long at, boolean pack);
+  @Override
+  public final Layout slice(long offset, long length) {
+    return range(Objects.checkFromIndexSize(offset, length, size), length);
+  }
 
-  /** A range in place; null if it is not in one piece of registered memory. */
-  public @Nullable Slice view(long from, long length) {
+  @Override
+  public final Layout split(long... lengths) {
+    List<Layout> blocks = new ArrayList<>(lengths.length);
+    long end = 0;
+    for (long length : lengths) {
+      blocks.add(slice(end, length));
+      end += length;
+    }
+    return perRank(blocks);
+  }
+
+  /** Packs a range into a buffer, or unpacks it from there. The buffer is a slice or an array. */
+  public abstract void copy(long from, long length, Object buffer, long at, boolean pack);
+
+  /** Part of it. The caller has checked the bounds. */
+  public abstract Shape range(long from, long length);
+
+  /** Copies all its bytes to a shape of the same length. */
+  public void copyTo(Shape target) {
+    if (target instanceof Whole whole) {
+      copy(0, size, whole.memory, whole.offset, true);
+      return;
+    }
+    byte[] bounce = new byte[(int) Math.min(BOUNCE, size)];
+    for (long done = 0; done < size; done += BOUNCE) {
+      copy(done, Math.min(BOUNCE, size - done), bounce, 0, true);
+      target.copy(done, Math.min(BOUNCE, size - done), bounce, 0, false);
+    }
+  }
+
+  /** Whether it has a block for each of so many ranks. */
+  public boolean dividesInto(int ranks) {
+    return size % ranks == 0;
+  }
+
+  /** One rank's block, if it {@link #dividesInto} so many. */
+  public Shape block(int rank, int ranks) {
+    return range(size / ranks * rank, size / ranks);
+  }
+
+  /** Its bytes in place; null if they are not in one piece of registered memory. */
+  public @Nullable Slice view() {
     return null;
   }
 
@@ -140,6 +155,11 @@ public abstract class Shape implements Layout {
     return false;
   }
 
+  /** False if it lies in an array of another type, which is surely a mistake. */
+  public boolean mayHold(ElementType type) {
+    return true;
+  }
+
   private static Slice onHost(Slice memory) {
     if (memory.memoryType() != MemoryType.HOST) {
       throw new IllegalArgumentException(
@@ -148,40 +168,63 @@ public abstract class Shape implements Layout {
     return memory;
   }
 
-  static void copyBlock(Slice block, long from, long length, Slice buffer, long at, boolean pack) {
-    if (pack) {
-      buffer.putBytes(at, block, from, length);
-    } else {
-      block.putBytes(from, buffer, at, length);
-    }
-  }
-
+  /** One piece of a slice or an array. */
   private static final class Whole extends Shape {
-    private final Slice memory;
+    private final Object memory;
+    private final long offset;
 
-    Whole(Slice memory) {
-      super(memory.length());
+    Whole(Object memory, long offset, long length) {
+      super(length);
       this.memory = memory;
+      this.offset = offset;
     }
 
     @Override
-    public void copy(long from, long length, Slice buffer, long at, boolean pack) {
-      copyBlock(memory, from, length, buffer, at, pack);
+    public void copy(long from, long length, Object buffer, long at, boolean pack) {
+      if (pack) {
+        Bytes.copy(memory, offset + from, buffer, at, length);
+      } else {
+        Bytes.copy(buffer, at, memory, offset + from, length);
+      }
     }
 
     @Override
-    public Slice view(long from, long length) {
-      return memory.slice(from, length);
+    public Shape range(long from, long length) {
+      return length == length() ? this : new Whole(memory, offset + from, length);
+    }
+
+    @Override
+    public void copyTo(Shape target) {
+      if (!(target instanceof Whole other && other.memory == memory && other.offset == offset)) {
+        target.copy(0, length(), memory, offset, false);
+      }
+    }
+
+    @Override
+    public @Nullable Slice view() {
+      return Bytes.isArray(memory) ? null : ((Slice) memory).slice(offset, length());
     }
 
     @Override
     public long grain() {
-      return length();
+      return Bytes.isArray(memory) ? 0 : length();
     }
 
     @Override
     public boolean isReadOnly() {
-      return memory.isReadOnly();
+      return !Bytes.isArray(memory) && ((Slice) memory).isReadOnly();
+    }
+
+    @Override
+    public boolean mayHold(ElementType type) {
+      return !Bytes.isArray(memory)
+          || memory instanceof byte[]
+          || switch (type) {
+            case INT -> memory instanceof int[];
+            case LONG -> memory instanceof long[];
+            case FLOAT -> memory instanceof float[];
+            case DOUBLE -> memory instanceof double[];
+          };
     }
   }
 }

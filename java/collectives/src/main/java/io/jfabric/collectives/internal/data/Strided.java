@@ -1,36 +1,44 @@
 package io.jfabric.collectives.internal.data;
 
 import io.jfabric.Slice;
-import org.jspecify.annotations.Nullable;
 
-/** Blocks of one length, at one distance. */
+/** Blocks of one length, at one distance; or a range of their bytes. */
 final class Strided extends Shape {
   private final Slice memory;
+  private final long skipped;
   private final long block;
   private final long stride;
 
-  Strided(Slice memory, long blocks, long block, long stride) {
-    super(blocks * block);
+  Strided(Slice memory, long skipped, long length, long block, long stride) {
+    super(length);
     this.memory = memory;
+    this.skipped = skipped;
     this.block = block;
     this.stride = stride;
   }
 
   @Override
-  public void copy(long from, long length, Slice buffer, long at, boolean pack) {
+  public void copy(long from, long length, Object buffer, long at, boolean pack) {
     for (long done = 0; done < length; ) {
-      long within = (from + done) % block;
-      long run = Math.min(block - within, length - done);
-      copyBlock(memory, (from + done) / block * stride + within, run, buffer, at + done, pack);
+      long next = skipped + from + done;
+      long run = Math.min(block - next % block, length - done);
+      if (pack) {
+        Bytes.copy(memory, offsetOf(next), buffer, at + done, run);
+      } else {
+        Bytes.copy(buffer, at + done, memory, offsetOf(next), run);
+      }
       done += run;
     }
   }
 
   @Override
-  public @Nullable Slice view(long from, long length) {
-    return block == 0 || from % block + length > block
-        ? null
-        : memory.slice(from / block * stride + from % block, length);
+  public Shape range(long from, long length) {
+    if (length == 0) {
+      return EMPTY;
+    }
+    return (skipped + from) % block + length <= block
+        ? whole(memory).range(offsetOf(skipped + from), length)
+        : new Strided(memory, skipped + from, length, block, stride);
   }
 
   @Override
@@ -41,5 +49,9 @@ final class Strided extends Shape {
   @Override
   public boolean isReadOnly() {
     return memory.isReadOnly();
+  }
+
+  private long offsetOf(long position) {
+    return position / block * stride + position % block;
   }
 }

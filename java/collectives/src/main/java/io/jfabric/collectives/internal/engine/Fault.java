@@ -17,7 +17,17 @@ record Fault(int rank, String text, @Nullable Throwable cause) {
     return new Fault(rank, "Rank " + rank + " " + predicate, null);
   }
 
+  /** Of two ranks that disagree, both name the higher. */
+  static Fault ofSizes(int one, long itsSize, int other, long otherSize) {
+    return one < other
+        ? ofSizes(other, otherSize, one, itsSize)
+        : of(one, "passed %s bytes, and rank %s passed %s.".formatted(itsSize, other, otherSize));
+  }
+
   static Fault thrown(int rank, Throwable cause) {
+    if (cause instanceof Raised raised) {
+      return raised.fault;
+    }
     String why =
         cause instanceof Error || cause.getMessage() == null ? cause + "." : cause.getMessage();
     String remedy =
@@ -32,6 +42,11 @@ record Fault(int rank, String text, @Nullable Throwable cause) {
     return new Fault(frame.number, text.replaceAll("\\p{C}", " "), null);
   }
 
+  /** What a step throws to fail its task with this fault. */
+  RuntimeException raise() {
+    return new Raised(this);
+  }
+
   GroupException toException() {
     return new GroupException(text, cause, new int[] {rank});
   }
@@ -39,7 +54,18 @@ record Fault(int rank, String text, @Nullable Throwable cause) {
   Frame describe(Frame frame) {
     frame.number = rank;
     frame.outgoing =
-        Shape.bytes(text.substring(0, Math.min(LONGEST, text.length())).getBytes(UTF_8));
+        Shape.array(text.substring(0, Math.min(LONGEST, text.length())).getBytes(UTF_8));
     return frame;
+  }
+
+  private static final class Raised extends RuntimeException {
+    private static final long serialVersionUID = 1L;
+
+    private final transient Fault fault;
+
+    Raised(Fault fault) {
+      super(fault.text, null, false, false);
+      this.fault = fault;
+    }
   }
 }

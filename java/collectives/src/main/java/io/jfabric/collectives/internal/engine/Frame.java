@@ -16,83 +16,78 @@ final class Frame {
   /** The largest payload. */
   static final int MOST_PAYLOAD = 256 << 20;
 
-  /** Flags of {@link Kind#START}: the child answers with {@link Kind#ACK}. */
-  static final int ACKED = 1;
+  /** A flag of {@link Kind#OPEN}: the sender waits for something in return. */
+  static final int WAITS = 1;
 
-  /** Fragments are offered for the child to copy, and not sent. */
-  static final int DIRECT = 2;
+  /** Flags of a broadcast's {@link Kind#OPEN}, which holds the data if it has neither. */
+  static final int PIPELINED = 2;
 
-  /** Fragments wait for the child's {@link Kind#READY}. */
-  static final int ASKS = 4;
+  static final int ZERO_COPY = 4;
 
-  static final int PIPELINED = 8;
-  static final int ZERO_COPY = 16;
+  /** In {@link Kind#READY} and {@link Kind#DATA}: the bytes take the shared staging buffer. */
+  static final int STAGED = 8;
 
-  private static final byte VERSION = 1;
+  private static final byte VERSION = 2;
   private static final Kind[] KINDS = Kind.values();
 
-  /** The order is the wire's. The first three are about the link, the others about a collective. */
+  /** The order is the wire's. The first four are about the link, the others about a collective. */
   enum Kind {
     /** The first frame; {@link #size} names the sender's ring, or is 0. */
     HELLO,
     BYE,
     /** Wakes a rank that has something in its ring. */
     DOORBELL,
-    /** Begins a broadcast, and holds the data of an eager one; {@link #number} names its tags. */
-    START,
+    /** A {@link #slot} of the sender's staging buffer may be written again. */
+    FREE,
+    /** A hop of the opening. {@link #key} names the call, and {@link #number} its fragment size. */
+    OPEN,
+    /** The receive {@link #key} has begun. */
     READY,
-    /**
-     * Fragment {@link #number} can be copied from the address in the payload, or from shared
-     * staging.
-     */
-    OFFER,
-    TAKEN,
-    /** The fragment cannot be copied, and must be sent. */
-    WANT,
-    /** The sender and all below it have the data. */
-    ACK,
-    /** What the sender and all below it contribute to the combination {@link #number}. */
-    UP,
-    DOWN,
+    /** Bytes from offset {@link #number} of the transfer {@link #key}. */
+    DATA,
     /** The collective has failed because of rank {@link #number}; the payload says how. */
     FAIL
   }
 
   Kind kind = Kind.DOORBELL;
   int flags;
-  int depth;
+  int slot;
 
   /** The sender's rank in the group that was joined. */
   int from;
 
   long group;
   long sequence;
+
+  /** The size that the two ranks must agree on. */
   long size;
-  int root;
+
+  long key;
   int number;
-  int fragment;
-  int rounds;
+
+  /** A broadcast's rounds so far, a digest of the blocks' sizes, or the bytes in a slot. */
+  int detail;
 
   /** The payload of a frame that is to be written. */
   Shape outgoing = Shape.EMPTY;
 
-  /** The size of the payload of a frame that was read. */
+  /** Where the payload of a frame that was read starts in its {@link #memory}, and its size. */
+  long start;
+
   long length;
 
   private @Nullable Slice memory;
-  private long start;
 
   Frame reset(Kind newKind, long newGroup, long newSequence) {
     kind = newKind;
     group = newGroup;
     sequence = newSequence;
     flags = 0;
-    depth = 0;
+    slot = 0;
     size = 0;
-    root = 0;
+    key = 0;
     number = 0;
-    fragment = 0;
-    rounds = 0;
+    detail = 0;
     outgoing = Shape.EMPTY;
     return this;
   }
@@ -101,15 +96,22 @@ final class Frame {
     return (flags & flag) != 0;
   }
 
+  /** Whether its payload lies in a slot, which is only lent to its handler. */
+  boolean isInSlot() {
+    return kind == Kind.DATA && has(STAGED);
+  }
+
   @SuppressWarnings("EnumOrdinal") // A golden test pins the order.
   void write(Slice to, long at) {
-    to.putLong(at, pair(VERSION | kind.ordinal() << 8 | flags << 16 | depth << 24, from));
+    to.putLong(at, pair(VERSION | kind.ordinal() << 8 | flags << 16 | slot << 24, from));
     to.putLong(at + 8, group);
     to.putLong(at + 16, sequence);
     to.putLong(at + 24, size);
-    to.putLong(at + 32, pair(root, number));
-    to.putLong(at + 40, pair(fragment, rounds));
-    outgoing.copy(0, outgoing.length(), to, at + HEADER, true);
+    to.putLong(at + 32, key);
+    to.putLong(at + 40, pair(number, detail));
+    if (outgoing != Shape.EMPTY) {
+      outgoing.copy(0, outgoing.length(), to, at + HEADER, true);
+    }
   }
 
   /** False if the bytes are no frame of this version. */
@@ -121,36 +123,46 @@ final class Frame {
     }
     kind = KINDS[code];
     flags = (int) (head >> 16) & 0xff;
-    depth = (int) (head >> 24) & 0xff;
+    slot = (int) (head >> 24) & 0xff;
     from = (int) (head >> 32);
     group = source.getLong(at + 8);
     sequence = source.getLong(at + 16);
     size = source.getLong(at + 24);
-    root = source.getInt(at + 32);
-    number = source.getInt(at + 36);
-    fragment = source.getInt(at + 40);
-    rounds = source.getInt(at + 44);
+    key = source.getLong(at + 32);
+    long last = source.getLong(at + 40);
+    number = (int) last;
+    detail = (int) (last >> 32);
+    pointAt(source, at + HEADER, bytes - HEADER);
+    return true;
+  }
+
+  /** Says where the payload is. */
+  void pointAt(Slice source, long at, long bytes) {
     memory = source;
     start = at;
-    length = bytes - HEADER;
-    return true;
+    length = bytes;
+  }
+
+  Slice memory() {
+    return Objects.requireNonNull(memory);
   }
 
   /** Unpacks the whole payload. */
   void copyTo(Shape target) {
-    target.copy(0, length, Objects.requireNonNull(memory), start + HEADER, false);
+    target.copy(0, length, memory(), start, false);
   }
 
   byte[] payload() {
     byte[] bytes = new byte[(int) length];
-    copyTo(Shape.bytes(bytes));
+    copyTo(Shape.array(bytes));
     return bytes;
   }
 
   /** The bytes of a frame that was read, in memory that the caller closes. */
   Region keep(Messenger pool) {
+    assert !isInSlot() : "a slot is not kept";
     Region copy = pool.allocate(HEADER + length);
-    copy.putBytes(0, Objects.requireNonNull(memory), start, HEADER + length);
+    copy.putBytes(0, memory(), start - HEADER, HEADER + length);
     return copy;
   }
 

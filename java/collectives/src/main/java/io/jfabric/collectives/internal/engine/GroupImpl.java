@@ -4,14 +4,17 @@ import io.jfabric.Region;
 import io.jfabric.Slice;
 import io.jfabric.collectives.Algorithm;
 import io.jfabric.collectives.Collective;
+import io.jfabric.collectives.ElementType;
 import io.jfabric.collectives.Group;
 import io.jfabric.collectives.GroupException;
 import io.jfabric.collectives.GroupStats;
 import io.jfabric.collectives.Layout;
 import io.jfabric.collectives.Member;
 import io.jfabric.collectives.Reduction;
+import io.jfabric.collectives.internal.data.Reducer;
 import io.jfabric.collectives.internal.data.Shape;
-import io.jfabric.collectives.internal.engine.Combinations.Element;
+import io.jfabric.collectives.internal.engine.Schedule.Call;
+import io.jfabric.collectives.internal.engine.Schedule.Hop;
 import io.jfabric.collectives.internal.join.RankTable;
 import io.jfabric.internal.support.HostId;
 import io.jfabric.internal.text.Units;
@@ -20,27 +23,35 @@ import io.jfabric.messaging.Peer;
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.Comparator;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.function.BiFunction;
 import java.util.function.IntPredicate;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** A group, as one of its ranks sees it. */
 final class GroupImpl implements Group {
   final World world;
-  final Schedule schedule;
+  final TaskQueue queue;
   final Hierarchy hierarchy;
-  final StagingBuffers stagingBuffers;
+
   final Frame outgoing = new Frame();
 
   /** Each rank's number in the group that was joined. */
   private final int[] members;
 
   private final int rank;
-  private final @Nullable Neighbours[] byRoot;
-  private final Combinations combinations;
+
+  /** The ranks of the links that it has used. */
+  private final Map<Link, Integer> ranks = new HashMap<>();
+
+  private final Hop[] @Nullable [] broadcastHops;
+  private Hop @Nullable [] agreementHops;
+
   private long fromOtherHosts;
   private long fromThisHost;
   private long copiedDirectly;
@@ -54,9 +65,9 @@ final class GroupImpl implements Group {
       implements GroupStats {}
 
   @SuppressWarnings("NullAway") // The parts keep this object, and use it only later.
-  GroupImpl(World world, Schedule schedule, int[] members, int rank) {
+  GroupImpl(World world, TaskQueue queue, int[] members, int rank) {
     this.world = world;
-    this.schedule = schedule;
+    this.queue = queue;
     this.members = members;
     this.rank = rank;
     RankTable rankTable = world.rankTable;
@@ -66,43 +77,80 @@ final class GroupImpl implements Group {
             members.length,
             each -> rankTable.host(members[each]),
             each -> rankTable.rack(members[each]));
-    stagingBuffers = new StagingBuffers(schedule, world.messenger, world.tuning.stagingBuffers);
-    byRoot = new Neighbours[members.length];
-    combinations = new Combinations(this);
-    schedule.belongTo(this);
+    broadcastHops = new Hop[members.length][];
+    queue.belongTo(this);
   }
 
   /** -1 if it is not in this group. */
   int rankOf(Link link) {
-    return first(each -> members[each] == link.rank);
+    Integer known = ranks.get(link);
+    return known != null ? known : first(each -> members[each] == link.rank);
   }
 
-  /** Connects to them, if this is the first collective from that root. */
-  Neighbours neighbours(int root) {
+  /** Connects to the rank, if this is the first use. */
+  Link link(int other) {
+    Link link = world.link(members[other]);
+    ranks.putIfAbsent(link, other);
+    return link;
+  }
+
+  Hop[] broadcastHops(int root) {
     checkOpen();
-    Neighbours known = byRoot[checkRank(root)];
+    Hop[] known = broadcastHops[checkRank(root)];
     if (known == null) {
-      known = connect(hierarchy.tree(root, true));
-      byRoot[root] = known;
+      known = hopsDown(hierarchy.tree(root, true));
+      broadcastHops[root] = known;
     }
     return known;
   }
 
-  Neighbours connect(Hierarchy.Tree tree) {
-    return new Neighbours(
-        tree.parent() == Hierarchy.NOBODY ? null : world.link(members[tree.parent()]),
-        tree.children().stream().map(child -> world.link(members[child])).toList());
+  Hop[] hopsDown(Hierarchy.Tree tree) {
+    Link parent = tree.parent() == Hierarchy.NOBODY ? null : link(tree.parent());
+    return Broadcast.hops(parent, tree.children().stream().map(this::link));
   }
 
-  void count(Link from, long bytes, boolean directly) {
+  Hop[] agreementHops() {
+    checkOpen();
+    agreementHops = agreementHops == null ? Agreement.hops(this) : agreementHops;
+    return agreementHops;
+  }
+
+  void count(Link from, long bytes, long directly) {
     fromOtherHosts += from.sameHost ? 0 : bytes;
     fromThisHost += from.sameHost ? bytes : 0;
-    copiedDirectly += directly ? bytes : 0;
+    copiedDirectly += directly;
   }
 
-  <T extends Task> T submit(T task) {
-    schedule.checkRoom();
-    return schedule.add(task);
+  Task submit(Task task) {
+    queue.checkRoom();
+    return queue.add(task);
+  }
+
+  /** A blocking call. */
+  private void run(Schedule schedule) {
+    Throwable thrown = null;
+    if (queue.isClear()) {
+      boolean done = false;
+      try {
+        done = InlineOpening.run(schedule, outgoing);
+      } catch (RuntimeException | Error failed) {
+        thrown = failed;
+      }
+      if (done) {
+        outgoing.outgoing = Shape.EMPTY;
+        queue.skip();
+        // A loop of such calls must not starve the messenger.
+        if (TaskQueue.endsWindow(queue.nextSequence())) {
+          world.poll();
+        }
+        return;
+      }
+    }
+    Task task = new Task(schedule);
+    if (thrown != null) {
+      task.failBy(thrown);
+    }
+    finish(submit(task));
   }
 
   /** Waits for a blocking call's task. One that is given up fails, so that its memory is free. */
@@ -112,7 +160,7 @@ final class GroupImpl implements Group {
     } catch (RuntimeException | Error givenUp) {
       if (!task.isFinished()) {
         task.failBy(givenUp);
-        schedule.advance();
+        queue.advance();
         world.settle(task);
       }
       throw givenUp;
@@ -120,7 +168,7 @@ final class GroupImpl implements Group {
   }
 
   /**
-   * Fails the combination that the other ranks call next, since this one has thrown on its way to
+   * Fails the collective that the other ranks call next, since this one has thrown on its way to
    * it. They would otherwise wait, and then take this rank's next call for that one.
    */
   Fault forfeit(Throwable thrown) {
@@ -130,9 +178,9 @@ final class GroupImpl implements Group {
               ? new Fault(
                   known.ranks().get(0), String.valueOf(known.getMessage()), known.getCause())
               : Fault.thrown(rank, thrown);
-      Combination turn = combinations.barrier();
+      Task turn = new Task(newBarrier());
       turn.fail(why);
-      schedule.add(turn);
+      queue.add(turn);
       return why;
     } catch (RuntimeException | Error again) {
       world.breakDown(thrown);
@@ -141,19 +189,17 @@ final class GroupImpl implements Group {
   }
 
   /** A broadcast that has not been submitted. */
-  Broadcast broadcast(Shape data, int root, Neighbours neighbours, Algorithm wanted) {
+  Broadcast broadcast(Shape data, int root, Hop[] tree, Algorithm wanted) {
     Objects.requireNonNull(wanted, "algorithm");
-    if (root != rank && data.isReadOnly()) {
-      throw new IllegalArgumentException("The memory is read-only, so nothing can land in it.");
+    if (root != rank) {
+      writable(data);
     }
     Algorithm chosen = wanted;
     if (root == rank) {
-      List<Link> children = neighbours.children;
-      boolean sharesStaging =
-          hierarchy.isOneHost() && !children.isEmpty() && children.get(0).sharesStaging;
+      boolean sharesStaging = hierarchy.isOneHost() && tree.length > 0 && tree[0].link().near;
       chosen = world.tuning.choose(wanted, data, sharesStaging ? members.length : 0);
     }
-    return new Broadcast(this, neighbours, root, chosen).into(size -> data);
+    return new Broadcast(this, tree, root, chosen, data);
   }
 
   void checkOpen() {
@@ -163,7 +209,7 @@ final class GroupImpl implements Group {
       world.leaveIfBroken();
       throw Fault.thrown(rank, breakdown).toException();
     }
-    if (schedule.isClosed()) {
+    if (queue.isClosed()) {
       throw new IllegalStateException("The group is closed.");
     }
   }
@@ -214,9 +260,7 @@ final class GroupImpl implements Group {
 
   @Override
   public void broadcast(Layout data, int root) {
-    if (!InlineBroadcast.broadcast(this, Shape.from(data), root, neighbours(root))) {
-      finish(startBroadcast(data, root, world.tuning.algorithm));
-    }
+    run(broadcast(Shape.from(data), root, broadcastHops(root), world.tuning.algorithm));
   }
 
   @Override
@@ -225,17 +269,20 @@ final class GroupImpl implements Group {
   }
 
   @Override
-  public Broadcast startBroadcast(Layout data, int root, Algorithm algorithm) {
-    return submit(broadcast(Shape.from(data), root, neighbours(root), algorithm));
+  public Collective startBroadcast(Layout data, int root, Algorithm algorithm) {
+    return start(broadcast(Shape.from(data), root, broadcastHops(root), algorithm));
   }
 
   /** Every rank knows its links in rank 0's tree, and the data spreads over them from anywhere. */
   @Override
   public Collective startBroadcastFromAny(Layout data, boolean isRoot) {
-    Neighbours links = isRoot ? neighbours(0).enteredBy(null) : neighbours(0);
-    return submit(
+    Hop[] links = Broadcast.hops(null, Stream.of(broadcastHops(0)).map(Hop::link));
+    return start(
         broadcast(
-            Shape.from(data), isRoot ? rank : Broadcast.ANY_ROOT, links, world.tuning.algorithm));
+            Shape.from(data),
+            isRoot || links.length == 0 ? rank : Broadcast.ANY_ROOT,
+            links,
+            world.tuning.algorithm));
   }
 
   @Override
@@ -259,58 +306,111 @@ final class GroupImpl implements Group {
 
   @Override
   public void barrier() {
-    finish(startBarrier());
+    run(newBarrier());
   }
 
   @Override
-  public Combination startBarrier() {
-    return submit(combinations.barrier());
+  public Collective startBarrier() {
+    return start(newBarrier());
   }
 
   @Override
   public List<byte[]> allgather(byte[] mine) {
-    return combinations.allgather(mine);
+    int[] lengths = new int[size()];
+    allgather(Layout.of(new int[] {mine.length}), Layout.of(lengths));
+    List<byte[]> all;
+    Layout blocks;
+    try {
+      all = IntStream.of(lengths).mapToObj(byte[]::new).toList();
+      blocks = Layout.perRank(all.stream().map(Layout::of).toList());
+    } catch (RuntimeException | OutOfMemoryError full) {
+      throw forfeit(full).toException();
+    }
+    allgather(Layout.of(mine), blocks);
+    return all;
   }
 
   @Override
-  public void allreduce(int[] values, Reduction reduction) {
-    combinations
-        .reduce(Element.INT, values.length, reduction, out -> out.asIntBuffer().put(values))
-        .asIntBuffer()
-        .get(values);
+  public void allgather(Layout mine, Layout all) {
+    run(newAllgather(Call.ALLGATHER, mine, all));
   }
 
   @Override
-  public void allreduce(long[] values, Reduction reduction) {
-    combinations
-        .reduce(Element.LONG, values.length, reduction, out -> out.asLongBuffer().put(values))
-        .asLongBuffer()
-        .get(values);
+  public Collective startAllgather(Layout mine, Layout all) {
+    return start(newAllgather(Call.ALLGATHER, mine, all));
   }
 
   @Override
-  public void allreduce(float[] values, Reduction reduction) {
-    combinations
-        .reduce(Element.FLOAT, values.length, reduction, out -> out.asFloatBuffer().put(values))
-        .asFloatBuffer()
-        .get(values);
+  public void gather(Layout mine, @Nullable Layout all, int root) {
+    run(newGather(mine, all, root));
   }
 
   @Override
-  public void allreduce(double[] values, Reduction reduction) {
-    combinations
-        .reduce(Element.DOUBLE, values.length, reduction, out -> out.asDoubleBuffer().put(values))
-        .asDoubleBuffer()
-        .get(values);
+  public Collective startGather(Layout mine, @Nullable Layout all, int root) {
+    return start(newGather(mine, all, root));
+  }
+
+  @Override
+  public void scatter(@Nullable Layout all, Layout mine, int root) {
+    run(newScatter(all, mine, root));
+  }
+
+  @Override
+  public Collective startScatter(@Nullable Layout all, Layout mine, int root) {
+    return start(newScatter(all, mine, root));
+  }
+
+  @Override
+  public void allToAll(Layout source, Layout result) {
+    run(newAllToAll(source, result));
+  }
+
+  @Override
+  public Collective startAllToAll(Layout source, Layout result) {
+    return start(newAllToAll(source, result));
+  }
+
+  @Override
+  public void allreduce(Layout source, Layout result, ElementType type, Reduction reduction) {
+    run(newReduction(Call.ALLREDUCE, source, result, type, reduction));
+  }
+
+  @Override
+  public Collective startAllreduce(
+      Layout source, Layout result, ElementType type, Reduction reduction) {
+    return start(newReduction(Call.ALLREDUCE, source, result, type, reduction));
+  }
+
+  @Override
+  public void reduce(
+      Layout source, @Nullable Layout result, ElementType type, Reduction reduction, int root) {
+    run(newReduce(source, result, type, reduction, root));
+  }
+
+  @Override
+  public Collective startReduce(
+      Layout source, @Nullable Layout result, ElementType type, Reduction reduction, int root) {
+    return start(newReduce(source, result, type, reduction, root));
+  }
+
+  @Override
+  public void reduceScatter(Layout source, Layout result, ElementType type, Reduction reduction) {
+    run(newReduction(Call.REDUCE_SCATTER, source, result, type, reduction));
+  }
+
+  @Override
+  public Collective startReduceScatter(
+      Layout source, Layout result, ElementType type, Reduction reduction) {
+    return start(newReduction(Call.REDUCE_SCATTER, source, result, type, reduction));
   }
 
   @Override
   public Group split(int colour, int key) {
     ByteBuffer name = ByteBuffer.allocate(20);
-    name.putLong(schedule.id).putLong(schedule.nextSequence()).putInt(colour);
+    name.putLong(queue.id).putLong(queue.nextSequence()).putInt(colour);
     checkOpen();
     // Its frames may come before this rank has the allgather's result.
-    Schedule part = world.newSchedule(HostId.digest(name.array()) | 1);
+    TaskQueue part = world.newQueue(HostId.digest(name.array()) | 1);
     try {
       return split(part, colour, key);
     } catch (RuntimeException | Error failed) {
@@ -319,23 +419,20 @@ final class GroupImpl implements Group {
     }
   }
 
-  private Group split(Schedule part, int colour, int key) {
-    List<ByteBuffer> wishes =
-        allgather(ByteBuffer.allocate(8).putInt(colour).putInt(key).array()).stream()
-            .map(ByteBuffer::wrap)
-            .toList();
-    int stray = first(each -> wishes.get(each).remaining() != 2 * Integer.BYTES);
-    if (stray >= 0) {
-      throw Fault.of(stray, Fault.DISAGREES).toException();
-    }
-    List<Integer> ranks =
+  private Group split(TaskQueue part, int colour, int key) {
+    int[] wishes = new int[2 * size()];
+    run(newAllgather(Call.SPLIT, Layout.of(new int[] {colour, key}), Layout.of(wishes)));
+    List<Integer> chosen =
         IntStream.range(0, size())
-            .filter(each -> wishes.get(each).getInt(0) == colour)
+            .filter(each -> wishes[2 * each] == colour)
             .boxed()
-            .sorted(Comparator.comparingInt(each -> wishes.get(each).getInt(4)))
+            .sorted(Comparator.comparingInt(each -> wishes[2 * each + 1]))
             .toList();
     return new GroupImpl(
-        world, part, ranks.stream().mapToInt(each -> members[each]).toArray(), ranks.indexOf(rank));
+        world,
+        part,
+        chosen.stream().mapToInt(each -> members[each]).toArray(),
+        chosen.indexOf(rank));
   }
 
   @Override
@@ -359,8 +456,7 @@ final class GroupImpl implements Group {
   @Override
   public GroupStats stats() {
     world.reactor.owner().checkThread();
-    return new Stats(
-        world.links.size(), fromOtherHosts, fromThisHost, copiedDirectly, stagingBuffers.waits());
+    return new Stats(world.links.size(), fromOtherHosts, fromThisHost, copiedDirectly, queue.waits);
   }
 
   @Override
@@ -378,19 +474,84 @@ final class GroupImpl implements Group {
     return "rank " + rank + " of " + members.length;
   }
 
+  private Task start(Schedule schedule) {
+    return submit(new Task(schedule));
+  }
+
+  private Schedule newBarrier() {
+    return new Agreement(this, Call.BARRIER, 0, null);
+  }
+
+  private Schedule newAllgather(Call call, Layout mine, Layout all) {
+    return new Circulant(this, call, Shape.from(mine), writable(all), null);
+  }
+
+  private Schedule newGather(Layout mine, @Nullable Layout all, int root) {
+    Shape result = checkRank(root) == rank ? writable(all) : null;
+    return new Exchange(this, Call.GATHER, Shape.from(mine), result, root);
+  }
+
+  private Schedule newScatter(@Nullable Layout all, Layout mine, int root) {
+    Shape source = checkRank(root) == rank ? Shape.from(all) : null;
+    return new Exchange(this, Call.SCATTER, source, writable(mine), root);
+  }
+
+  private Schedule newAllToAll(Layout source, Layout result) {
+    if (source == result && source.length() > 0) {
+      throw new IllegalArgumentException("An all-to-all is not in place. Pass two layouts.");
+    }
+    return new Exchange(this, Call.ALL_TO_ALL, Shape.from(source), writable(result), 0);
+  }
+
+  private Schedule newReduction(
+      Call call, Layout source, Layout result, ElementType type, Reduction reduction) {
+    Reducer reducer = reducer(type, reduction);
+    return new Circulant(
+        this, call, holding(type, Shape.from(source)), holding(type, writable(result)), reducer);
+  }
+
+  private Schedule newReduce(
+      Layout source, @Nullable Layout result, ElementType type, Reduction reduction, int root) {
+    Reducer reducer = reducer(type, reduction);
+    Shape sum = checkRank(root) == rank ? holding(type, writable(result)) : null;
+    return new TreeReduce(this, holding(type, Shape.from(source)), sum, reducer, root);
+  }
+
+  private Reducer reducer(ElementType type, Reduction reduction) {
+    world.reactor.owner().checkThread();
+    return world.reducers.get(
+        Objects.requireNonNull(type, "type"), Objects.requireNonNull(reduction, "reduction"));
+  }
+
+  private static Shape writable(@Nullable Layout layout) {
+    Shape shape = Shape.from(layout);
+    if (shape.isReadOnly()) {
+      throw new IllegalArgumentException("The memory is read-only, so nothing can land in it.");
+    }
+    return shape;
+  }
+
+  private static Shape holding(ElementType type, Shape shape) {
+    if (!shape.mayHold(type)) {
+      throw new IllegalArgumentException(
+          "The array's elements are not of type " + type + ". Pass the type that they have.");
+    }
+    return shape;
+  }
+
   private void close(boolean patiently) {
     world.reactor.owner().checkThread();
-    if (schedule.id == 0) {
+    if (queue.id == 0) {
       world.close(patiently);
-    } else if (!schedule.isClosed()) {
-      world.retire(schedule);
+    } else if (!queue.isClosed()) {
+      world.retire(queue);
       failNextCollective();
     }
   }
 
   /** A rank that only listens in the collective that this one will never call must not wait. */
   private void failNextCollective() {
-    Frame left = new Frame().reset(Frame.Kind.FAIL, schedule.id, schedule.nextSequence());
+    Frame left = new Frame().reset(Frame.Kind.FAIL, queue.id, queue.nextSequence());
     Fault.of(rank, "has left the group.").describe(left);
     for (int member : members) {
       Link link = world.links.get(member);

@@ -2,16 +2,21 @@ package io.jfabric.collectives.internal.engine;
 
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.IntFunction;
 import java.util.function.IntToLongFunction;
+import java.util.stream.IntStream;
 
 /**
  * A group's ranks by rack and host, and the trees over them. Racks, the hosts of a rack and the
  * ranks of a host each form a binary tree whose edges span powers of two. So a rank sends at most
  * two copies on each level, and meets a logarithmic number of others, whoever the roots are.
+ *
+ * <p>Collectives without a root work between teams, of which only the leaders talk to each other. A
+ * team is the ranks of a host, or each rank alone if all share one.
  */
 final class Hierarchy {
   static final int NOBODY = -1;
@@ -25,6 +30,10 @@ final class Hierarchy {
   private final int[] hostOf;
   private final int[] rackOfHost;
 
+  private final int[][] teams;
+  private final int team;
+  private final Tree teamTree;
+
   /** One rank's neighbours; the farthest children come first. */
   record Tree(int parent, List<Integer> children) {}
 
@@ -34,6 +43,46 @@ final class Hierarchy {
     hosts = partition(hostOf, host::applyAsLong);
     rackOfHost = new int[hosts.length];
     racks = partition(rackOfHost, index -> rack.apply(hosts[index][0]));
+    // The racks take turns, so that the far rounds, which carry most, tend to stay within a rack.
+    teams =
+        isOneHost()
+            ? IntStream.range(0, size).mapToObj(rank -> new int[] {rank}).toArray(int[][]::new)
+            : IntStream.range(0, hosts.length)
+                .boxed()
+                .sorted(
+                    Comparator.<Integer>comparingInt(
+                            each -> Arrays.binarySearch(racks[rackOfHost[each]], each))
+                        .thenComparingInt(each -> rackOfHost[each]))
+                .map(each -> hosts[each])
+                .toArray(int[][]::new);
+    team = isOneHost() ? me : Arrays.asList(teams).indexOf(hosts[hostOf[me]]);
+    int[] members = teams[team];
+    List<Integer> children = new ArrayList<>();
+    int mine = Arrays.binarySearch(members, me);
+    int parent = level(members.length, mine, 0, index -> members[index], children);
+    teamTree = new Tree(parent, List.copyOf(children));
+  }
+
+  int teams() {
+    return teams.length;
+  }
+
+  /** This rank's. */
+  int team() {
+    return team;
+  }
+
+  int[] members(int ofTeam) {
+    return teams[ofTeam];
+  }
+
+  int leader(int ofTeam) {
+    return teams[ofTeam][0];
+  }
+
+  /** This rank's neighbours in its team, whose leader is the root. */
+  Tree teamTree() {
+    return teamTree;
   }
 
   /** The rank through which a broadcast enters another's host. */

@@ -2,12 +2,15 @@ package io.jfabric.collectives.internal.engine;
 
 import io.jfabric.FabricException;
 import io.jfabric.Region;
+import io.jfabric.collectives.internal.data.Shape;
+import io.jfabric.collectives.internal.join.RankTable;
 import io.jfabric.messaging.Operation;
 import io.jfabric.messaging.Peer;
 import io.jfabric.messaging.internal.layers.Layers;
-import io.jfabric.zerocopy.Route;
-import io.jfabric.zerocopy.internal.local.ProcessLocation;
+import io.jfabric.messaging.internal.local.ProcessLocation;
+import io.jfabric.zerocopy.ZeroCopyOptions;
 import java.lang.System.Logger.Level;
+import java.util.ArrayDeque;
 import java.util.Objects;
 import java.util.concurrent.ThreadLocalRandom;
 import org.jspecify.annotations.Nullable;
@@ -19,28 +22,36 @@ import org.jspecify.annotations.Nullable;
 final class Link {
   final int rank;
   final Peer peer;
-  final ProcessLocation location;
   final boolean sameHost;
 
-  /** Whether fragments are offered for the rank to copy. */
-  boolean direct;
+  /** Whether the two may share memory. Both ends see the same, whether or not it then works. */
+  final boolean near;
 
-  /** Whether a pipeline's fragments are put on a shared staging buffer for the rank. */
-  boolean sharesStaging;
+  /** Whether the messenger is asked to copy fragments straight from the other rank's memory. */
+  final boolean copies;
 
   /** The frames that were given to the messenger. */
   long framesPosted;
 
   private final World world;
-  private final boolean sharesMemory;
+
   private @Nullable Ring out;
   private @Nullable Ring in;
   private long ringName;
   private long theirRingName;
-  private @Nullable SharedStagingBuffer sharedStaging;
-  private @Nullable SharedStagingBuffer theirStaging;
   private boolean connected;
-  private int lastStream;
+
+  /** The staging buffer that this side reads, and the one that it writes. */
+  private @Nullable Region staging;
+
+  private @Nullable Region theirStaging;
+  private boolean triedStaging;
+  private boolean triedTheirStaging;
+
+  /** A bit for each slot of theirs that may be written, and the tasks that wait for one. */
+  private int freeSlots = (1 << SharedStagingBuffer.SLOTS) - 1;
+
+  private final ArrayDeque<Task> waitingForSlot = new ArrayDeque<>(0);
 
   /** How it was lost, as the end of a sentence. */
   private @Nullable String loss;
@@ -49,21 +60,29 @@ final class Link {
     this.world = world;
     this.rank = rank;
     this.peer = peer;
-    location = world.rankTable.location(rank);
-    sameHost = world.rankTable.host(rank) == world.rankTable.host(world.rank);
-    sharesMemory =
-        sameHost && location.host() == ProcessLocation.HERE.host() && world.tuning.sharedMemory;
-    direct = sharesMemory && world.copier.routeTo(location) != Route.RAILS;
+    RankTable table = world.rankTable;
+    ProcessLocation location = table.location(rank);
+    sameHost = table.host(rank) == table.host(world.rank);
+    near = sameHost && location.host() == table.location(world.rank).host();
+    boolean sameProcess = location.process() == ProcessLocation.HERE.process();
+    copies =
+        near
+            && (sameProcess
+                ? world.home.option(ZeroCopyOptions.COPY)
+                : world.home.option(ZeroCopyOptions.CROSS_MEMORY) && location.isNeighbour());
   }
 
   void open() {
     Layers.onEnd(peer, this::onLost);
-    if (sharesMemory) {
+    if (copies) {
+      Layers.copyFragments(peer);
+    }
+    if (near) {
       try {
         long name = ThreadLocalRandom.current().nextLong() | 1;
         out = Ring.create(world.home, name);
         ringName = name;
-        sharesStaging = world.tuning.sharedStagingBytes > 0;
+
       } catch (FabricException noRoom) {
         World.LOG.log(Level.DEBUG, "Frames to rank " + rank + " take the messenger.", noRoom);
       }
@@ -75,56 +94,108 @@ final class Link {
     return loss;
   }
 
-  /** A name for one broadcast's fragments. */
-  int nextStream() {
-    return ++lastStream;
+  /** Lowers a limit on eager transfers to what the ring takes, where there may be one. */
+  long eagerLimit(long limit) {
+    return near ? Math.min(limit, Ring.MOST_BYTES - Frame.HEADER) : limit;
   }
 
-  /** The shelf for one broadcast, which gives it back; null if it is in use or there is none. */
-  @Nullable SharedStagingBuffer takeSharedStaging(int stream, long bytes) {
-    if (!sharesStaging || bytes > world.tuning.sharedStagingBytes) {
-      return null;
+  /** Whether the rank can be asked to stage what it sends. The first call makes the buffer. */
+  boolean hasStaging() {
+    if (!triedStaging && out != null) {
+      triedStaging = true;
+      try {
+        staging = SharedStagingBuffer.create(world.home, ringName);
+      } catch (FabricException noRoom) {
+        World.LOG.log(Level.DEBUG, "Fragments from rank " + rank + " are not staged.", noRoom);
+      }
     }
-    try {
-      sharedStaging =
-          sharedStaging != null
-              ? sharedStaging
-              : SharedStagingBuffer.create(world.home, ringName, world.tuning.sharedStagingBytes);
-      return sharedStaging.take(stream) ? sharedStaging : null;
-    } catch (FabricException noRoom) {
-      World.LOG.log(
-          Level.DEBUG, "Fragments to rank " + rank + " take no shared staging buffer.", noRoom);
-      sharesStaging = false;
-      return null;
-    }
+    return staging != null;
   }
 
-  /** Null if this side cannot read it. */
-  @Nullable SharedStagingBuffer theirStaging() {
-    if (theirStaging == null && in != null) {
+  /**
+   * Sends a range in a slot of the rank's staging buffer, or in the frame if that is out of reach.
+   *
+   * @return false if no slot is free; the task is stepped when one is
+   */
+  boolean sendStaged(Frame frame, Shape data, long from, long length, Task task) {
+    if (!triedTheirStaging && in != null) {
+      triedTheirStaging = true;
       try {
         theirStaging = SharedStagingBuffer.attach(world.home, theirRingName);
       } catch (FabricException unseen) {
-        World.LOG.log(Level.DEBUG, "Fragments from rank " + rank + " take the messenger.", unseen);
+        World.LOG.log(Level.DEBUG, "Fragments to rank " + rank + " take the messenger.", unseen);
       }
     }
-    return theirStaging;
+    if (theirStaging == null) {
+      frame.outgoing = data.range(from, length);
+      send(frame, task);
+      return true;
+    }
+    if (freeSlots == 0) {
+      if (!waitingForSlot.contains(task)) {
+        waitingForSlot.add(task);
+      }
+      return false;
+    }
+    frame.flags = Frame.STAGED;
+    frame.slot = Integer.numberOfTrailingZeros(freeSlots);
+    frame.detail = (int) length;
+    data.copy(from, length, theirStaging, SharedStagingBuffer.offsetOf(frame.slot), true);
+    int taken = 1 << frame.slot;
+    send(frame, task);
+    freeSlots &= ~taken;
+    return true;
+  }
+
+  void onFree(int slot) {
+    freeSlots |= slot < SharedStagingBuffer.SLOTS ? 1 << slot : 0;
+    while (freeSlots != 0 && !waitingForSlot.isEmpty()) {
+      waitingForSlot.remove().step();
+    }
+  }
+
+  /** Points a frame at the slot that it names; false if there is no such slot. */
+  boolean findSlot(Frame frame) {
+    if (staging == null
+        || frame.slot >= SharedStagingBuffer.SLOTS
+        || Integer.compareUnsigned(frame.detail, SharedStagingBuffer.SLOT) > 0) {
+      return false;
+    }
+    frame.pointAt(staging, SharedStagingBuffer.offsetOf(frame.slot), frame.detail);
+    return true;
+  }
+
+  /** Gives a frame's slot back, if it still has one. */
+  void freeSlot(Frame frame) {
+    if (frame.isInSlot()) {
+      frame.flags = 0;
+      Frame free = new Frame().reset(Frame.Kind.FREE, 0, 0);
+      free.slot = frame.slot;
+      tellOrAbort(free);
+    }
   }
 
   /** Sends a frame, or drops it if the rank is lost. A task lasts until it is on its way. */
   void send(Frame frame, @Nullable Task task) {
+    if (!sendByRing(frame)) {
+      post(frame, Frame.HEADER + frame.outgoing.length(), task);
+    }
+  }
+
+  /** False, having sent nothing, if there is no ring or no room in it. */
+  boolean sendByRing(Frame frame) {
     long bytes = Frame.HEADER + frame.outgoing.length();
     Ring ring = out;
     long at = ring == null ? Ring.NO_ROOM : ring.claim(bytes);
     frame.from = world.rank;
     if (ring == null || at == Ring.NO_ROOM) {
-      post(frame, bytes, task);
-    } else {
-      frame.write(ring.memory, at);
-      if (ring.publish(bytes)) {
-        signal(Frame.Kind.DOORBELL, 0);
-      }
+      return false;
     }
+    frame.write(ring.memory, at);
+    if (ring.publish(bytes)) {
+      signal(Frame.Kind.DOORBELL, 0);
+    }
+    return true;
   }
 
   /** Sends a frame that the rank must not miss. If that fails, losing the connection tells it. */
@@ -154,7 +225,7 @@ final class Link {
   }
 
   void onHello(long theirRing) {
-    if (theirRing != 0 && sharesMemory && in == null && loss == null) {
+    if (theirRing != 0 && near && in == null && loss == null) {
       try {
         in = Ring.attach(world.home, theirRing);
         theirRingName = theirRing;
@@ -163,10 +234,6 @@ final class Link {
         World.LOG.log(Level.DEBUG, "Frames from rank " + rank + " take the messenger.", unseen);
       }
     }
-  }
-
-  boolean hasRoomInRing(long bytes) {
-    return out != null && out.claim(bytes) != Ring.NO_ROOM;
   }
 
   boolean hasRing() {
@@ -223,14 +290,14 @@ final class Link {
   }
 
   void release() {
-    sharesStaging = false;
-    if (sharedStaging != null) {
+    waitingForSlot.clear();
+    if (staging != null) {
       SharedFile.delete(SharedStagingBuffer.name(ringName));
-      sharedStaging.memory.close();
-      sharedStaging = null;
+      staging.close();
+      staging = null;
     }
     if (theirStaging != null) {
-      theirStaging.memory.close();
+      theirStaging.close();
       theirStaging = null;
     }
     if (out != null) {
@@ -293,7 +360,7 @@ final class Link {
   private void onLost(FabricException lost) {
     try {
       lose("is lost: " + lost.getMessage());
-      if (sharesMemory) {
+      if (near) {
         SharedFile.removeOrphans();
       }
     } catch (RuntimeException | Error thrown) {

@@ -18,6 +18,7 @@ public final class OptionSource implements Option.Source {
         GroupOptions.JOIN_TIMEOUT,
         GroupOptions.HOST,
         GroupOptions.RACK,
+        GroupOptions.FRAGMENT_SIZE,
         GroupOptions.BROADCAST_ALGORITHM,
         GroupOptions.BROADCAST_EAGER_LIMIT,
         GroupOptions.BROADCAST_ZERO_COPY_FROM,

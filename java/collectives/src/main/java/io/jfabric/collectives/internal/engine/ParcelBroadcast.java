@@ -25,22 +25,25 @@ final class ParcelBroadcast {
   static Collective send(GroupImpl group, byte[] body, List<Slice> attachments) {
     int size = checkHead(Long.BYTES * (1L + attachments.size()) + body.length);
     int root = group.rank();
-    Neighbours tree = group.neighbours(root);
-    Broadcast second =
-        group.broadcast(Shape.parts(attachments), root, tree, group.world.tuning.algorithm);
-    Broadcast first;
+    Schedule.Hop[] tree = group.broadcastHops(root);
+    Task second =
+        new Task(
+            group.broadcast(Shape.parts(attachments), root, tree, group.world.tuning.algorithm));
+    Task first;
     try {
       ByteBuffer head = ByteBuffer.allocate(size).order(LITTLE_ENDIAN);
       head.putLong(attachments.size());
       attachments.forEach(attachment -> head.putLong(attachment.length()));
-      first = group.broadcast(Shape.bytes(head.put(body).array()), root, tree, Algorithm.AUTO);
+      first =
+          new Task(
+              group.broadcast(Shape.array(head.put(body).array()), root, tree, Algorithm.AUTO));
     } catch (OutOfMemoryError full) {
-      first = group.broadcast(Shape.EMPTY, root, tree, Algorithm.AUTO);
+      first = new Task(group.broadcast(Shape.EMPTY, root, tree, Algorithm.AUTO));
       first.failBy(full);
       second.failBy(full);
     }
     group.submit(first);
-    return group.schedule.add(second);
+    return group.queue.add(second);
   }
 
   static Collective receive(
@@ -48,9 +51,11 @@ final class ParcelBroadcast {
       int root,
       BiFunction<byte[], long[], ? extends List<? extends Slice>> placer) {
     ParcelBroadcast parcel = new ParcelBroadcast();
-    Neighbours tree = group.neighbours(root);
-    Broadcast first = new Broadcast(group, tree, root, Algorithm.AUTO).into(parcel::land);
-    Broadcast second = new Broadcast(group, tree, root, Algorithm.AUTO);
+    Schedule.Hop[] tree = group.broadcastHops(root);
+    Task first =
+        new Task(new Broadcast(group, tree, root, Algorithm.AUTO, null).into(parcel::land));
+    Broadcast attachments = new Broadcast(group, tree, root, Algorithm.AUTO, null);
+    Task second = new Task(attachments);
     Runnable proceed =
         () -> {
           Fault fault = first.fault();
@@ -59,16 +64,16 @@ final class ParcelBroadcast {
               second.fail(fault);
             } else if (!second.isCompleting()) {
               Shape places = parcel.place(placer);
-              second.into(size -> places);
+              attachments.into(size -> places);
             }
           } catch (RuntimeException | Error thrown) {
             second.fail(Fault.of(group.rank(), "has no place for the parcel: " + thrown));
           }
-          group.schedule.advance();
+          group.queue.advance();
         };
     first.onComplete(unused -> group.world.guard(proceed));
     group.submit(first);
-    return group.schedule.add(second);
+    return group.queue.add(second);
   }
 
   private static int checkHead(long size) {
@@ -80,7 +85,7 @@ final class ParcelBroadcast {
 
   private Shape land(long size) {
     head = new byte[checkHead(size)];
-    return Shape.bytes(head);
+    return Shape.array(head);
   }
 
   private Shape place(BiFunction<byte[], long[], ? extends List<? extends Slice>> placer) {

@@ -50,24 +50,25 @@ final class Publication {
   }
 
   private void fill(boolean leads, long name, long size, @Nullable Slice source) {
-    Neighbours leaders = group.connect(group.hierarchy.tree(root, false));
+    Schedule.Hop[] leaders = group.hopsDown(group.hierarchy.tree(root, false));
     if (!leads) {
       group.finish(
-          group.submit(group.broadcast(Shape.EMPTY, group.rank(), leaders, Algorithm.EAGER)));
+          group.submit(
+              new Task(group.broadcast(Shape.EMPTY, group.rank(), leaders, Algorithm.EAGER))));
       return;
     }
     Region file;
     try {
       file = SharedFile.create(group.world.home, name, size);
     } catch (RuntimeException | Error noRoom) {
-      Broadcast hopeless = group.broadcast(Shape.EMPTY, root, leaders, Algorithm.EAGER);
+      Task hopeless = new Task(group.broadcast(Shape.EMPTY, root, leaders, Algorithm.EAGER));
       hopeless.failBy(noRoom);
       group.finish(group.submit(hopeless));
       return;
     }
     try (file) {
       Shape data = Shape.whole(source == null ? file : source);
-      Broadcast spread = group.submit(group.broadcast(data, root, leaders, Algorithm.AUTO));
+      Task spread = group.submit(new Task(group.broadcast(data, root, leaders, Algorithm.AUTO)));
       try {
         if (source != null) {
           file.putBytes(0, source, 0, size);

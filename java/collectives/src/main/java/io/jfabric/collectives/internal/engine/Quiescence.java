@@ -71,7 +71,7 @@ final class Quiescence {
   }
 
   private boolean isIdle() {
-    return transfers.pending() == 0 && !group.schedule.isBusy();
+    return transfers.pending() == 0 && !group.queue.isBusy();
   }
 
   /** The messages to the group's ranks, without the frames of collectives. */

@@ -13,6 +13,10 @@ final class Ring {
 
   private static final int SLOTS = 32;
   private static final int SLOT = 2048;
+
+  /** The largest frame. */
+  static final int MOST_BYTES = SLOT - Long.BYTES;
+
   private static final long MAGIC = 0x1_4747464aL; // "JFGG", version 1
 
   // What the two sides write lies in different cache lines.
@@ -44,21 +48,17 @@ final class Ring {
     return new Ring(memory);
   }
 
-  static boolean fits(long bytes) {
-    return bytes <= SLOT - Long.BYTES;
-  }
-
   /** Where the writer may put a frame. */
   long claim(long bytes) {
     if (count >= limit && memory.getLongAcquire(ATTACHED) != 0) {
       limit = memory.getLongAcquire(CONSUMED) + SLOTS;
     }
-    return count < limit && fits(bytes) ? next() : NO_ROOM;
+    return count < limit && bytes <= MOST_BYTES ? next() : NO_ROOM;
   }
 
   /** True if the reader has to be woken. */
   boolean publish(long bytes) {
-    assert count < limit && fits(bytes) : "published without a claim";
+    assert count < limit && bytes <= MOST_BYTES : "published without a claim";
     long head = next() - Long.BYTES;
     count++;
     memory.putLongRelease(head, count << 16 | bytes);
@@ -69,7 +69,7 @@ final class Ring {
   /** The size of the frame at {@link #next}; 0 if none has come. */
   long peek() {
     long head = memory.getLongAcquire(next() - Long.BYTES);
-    return head >>> 16 == count + 1 ? Math.min(head & 0xffff, SLOT - Long.BYTES) : 0;
+    return head >>> 16 == count + 1 ? Math.min(head & 0xffff, MOST_BYTES) : 0;
   }
 
   long next() {

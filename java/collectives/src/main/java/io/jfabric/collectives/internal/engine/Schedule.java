@@ -1,234 +1,120 @@
 package io.jfabric.collectives.internal.engine;
 
-import io.jfabric.BackPressureException;
-import io.jfabric.Region;
-import java.util.ArrayDeque;
-import java.util.ArrayList;
-import java.util.HashMap;
+import io.jfabric.collectives.Algorithm;
 import java.util.List;
-import java.util.Map;
-import java.util.Objects;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One group's collectives, in the order of the calls. A window of them is under way at a time, and
- * frames for those that have not started wait here.
+ * What one rank does in one collective, for a {@link Task} to carry out. It has two parts.
+ *
+ * <pre>
+ * opening   hop, hop, ...                  one small frame each, in order; all that small calls need
+ * body      segment 0: round, round, ...   a round is sends, receives and reductions at the same time
+ *           segment 1: round, round, ...   a few segments are under way, and each has its own buffers
+ *           ...
+ * </pre>
+ *
+ * <p>All ranks start their segments in the order of the numbers. So the lowest one that has not
+ * completed everywhere is under way on every rank that has a part in it, and nothing deadlocks.
  */
-final class Schedule {
-  /** The last broadcast of each window is acknowledged, which bounds how far a root runs ahead. */
-  static final int WINDOW = 64;
+abstract class Schedule {
+  final GroupImpl group;
+  final Call call;
+  Hop[] opening;
+  int root;
+  int rounds;
 
-  private static final int MOST_QUEUED = 4096;
+  /** The next hop of the opening; -1 before {@link #begin}. */
+  int position = -1;
 
-  final long id;
-
-  private final World world;
-  private final @Nullable Task[] running = new Task[WINDOW];
-  private final ArrayDeque<Task> queued = new ArrayDeque<>();
-  private final Map<Long, List<Early>> early = new HashMap<>();
-
-  /** Why each of the last collectives failed. */
-  private final @Nullable Fault[] faults = new Fault[WINDOW];
-
-  /**
-   * The numbers of the first that has not completed, that has not started, and that was not called.
-   */
-  private long oldest;
-
-  private long unstarted;
-  private long next;
-  private boolean advancing;
-  private @Nullable GroupImpl group;
-  private boolean closed;
-
-  /** A frame that waits for its collective; or, without bytes, why it could not be kept. */
-  private record Early(@Nullable Region bytes, Link from, @Nullable Throwable loss) {
-    void close() {
-      if (bytes != null) {
-        bytes.close();
-      }
-    }
+  /** The collectives. The order is the wire's. */
+  enum Call {
+    BROADCAST,
+    BARRIER,
+    ALLREDUCE,
+    REDUCE,
+    REDUCE_SCATTER,
+    ALLGATHER,
+    GATHER,
+    SCATTER,
+    ALL_TO_ALL,
+    SPLIT
   }
 
-  Schedule(World world, long id) {
-    this.world = world;
-    this.id = id;
+  /** What a hop does with the opening's payload. */
+  enum Action {
+    SEND,
+    COMBINE,
+    REPLACE
   }
 
-  static boolean endsWindow(long sequence) {
-    return slot(sequence) == WINDOW - 1;
+  record Hop(Link link, Action action) {}
+
+  Schedule(GroupImpl group, Call call, Hop[] opening, int root) {
+    this.group = group;
+    this.call = call;
+    this.opening = opening;
+    this.root = root;
   }
 
-  void belongTo(GroupImpl owner) {
-    group = owner;
+  /** Runs before the first hop. */
+  abstract void begin(long sequence);
+
+  /** Fills in the frame of a hop that sends. */
+  abstract void write(Frame open);
+
+  /** Raises a {@link Fault} unless a frame of the opening fits this call. */
+  abstract void check(Frame open, Link from);
+
+  /** Takes the frame of a hop that receives. */
+  abstract void read(Frame open, Hop hop);
+
+  /** Whether segments follow. It is known when the opening has completed. */
+  boolean hasBody() {
+    return false;
   }
 
-  boolean isClosed() {
-    return closed;
+  /** Adds the steps of the next segment; false if it is the last. */
+  boolean plan(Segment segment) {
+    return false;
   }
 
-  boolean isBusy() {
-    return oldest < next;
+  /** Runs when all segments have completed. */
+  void end(Task task) {}
+
+  /** The ranks that may wait for this one in the body. */
+  IntStream partnersInBody() {
+    return IntStream.empty();
   }
 
-  /** Whether all collectives have completed, and no frame waits for the next. */
-  boolean isClear() {
-    return !isBusy() && (early.isEmpty() || !early.containsKey(next));
-  }
-
-  /** Counts a collective that needed no task, while all {@link #isClear}. */
-  void skip() {
-    assert isClear() : "a collective is under way";
-    faults[slot(next)] = null;
-    next++;
-    unstarted = next;
-    oldest = next;
-  }
-
-  boolean isOldest(Task task) {
-    return task.sequence == oldest;
-  }
-
-  long nextSequence() {
-    return next;
-  }
-
-  void checkRoom() {
-    if (queued.size() >= MOST_QUEUED) {
-      throw new BackPressureException(
-          MOST_QUEUED + " collectives wait to start. Let some complete first.");
-    }
-  }
-
-  <T extends Task> T add(T task) {
-    task.sequence = next++;
-    queued.add(task);
-    advance();
-    return task;
-  }
-
-  void ended(Task task) {
-    running[slot(task.sequence)] = null;
-    faults[slot(task.sequence)] = task.fault();
-    advance();
-  }
-
-  /** Starts what may start, and stirs what waits for a staging buffer. */
-  void advance() {
-    if (advancing) {
-      return;
-    }
-    advancing = true;
-    try {
-      do {
-        while (oldest < unstarted && running[slot(oldest)] == null) {
-          oldest++;
-        }
-      } while (startNext() || (group != null && group.stagingBuffers.serveNext()));
-    } catch (RuntimeException | Error thrown) {
-      world.breakDown(thrown);
-    } finally {
-      advancing = false;
-    }
-  }
-
-  void deliver(Frame frame, Link from) {
-    if (frame.sequence >= unstarted && !closed) {
-      early.computeIfAbsent(frame.sequence, sequence -> new ArrayList<>(2)).add(keep(frame, from));
-      return;
-    }
-    Task task = running[slot(frame.sequence)];
-    if (task != null && task.sequence == frame.sequence) {
-      task.receive(frame, from);
-    } else {
-      turnAway(frame, from);
-    }
-  }
-
-  void checkLinks() {
-    for (Task task : running.clone()) {
-      if (task != null) {
-        task.step();
-      }
-    }
-  }
-
-  void close() {
-    closed = true;
-    if (group != null) {
-      Throwable breakdown = world.breakdown();
-      Fault left =
-          breakdown == null
-              ? Fault.of(group.rank(), "has left the group.")
-              : Fault.thrown(group.rank(), breakdown);
-      Stream.concat(Stream.of(running).filter(Objects::nonNull), queued.stream())
-          .toList()
-          .forEach(task -> task.abandon(left));
-      advance();
-    }
-    early.values().forEach(frames -> frames.forEach(Early::close));
-    early.clear();
-  }
-
-  private boolean startNext() {
-    Task task = queued.peek();
-    if (task == null || unstarted - oldest >= WINDOW || !task.isReady()) {
-      return false;
-    }
-    queued.remove();
-    assert task.sequence == unstarted && running[slot(unstarted)] == null : "started out of turn";
-    running[slot(unstarted++)] = task;
-    task.start();
-    List<Early> frames = early.isEmpty() ? null : early.remove(task.sequence);
-    if (frames != null) {
-      replay(frames, task);
-    }
-    task.watchLinks();
+  /** Whether it may start. */
+  boolean isReady() {
     return true;
   }
 
-  private Early keep(Frame frame, Link from) {
-    try {
-      return new Early(frame.keep(world.messenger), from, null);
-    } catch (RuntimeException | Error noMemory) {
-      return new Early(null, from, noMemory);
-    }
+  /** Whether the rank's failure leaves the others to be served. */
+  boolean tolerates(Link link) {
+    return false;
   }
 
-  private void replay(List<Early> frames, Task task) {
-    try {
-      Frame frame = new Frame();
-      for (Early each : frames) {
-        if (each.bytes != null) {
-          frame.read(each.bytes, 0, each.bytes.length());
-          deliver(frame, each.from);
-        } else if (each.loss != null) {
-          task.failBy(each.loss);
-        }
-      }
-    } finally {
-      frames.forEach(Early::close);
-    }
+  /** A lost link that the opening waits for; null if there is none. */
+  @Nullable Link lostInOpening() {
+    Link awaited = opening[position].link;
+    return awaited.loss() == null ? null : awaited;
   }
 
-  /**
-   * A rank that waits for an answer in a collective that has completed here must not wait for ever.
-   */
-  private void turnAway(Frame frame, Link from) {
-    boolean waits =
-        frame.kind == Frame.Kind.UP || (frame.kind == Frame.Kind.START && frame.has(Frame.ACKED));
-    if (waits && group != null) {
-      boolean recent = frame.sequence < unstarted && unstarted - frame.sequence <= WINDOW;
-      Fault fault = recent ? faults[slot(frame.sequence)] : null;
-      if (fault == null) {
-        fault = Fault.of(group.rank(), closed ? "has left the group." : Fault.DISAGREES);
-      }
-      from.tellOrAbort(fault.describe(new Frame().reset(Frame.Kind.FAIL, id, frame.sequence)));
-    }
+  Algorithm algorithm() {
+    return hasBody() ? Algorithm.PIPELINE : Algorithm.EAGER;
   }
 
-  private static int slot(long sequence) {
-    return (int) sequence & (WINDOW - 1);
+  /** All that must hear of a failure. */
+  final List<Link> partners() {
+    return Stream.concat(
+            Stream.of(opening).map(Hop::link),
+            partnersInBody().filter(rank -> rank != group.rank()).mapToObj(group::link))
+        .distinct()
+        .toList();
   }
 }

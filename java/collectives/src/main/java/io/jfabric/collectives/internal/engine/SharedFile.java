@@ -5,7 +5,7 @@ import io.jfabric.Fabric;
 import io.jfabric.FabricException;
 import io.jfabric.Region;
 import io.jfabric.internal.text.Units;
-import io.jfabric.zerocopy.internal.local.ProcessLocation;
+import io.jfabric.messaging.internal.local.ProcessLocation;
 import java.io.File;
 import java.io.IOException;
 import java.io.OutputStream;

@@ -3,65 +3,39 @@ package io.jfabric.collectives.internal.engine;
 import io.jfabric.Fabric;
 import io.jfabric.FabricException;
 import io.jfabric.Region;
-import java.lang.invoke.VarHandle;
 
 /**
- * A staging buffer in a file that two ranks map: one packs a fragment into it while the other
- * unpacks the one before. It serves one broadcast at a time. The writer makes it, and the reader
- * deletes its name. Each side has an object of its own.
+ * Slots in a file that two ranks map: one packs into a slot while the other unpacks or reduces the
+ * one before. The reader makes it, and the writer deletes its name. A slot is written only for a
+ * receive that has begun, so the reader empties each at once, and none holds up another collective.
  */
 final class SharedStagingBuffer {
-  /** Where the staging buffer starts. */
-  static final int START = 4096;
+  static final int SLOTS = 4;
+  static final int SLOT = 128 << 10;
 
-  private static final long MAGIC = 0x1_5347464aL; // "JFGS", version 1
-  private static final int STREAM = 8;
+  private static final int START = 4096;
+  private static final int BYTES = START + SLOTS * SLOT;
+  private static final long MAGIC = 0x2_5347464aL; // "JFGS", version 2
 
-  final Region memory;
-  private boolean taken;
+  private SharedStagingBuffer() {}
 
-  private SharedStagingBuffer(Region memory) {
-    this.memory = memory;
-  }
-
-  /** It is named after the ring between the same two ranks. */
+  /** It is named after the ring that its maker writes to. */
   static long name(long ring) {
     return ring ^ 1;
   }
 
-  static SharedStagingBuffer create(Fabric fabric, long ring, long bytes) {
-    if (!SharedFile.hasRoomToSpare(START + bytes)) {
+  static Region create(Fabric fabric, long ring) {
+    if (!SharedFile.hasRoomToSpare(BYTES)) {
       throw new FabricException("Half of /dev/shm is in use.");
     }
-    return new SharedStagingBuffer(SharedFile.create(fabric, name(ring), START + bytes, MAGIC));
+    return SharedFile.create(fabric, name(ring), BYTES, MAGIC);
   }
 
-  static SharedStagingBuffer attach(Fabric fabric, long ring) {
-    return new SharedStagingBuffer(SharedFile.attach(fabric, name(ring), START, MAGIC));
+  static Region attach(Fabric fabric, long ring) {
+    return SharedFile.attach(fabric, name(ring), BYTES, MAGIC);
   }
 
-  boolean fits(long bytes) {
-    return bytes <= memory.length() - START;
-  }
-
-  /** False if another broadcast has it. */
-  boolean take(int stream) {
-    if (taken) {
-      return false;
-    }
-    taken = true;
-    memory.putLongRelease(STREAM, stream);
-    VarHandle.storeStoreFence();
-    return true;
-  }
-
-  void giveBack() {
-    taken = false;
-  }
-
-  /** The reader asks after it has copied: a writer whose broadcast has failed does not wait. */
-  boolean stillHolds(int stream) {
-    VarHandle.loadLoadFence();
-    return memory.getLongAcquire(STREAM) == stream;
+  static long offsetOf(int slot) {
+    return START + (long) slot * SLOT;
   }
 }

@@ -14,45 +14,36 @@ final class Tuning {
   /** Every messenger takes a message of this size without an operation. */
   private static final long SHORT_MESSAGE = 768;
 
-  /** A larger staging buffer would not stay in a cache, and each link has one. */
-  private static final long LARGEST_SHARED_STAGING = 4 << 20;
-
   final Algorithm algorithm;
   final int depth;
-  final int stagingBuffers;
-  final boolean sharedMemory;
-  final long shortFrame;
+  final int banks;
 
-  /** 0 if staging buffers are too large to be shared. */
-  final long sharedStagingBytes;
+  /** Of the collectives other than broadcast. A multiple of 8, so that it splits no element. */
+  final long fragment;
+
+  final long shortFrame;
 
   final WaitStrategy waitStrategy;
   final long spinNanos;
 
   private final long eagerLimit;
   private final long zeroCopyFrom;
-  private final long fragment;
+  private final long pipelinedFragment;
   private final long zeroCopyFragment;
 
   Tuning(Fabric home) {
     algorithm = home.option(GroupOptions.BROADCAST_ALGORITHM);
     depth = home.option(GroupOptions.BROADCAST_DEPTH);
-    stagingBuffers = home.option(GroupOptions.BROADCAST_BANKS);
-    sharedMemory = home.option(MessengerOptions.SHARED_MEMORY);
+    banks = home.option(GroupOptions.BROADCAST_BANKS);
+    fragment = home.option(GroupOptions.FRAGMENT_SIZE) & -Long.BYTES;
     shortFrame = Math.min(SHORT_MESSAGE, home.option(MessengerOptions.EAGER_LIMIT));
     waitStrategy = home.option(Option.WAIT);
     spinNanos = Units.nanos(home.option(Option.WAIT_SPIN_TIME));
 
     eagerLimit = home.option(GroupOptions.BROADCAST_EAGER_LIMIT);
     zeroCopyFrom = home.option(GroupOptions.BROADCAST_ZERO_COPY_FROM);
-    fragment = home.option(GroupOptions.BROADCAST_FRAGMENT_SIZE);
+    pipelinedFragment = home.option(GroupOptions.BROADCAST_FRAGMENT_SIZE);
     zeroCopyFragment = home.option(GroupOptions.BROADCAST_ZERO_COPY_FRAGMENT_SIZE);
-    sharedStagingBytes = depth * fragment <= LARGEST_SHARED_STAGING ? depth * fragment : 0;
-  }
-
-  /** Whether a root that names no algorithm sends this in one message. */
-  boolean isEager(Shape data) {
-    return algorithm == Algorithm.AUTO ? data.length() <= eagerLimit : algorithm == Algorithm.EAGER;
   }
 
   /**
@@ -81,9 +72,9 @@ final class Tuning {
     return data.grain() >= Math.max(1, zeroCopyFrom) ? Algorithm.ZERO_COPY : Algorithm.PIPELINE;
   }
 
-  /** A multiple of 8, so that no fragment splits an array's element. */
+  /** Of a broadcast. */
   int fragment(Algorithm chosen, long size) {
-    long wanted = chosen == Algorithm.ZERO_COPY ? zeroCopyFragment : fragment;
+    long wanted = chosen == Algorithm.ZERO_COPY ? zeroCopyFragment : pipelinedFragment;
     return (int) (Math.max(wanted, size >> 30) & -Long.BYTES);
   }
 }

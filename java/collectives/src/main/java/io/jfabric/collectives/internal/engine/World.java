@@ -7,6 +7,7 @@ import io.jfabric.Region;
 import io.jfabric.WaitStrategy;
 import io.jfabric.collectives.Group;
 import io.jfabric.collectives.GroupOptions;
+import io.jfabric.collectives.internal.data.Reducer;
 import io.jfabric.collectives.internal.join.JoinSpec;
 import io.jfabric.collectives.internal.join.Launcher;
 import io.jfabric.collectives.internal.join.RankTable;
@@ -17,10 +18,10 @@ import io.jfabric.internal.text.PortRange;
 import io.jfabric.internal.text.Units;
 import io.jfabric.messaging.Message;
 import io.jfabric.messaging.Messenger;
+import io.jfabric.messaging.MessengerOptions;
 import io.jfabric.messaging.Peer;
 import io.jfabric.messaging.internal.layers.Layers;
-import io.jfabric.zerocopy.internal.local.LocalCopier;
-import io.jfabric.zerocopy.internal.local.ProcessLocation;
+import io.jfabric.messaging.internal.local.ProcessLocation;
 import java.lang.System.Logger.Level;
 import java.time.Duration;
 import java.util.ArrayDeque;
@@ -58,14 +59,14 @@ public final class World {
   final RankTable rankTable;
   final int rank;
   final Tuning tuning;
-  final LocalCopier copier;
+  final Reducer.Cache reducers = new Reducer.Cache();
   final Region scratch;
   final Map<Integer, Link> links = new LinkedHashMap<>();
 
   private final boolean ownsMessenger;
-  private final Map<Long, Schedule> schedules = new HashMap<>();
-  private final ArrayDeque<Schedule> retired = new ArrayDeque<>();
-  private final Schedule joined;
+  private final Map<Long, TaskQueue> queues = new HashMap<>();
+  private final ArrayDeque<TaskQueue> retired = new ArrayDeque<>();
+  private final TaskQueue joined;
   private final Frame fromRing = new Frame();
   private final Frame fromMessenger = new Frame();
 
@@ -85,7 +86,7 @@ public final class World {
 
   private boolean closed;
 
-  @SuppressWarnings("NullAway") // The schedule keeps this object, and uses it only later.
+  @SuppressWarnings("NullAway") // The queue keeps this object, and uses it only later.
   private World(Messenger messenger, boolean ownsMessenger, RankTable rankTable, int rank) {
     this.messenger = messenger;
     this.ownsMessenger = ownsMessenger;
@@ -93,12 +94,12 @@ public final class World {
     this.rank = rank;
     home = messenger.rails().get(0).fabric();
     tuning = new Tuning(home);
-    copier = new LocalCopier(messenger);
+
     scratch = messenger.allocate(tuning.shortFrame);
     reactor = Layers.reactorOf(messenger);
     withRings = new Waiting(tuning.waitStrategy, tuning.spinNanos);
-    joined = new Schedule(this, 0);
-    schedules.put(0L, joined);
+    joined = new TaskQueue(this, 0);
+    queues.put(0L, joined);
     Layers.onMessage(messenger, Frame.TYPE, this::onMessage);
   }
 
@@ -133,10 +134,13 @@ public final class World {
     }
     Fabric home = messenger.rails().get(0).fabric();
     String host = home.option(GroupOptions.HOST);
+    String scope = host.isEmpty() ? SharedFile.scope() : host;
+    // Both ends of a link must know whether it is in shared memory.
+    boolean shares = home.option(MessengerOptions.SHARED_MEMORY);
     byte[] entry =
         RankTable.entry(
-            ProcessLocation.HERE,
-            host.isEmpty() ? SharedFile.scope() : host,
+            shares ? ProcessLocation.HERE : ProcessLocation.HERE.isolated(),
+            scope.isEmpty() ? "host " + ProcessLocation.HERE.host() : scope,
             home.option(GroupOptions.RACK),
             messenger.address());
     PortRange ports = PortRange.parse(home.option(Option.PORTS));
@@ -184,19 +188,19 @@ public final class World {
     return closed;
   }
 
-  Schedule newSchedule(long group) {
-    Schedule schedule = new Schedule(this, group);
-    schedules.put(group, schedule);
-    return schedule;
+  TaskQueue newQueue(long group) {
+    TaskQueue queue = new TaskQueue(this, group);
+    queues.put(group, queue);
+    return queue;
   }
 
   /** Closes a sub-group, and forgets those that closed long before it. */
-  void retire(Schedule schedule) {
-    schedule.close();
-    retired.add(schedule);
+  void retire(TaskQueue queue) {
+    queue.close();
+    retired.add(queue);
     while (retired.size() > RETIRED_KEPT && !retired.element().isBusy()) {
-      Schedule oldest = retired.remove();
-      schedules.remove(oldest.id, oldest);
+      TaskQueue oldest = retired.remove();
+      queues.remove(oldest.id, oldest);
     }
   }
 
@@ -216,14 +220,19 @@ public final class World {
 
   void onLoss(Link link) {
     watched = Stream.of(watched).filter(other -> !other.equals(link)).toArray(Link[]::new);
-    List.copyOf(schedules.values()).forEach(Schedule::checkLinks);
+    List.copyOf(queues.values()).forEach(TaskQueue::checkLinks);
   }
 
   void deliver(Frame frame, Link from) {
     try {
-      Schedule schedule = frame.group == 0 ? joined : schedules.get(frame.group);
-      if (schedule != null) {
-        schedule.deliver(frame, from);
+      if (frame.kind == Frame.Kind.FREE) {
+        from.onFree(frame.slot);
+      } else if (!frame.isInSlot() || from.findSlot(frame)) {
+        TaskQueue queue = frame.group == 0 ? joined : queues.get(frame.group);
+        if (queue != null) {
+          queue.deliver(frame, from);
+        }
+        from.freeSlot(frame);
       }
     } catch (RuntimeException | Error thrown) {
       breakDown(thrown);
@@ -232,7 +241,7 @@ public final class World {
 
   /** Whether a group has a collective under way. */
   boolean isBusy() {
-    return schedules.values().stream().anyMatch(Schedule::isBusy);
+    return queues.values().stream().anyMatch(TaskQueue::isBusy);
   }
 
   int poll() {
@@ -284,7 +293,7 @@ public final class World {
       watched = new Link[0];
       links.values().forEach(Link::release);
       SharedFile.removeOrphans();
-      copier.close();
+
       scratch.close();
       if (ownsMessenger) {
         if (!patiently) {
@@ -297,7 +306,7 @@ public final class World {
 
   private void leave() {
     try {
-      List.copyOf(schedules.values()).forEach(Schedule::close);
+      List.copyOf(queues.values()).forEach(TaskQueue::close);
     } finally {
       if (!left) {
         List.copyOf(links.values()).forEach(Link::sayGoodbye);

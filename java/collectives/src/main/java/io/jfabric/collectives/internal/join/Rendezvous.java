@@ -37,7 +37,7 @@ public final class Rendezvous {
   static final String FILE = "file:";
   static final int REQUEST = 0x5147464a; // "JFGQ"
   static final int REPLY = 0x5247464a; // "JFGR"
-  static final short VERSION = 1;
+  static final short VERSION = 2;
   static final int REQUEST_HEADER = 28;
   static final int REPLY_HEADER = 12;
 
@@ -87,6 +87,12 @@ public final class Rendezvous {
         .putInt(body.length)
         .put(body)
         .array();
+  }
+
+  static String otherRelease(int rank, int version) {
+    return ("Rank %s runs another release, whose groups speak version %s and not %s."
+            + " Run the same one on every rank.")
+        .formatted(rank, version, VERSION);
   }
 
   static void checkInterrupt() {
@@ -167,7 +173,7 @@ public final class Rendezvous {
       throw new IOException("what listens there is not a group's rank 0");
     }
     if (version != VERSION) {
-      throw new GroupException("Rank 0 runs another release. Run the same one on every rank.", 0);
+      throw new GroupException(otherRelease(0, version), 0);
     }
     byte[] body = read(in, length);
     if (status == MISSING) {

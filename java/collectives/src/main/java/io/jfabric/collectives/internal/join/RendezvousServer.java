@@ -51,6 +51,9 @@ final class RendezvousServer {
   /** The earliest of the ranks' deadlines, so that each hears who is missing. */
   private long deadline;
 
+  /** Why a rank of another release was last refused, which may explain one that is missing. */
+  private String refusal = "";
+
   RendezvousServer(Rendezvous meeting) {
     this.meeting = meeting;
     size = meeting.spec.size();
@@ -127,7 +130,7 @@ final class RendezvousServer {
       inTime = serve(selector, end);
     }
     if (missing.length > 0) {
-      throw meeting.missing(missing, "");
+      throw meeting.missing(missing, refusal);
     }
     return new RankTable(body, size);
   }
@@ -227,7 +230,10 @@ final class RendezvousServer {
 
     private void join(int version, int theirSize, int theirRank, long patienceMillis) {
       String objection = null;
-      if (version != Rendezvous.VERSION || !RankTable.isEntry(input.array(), 0, input.capacity())) {
+      if (version != Rendezvous.VERSION) {
+        objection = Rendezvous.otherRelease(theirRank, version);
+        refusal = " " + objection;
+      } else if (!RankTable.isEntry(input.array(), 0, input.capacity())) {
         objection = "Rank 0 runs another release. Run the same one on every rank.";
       } else if (theirSize != size || theirRank <= 0 || theirRank >= size) {
         objection =

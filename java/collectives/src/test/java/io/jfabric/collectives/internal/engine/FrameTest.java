@@ -4,6 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.jfabric.Fabric;
 import io.jfabric.Region;
+import io.jfabric.collectives.ElementType;
+import io.jfabric.collectives.Reduction;
 import io.jfabric.collectives.internal.data.Shape;
 import io.jfabric.testkit.MemoryNetwork;
 import java.util.Arrays;
@@ -15,7 +17,7 @@ import org.junit.jupiter.api.Test;
 /** The bytes between ranks. */
 class FrameTest {
   private static final String GOLDEN =
-      "01030504"
+      "02040504"
           + "06000000"
           + "0700000000000000"
           + "0800000000000000"
@@ -37,35 +39,39 @@ class FrameTest {
   }
 
   @Test
-  void sharedBankHasItsGoldenBytes() {
+  void sharedStagingBufferHasItsGoldenBytes() {
     long ring = new Random().nextLong();
-    SharedStagingBuffer written = SharedStagingBuffer.create(fabric, ring, 8);
-    SharedStagingBuffer read = SharedStagingBuffer.attach(fabric, ring);
-    written.take(7);
+    SharedStagingBuffer.create(fabric, ring);
+    Region written = SharedStagingBuffer.attach(fabric, ring);
 
     assertThat(SharedFile.path(SharedStagingBuffer.name(ring))).doesNotExist();
-    assertThat(read.memory.length()).isEqualTo(4096 + 8);
-    assertThat(HexFormat.of().formatHex(read.memory.slice(0, 16).toByteArray()))
-        .isEqualTo("4a464753" + "01000000" + "0700000000000000");
+    assertThat(written.length()).isEqualTo(4096 + 4 * 131_072);
+    assertThat(HexFormat.of().formatHex(written.slice(0, 8).toByteArray()))
+        .isEqualTo("4a464753" + "02000000");
   }
 
   @Test
   void frameHasItsGoldenBytes() {
-    Frame frame = new Frame().reset(Frame.Kind.START, 7, 8);
-    frame.flags = Frame.ACKED | Frame.ASKS;
-    frame.depth = 4;
+    Frame frame = new Frame().reset(Frame.Kind.OPEN, 7, 8);
+    frame.flags = Frame.WAITS | Frame.ZERO_COPY;
+    frame.slot = 4;
     frame.from = 6;
     frame.size = 9;
-    frame.root = 10;
-    frame.number = 11;
-    frame.fragment = 12;
-    frame.rounds = 13;
-    frame.outgoing = Shape.bytes(HexFormat.of().parseHex("abcd"));
+    frame.key = 11L << 32 | 10;
+    frame.number = 12;
+    frame.detail = 13;
+    frame.outgoing = Shape.array(HexFormat.of().parseHex("abcd"));
     frame.write(memory, 0);
 
     assertThat(HexFormat.of().formatHex(memory.slice(0, 50).toByteArray())).isEqualTo(GOLDEN);
     assertThat(Arrays.toString(Frame.Kind.values()))
-        .isEqualTo("[HELLO, BYE, DOORBELL, START, READY, OFFER, TAKEN, WANT, ACK, UP, DOWN, FAIL]");
+        .isEqualTo("[HELLO, BYE, DOORBELL, FREE, OPEN, READY, DATA, FAIL]");
+    assertThat(Arrays.toString(Schedule.Call.values()))
+        .isEqualTo(
+            "[BROADCAST, BARRIER, ALLREDUCE, REDUCE, REDUCE_SCATTER, ALLGATHER, GATHER, SCATTER,"
+                + " ALL_TO_ALL, SPLIT]");
+    assertThat(Arrays.toString(ElementType.values()) + Arrays.toString(Reduction.values()))
+        .isEqualTo("[INT, LONG, FLOAT, DOUBLE][SUM, MIN, MAX]");
   }
 
   @Test
@@ -79,7 +85,7 @@ class FrameTest {
       Frame frame = new Frame();
       if (frame.read(memory, 0, bytes.length)) {
         assertThat(Fault.read(frame).text()).doesNotContain("\u001b", "\n");
-        frame.outgoing = Shape.bytes(frame.payload());
+        frame.outgoing = Shape.array(frame.payload());
         memory.fill((byte) 0);
         frame.write(memory, 0);
         assertThat(memory.slice(0, bytes.length).toByteArray()).isEqualTo(bytes);

@@ -19,7 +19,7 @@ class SharedFileTest {
   @AfterEach
   void tidyUp() {
     SharedFile.delete(name);
-    SharedFile.delete(SharedStagingBuffer.name(name));
+
     fabric.close();
     network.close();
   }
@@ -41,17 +41,6 @@ class SharedFileTest {
     assertThat(hex(reader.memory, 256, 8)).isEqualTo("0100000000000000");
     assertThat(hex(reader.memory, 384, 11)).isEqualTo("0300010000000000010203");
     assertThat(hex(reader.memory, 2432, 11)).isEqualTo("0300020000000000010203");
-  }
-
-  @Test
-  void bankIsAsInVersion1() {
-    SharedStagingBuffer writer = SharedStagingBuffer.create(fabric, name, 100);
-    writer.take(7);
-
-    Region read = SharedStagingBuffer.attach(fabric, name).memory;
-
-    assertThat(read.length()).isEqualTo(4196);
-    assertThat(hex(read, 0, 16)).isEqualTo("4a464753010000000700000000000000");
   }
 
   private static String hex(Region memory, long at, int length) {

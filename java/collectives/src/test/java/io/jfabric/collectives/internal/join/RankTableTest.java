@@ -2,7 +2,7 @@ package io.jfabric.collectives.internal.join;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.jfabric.zerocopy.internal.local.ProcessLocation;
+import io.jfabric.messaging.internal.local.ProcessLocation;
 import java.util.HexFormat;
 import java.util.List;
 import org.junit.jupiter.api.Test;

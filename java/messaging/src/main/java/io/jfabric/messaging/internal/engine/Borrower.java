@@ -4,18 +4,20 @@ import io.jfabric.FabricException;
 import io.jfabric.Region;
 import io.jfabric.Slice;
 import io.jfabric.messaging.MessengerOptions;
+import io.jfabric.messaging.internal.local.LocalCopier;
+import io.jfabric.messaging.internal.local.RemoteAddress;
 import io.jfabric.messaging.internal.wire.Kind;
 import io.jfabric.messaging.internal.wire.MalformedException;
-import io.jfabric.unsafe.ProcessMemory;
 import java.util.ArrayDeque;
 import java.util.Objects;
 
 /**
- * Copies the pieces of a call's reply straight out of a {@link Lender}'s process. That is one copy
- * where shared memory makes two, and the two threads need not run at the same time.
+ * Copies the pieces of a call's reply, or of a collective's fragment, straight out of a {@link
+ * Lender}'s process. That is one copy where shared memory makes two, and the two threads need not
+ * run at the same time.
  *
- * <p>It is for replies from a peer that this side dialled: a client must not choose which memory a
- * server reads.
+ * <p>It is for replies from a peer that this side dialled, and for the ranks of a group: a client
+ * must not choose which memory a server reads.
  */
 final class Borrower {
   static final int MOST_LOANS = 32;
@@ -25,7 +27,7 @@ final class Borrower {
   private long bytes;
 
   /** The process that has shown a token; 0 before the first. */
-  private long provenPid;
+  private int provenPid;
 
   private boolean denied;
 
@@ -36,6 +38,9 @@ final class Borrower {
   }
 
   boolean serves(Incoming arrival) {
+    if (arrival.kind == Kind.TAGGED) {
+      return peer.inGroupOnThisHost && arrival.first < 0 && !denied;
+    }
     return arrival.receiver instanceof Call
         && !denied
         && peer.routes.leads()
@@ -61,8 +66,11 @@ final class Borrower {
     bytes -= asked.length;
     Incoming arrival = asked.arrival;
     try {
-      if (pid != 0 && !arrival.isAbandoned() && copy(asked, secret, pid, address, tokenAddress)) {
+      if (pid != 0
+          && !arrival.isAbandoned()
+          && copy(asked, (int) pid, new RemoteAddress(address, tokenAddress, secret))) {
         peer.counters.pieces++;
+        Objects.requireNonNull(arrival.receiver).borrowed += asked.length;
         arrival.landed(asked.length);
       } else {
         peer.inbox.rendezvous.again(arrival, asked.offset, asked.length);
@@ -77,10 +85,10 @@ final class Borrower {
     questions.clear();
   }
 
-  /** A token that is still there after the copy shows that the bytes were the reply's. */
-  private boolean copy(Question asked, long secret, long pid, long address, long tokenAddress) {
+  private boolean copy(Question asked, int pid, RemoteAddress loan) {
+    LocalCopier copier = peer.engine.copier();
     // Rights or a namespace may rule it out, and then the number may be another process's.
-    denied |= pid != provenPid && !holds(pid, tokenAddress, secret);
+    denied |= pid != provenPid && !copier.lasts(pid, loan);
     if (denied) {
       return false;
     }
@@ -89,23 +97,13 @@ final class Borrower {
     Slice direct = destination.contiguous(asked.offset, asked.length);
     try (Region buffer = direct == null ? peer.engine.allocate(asked.length) : null) {
       Slice target = direct == null ? Objects.requireNonNull(buffer) : direct;
-      if (ProcessMemory.read((int) pid, address, target) != 0
-          || !holds(pid, tokenAddress, secret)) {
+      if (!copier.read(pid, loan, 0, target)) {
         return false;
       }
       if (direct == null) {
         destination.scatter(asked.offset, target, 0, asked.length);
       }
       return true;
-    }
-  }
-
-  private boolean holds(long pid, long address, long secret) {
-    try (Region word = peer.engine.allocate(Long.BYTES)) {
-      return pid > 0
-          && pid <= Integer.MAX_VALUE
-          && ProcessMemory.read((int) pid, address, word) == 0
-          && word.getLong(0) == secret;
     }
   }
 }

@@ -24,6 +24,7 @@ import io.jfabric.messaging.Operation;
 import io.jfabric.messaging.Peer;
 import io.jfabric.messaging.Rail;
 import io.jfabric.messaging.Window;
+import io.jfabric.messaging.internal.local.LocalCopier;
 import io.jfabric.messaging.internal.rails.Device;
 import io.jfabric.messaging.internal.wire.MessengerAddress;
 import java.lang.System.Logger.Level;
@@ -83,6 +84,7 @@ public final class Engine implements Messenger, Reactor {
   private final Waiting waiting = new Waiting();
   private volatile List<Worker> workers = List.of();
 
+  private @Nullable LocalCopier copier;
   private long now = System.nanoTime();
   private long clock;
   private long turns;
@@ -118,6 +120,12 @@ public final class Engine implements Messenger, Reactor {
     workers = rails.stream().map(rail -> rail.worker).toList();
     owner.watch(workers.get(workers.size() - 1));
     registry.updateAddress();
+  }
+
+  /** What lends memory within this host, and copies from the loans of others. */
+  public LocalCopier copier() {
+    copier = copier == null ? new LocalCopier(home) : copier;
+    return copier;
   }
 
   void checkRoom(int pending, String what) {
@@ -596,6 +604,9 @@ public final class Engine implements Messenger, Reactor {
       events.clear();
       // The last callbacks may have made it grow again.
       pool.close();
+      if (copier != null) {
+        copier.close();
+      }
       ownFabrics.forEach(Fabric::close);
     }
   }

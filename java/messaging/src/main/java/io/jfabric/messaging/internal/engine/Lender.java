@@ -3,23 +3,18 @@ package io.jfabric.messaging.internal.engine;
 import io.jfabric.FabricException;
 import io.jfabric.Region;
 import io.jfabric.Slice;
+import io.jfabric.messaging.internal.local.LocalCopier;
+import io.jfabric.messaging.internal.local.ProcessLocation;
+import io.jfabric.messaging.internal.local.RemoteAddress;
 import io.jfabric.messaging.internal.wire.Kind;
 import io.jfabric.messaging.internal.wire.MalformedException;
 import io.jfabric.messaging.internal.wire.Wire;
-import io.jfabric.unsafe.RawMemory;
-import java.lang.invoke.VarHandle;
 import java.util.ArrayDeque;
 import java.util.Objects;
-import java.util.concurrent.ThreadLocalRandom;
 import org.jspecify.annotations.Nullable;
 
-/**
- * Tells a {@link Borrower} on this host where the pieces of a reply lie. Each has a random token,
- * which is wiped before its memory can change, so a loan ends without asking the peer.
- */
+/** Answers a {@link Borrower} on this host with a {@link LocalCopier}'s loan for each piece. */
 final class Lender {
-  private static final long PID = ProcessHandle.current().pid();
-
   private final Session peer;
   private final Packing packing;
   private final ArrayDeque<Loan> loans = new ArrayDeque<>(0);
@@ -37,7 +32,7 @@ final class Lender {
     Outgoing send = peer.outbox.pending(id);
     Loan loan = new Loan(send);
     loans.add(loan);
-    if (send != null && peer.routes.sharesMemory()) {
+    if (send != null && (peer.routes.sharesMemory() || peer.inGroupOnThisHost)) {
       if (!send.has(Wire.ANNOUNCED) || offset < 0 || length <= 0 || length > send.size - offset) {
         throw new MalformedException("a question for memory that fits no message");
       }
@@ -73,7 +68,7 @@ final class Lender {
 
   private final class Loan {
     final @Nullable Outgoing send;
-    private @Nullable Region token;
+    private LocalCopier.@Nullable Loan lent;
     private @Nullable Region memory;
     private long packedBytes;
 
@@ -91,20 +86,18 @@ final class Lender {
       } else {
         return false;
       }
-      long secret = ThreadLocalRandom.current().nextLong() | 1;
-      token = peer.engine.allocate(Long.BYTES);
-      token.putLongRelease(0, secret);
-      long address = RawMemory.addressOf(Objects.requireNonNull(memory));
-      peer.outbox.tell(Kind.LEND, secret, PID, address, RawMemory.addressOf(token));
+      lent = peer.engine.copier().lend(Objects.requireNonNull(memory));
+      RemoteAddress at = lent.remoteAddress();
+      peer.outbox.tell(Kind.LEND, at.token(), ProcessLocation.HERE.pid(), at.address(), at.cell());
       peer.counters.pieces++;
       from.served(length);
       return true;
     }
 
     void end() {
-      if (token != null) {
-        wipe(token);
-        token = null;
+      if (lent != null) {
+        lent.end();
+        lent = null;
       }
       if (memory != null) {
         memory.close();
@@ -112,15 +105,6 @@ final class Lender {
       }
       packing.giveBack(packedBytes);
       packedBytes = 0;
-    }
-
-    private void wipe(Region word) {
-      try (word) {
-        word.putLong(0, 0);
-        VarHandle.fullFence();
-      } catch (IllegalStateException fabricClosed) {
-        Engine.LOG.log(System.Logger.Level.DEBUG, "A loan ended with its fabric.");
-      }
     }
   }
 }

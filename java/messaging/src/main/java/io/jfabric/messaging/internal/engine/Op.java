@@ -33,6 +33,9 @@ class Op extends OneShotCompletion<Operation> implements Operation {
   long tag;
   long value;
 
+  /** The bytes that a {@link Borrower} has copied for it. */
+  long borrowed;
+
   private @Nullable Timer deadline;
   private @Nullable FabricException outcome;
   private int holds;

@@ -125,7 +125,7 @@ abstract class PeerOperations implements Peer {
     return send;
   }
 
-  private Operation tagged(Slice message, long tag, int flags) {
+  Operation tagged(Slice message, long tag, int flags) {
     Outgoing send = outgoing(Kind.TAGGED, "send", flags, tag, 0).from(Checks.readable(message));
     send.tag = tag;
     return send.submit();

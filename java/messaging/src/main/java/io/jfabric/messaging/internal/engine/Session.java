@@ -13,6 +13,7 @@ import io.jfabric.messaging.PeerStream;
 import io.jfabric.messaging.Rail;
 import io.jfabric.messaging.TrafficStats;
 import io.jfabric.messaging.internal.engine.FramePool.Chunk;
+import io.jfabric.messaging.internal.layers.Layers;
 import io.jfabric.messaging.internal.wire.Greeting;
 import io.jfabric.messaging.internal.wire.Kind;
 import io.jfabric.messaging.internal.wire.MalformedException;
@@ -52,6 +53,9 @@ public final class Session extends PeerOperations {
   boolean queued;
 
   boolean waitsForRoom;
+
+  /** Whether the two copy each other's fragments of collectives, whatever rail joins them. */
+  boolean inGroupOnThisHost;
 
   private final Op connecting;
   private final SessionStream stream;
@@ -344,6 +348,21 @@ public final class Session extends PeerOperations {
   /** Counts the reply to such a message, until it has finished. */
   public void awaitDeparture(Operation reply) {
     inbox.unanswered.add((Outgoing) reply);
+  }
+
+  /** See {@link Layers#copyFragments}. */
+  public void copyFragments() {
+    inGroupOnThisHost = true;
+  }
+
+  /** See {@link Layers#sendFragment}. */
+  public Operation sendFragment(Slice fragment, long tag) {
+    return tagged(fragment, tag, Wire.WANTS_DONE | Wire.ANNOUNCED);
+  }
+
+  /** See {@link Layers#bytesCopied}. */
+  public static long bytesCopied(Operation receive) {
+    return ((Op) receive).borrowed;
   }
 
   /** Starts a graceful close. */

@@ -1,12 +1,15 @@
 package io.jfabric.messaging.internal.layers;
 
 import io.jfabric.FabricException;
+import io.jfabric.Slice;
 import io.jfabric.internal.support.Reactor;
 import io.jfabric.messaging.Message;
 import io.jfabric.messaging.Messenger;
+import io.jfabric.messaging.Operation;
 import io.jfabric.messaging.Peer;
 import io.jfabric.messaging.internal.engine.Engine;
 import io.jfabric.messaging.internal.engine.Session;
+import io.jfabric.messaging.internal.local.LocalCopier;
 import java.util.function.Consumer;
 
 /** The message types of jfabric's own modules. Only a messenger's owner thread may pass it here. */
@@ -42,6 +45,29 @@ public final class Layers {
   /** A messenger's thread check, callbacks and waits, for a layer's own completions. */
   public static Reactor reactorOf(Messenger messenger) {
     return engineOf(messenger);
+  }
+
+  /** A messenger's one way to lend memory within its host. */
+  public static LocalCopier copierOf(Messenger messenger) {
+    return engineOf(messenger).copier();
+  }
+
+  /**
+   * Sends a collective's fragment, which is not empty, under a negative tag. Whatever its size, it
+   * waits here for its receive, so it takes none of the peer's window.
+   */
+  public static Operation sendFragment(Peer peer, Slice fragment, long tag) {
+    return ((Session) peer).sendFragment(fragment, tag);
+  }
+
+  /** Has fragments move by the {@link LocalCopier}, if the peer asks for that too and it works. */
+  public static void copyFragments(Peer peer) {
+    ((Session) peer).copyFragments();
+  }
+
+  /** The bytes of a receive that came by the {@link LocalCopier}. */
+  public static long bytesCopied(Operation receive) {
+    return Session.bytesCopied(receive);
   }
 
   private static Engine engineOf(Messenger messenger) {

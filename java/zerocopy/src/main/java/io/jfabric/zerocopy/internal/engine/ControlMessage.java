@@ -3,7 +3,7 @@ package io.jfabric.zerocopy.internal.engine;
 import static java.nio.ByteOrder.LITTLE_ENDIAN;
 
 import io.jfabric.messaging.internal.layers.Layers;
-import io.jfabric.zerocopy.internal.local.ProcessLocation;
+import io.jfabric.messaging.internal.local.ProcessLocation;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.List;

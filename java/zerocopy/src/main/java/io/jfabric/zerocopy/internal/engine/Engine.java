@@ -17,6 +17,8 @@ import io.jfabric.messaging.Messenger;
 import io.jfabric.messaging.Operation;
 import io.jfabric.messaging.Peer;
 import io.jfabric.messaging.internal.layers.Layers;
+import io.jfabric.messaging.internal.local.LocalCopier;
+import io.jfabric.messaging.internal.local.ProcessLocation;
 import io.jfabric.zerocopy.Descriptor;
 import io.jfabric.zerocopy.Parcel;
 import io.jfabric.zerocopy.RemoteDescriptor;
@@ -24,8 +26,6 @@ import io.jfabric.zerocopy.Route;
 import io.jfabric.zerocopy.Transfer;
 import io.jfabric.zerocopy.ZeroCopy;
 import io.jfabric.zerocopy.ZeroCopyOptions;
-import io.jfabric.zerocopy.internal.local.LocalCopier;
-import io.jfabric.zerocopy.internal.local.ProcessLocation;
 import java.lang.System.Logger.Level;
 import java.lang.ref.WeakReference;
 import java.nio.ByteBuffer;
@@ -62,6 +62,8 @@ public final class Engine implements ZeroCopy {
   /** Those that are registered. */
   final Set<DescriptorImpl> buffers = new LinkedHashSet<>();
 
+  private final boolean copies;
+  private final boolean attaches;
   private final Parcels parcels;
   private final Set<Operation> operations = new LinkedHashSet<>();
 
@@ -77,7 +79,9 @@ public final class Engine implements ZeroCopy {
     home = messenger.rails().get(0).fabric();
     reactor = Layers.reactorOf(messenger);
     reactor.owner().checkThread();
-    copier = new LocalCopier(messenger);
+    copier = Layers.copierOf(messenger);
+    copies = home.option(ZeroCopyOptions.COPY);
+    attaches = home.option(ZeroCopyOptions.CROSS_MEMORY);
     parcels = new Parcels(this, home.option(ZeroCopyOptions.PARCEL_MEMORY));
     Layers.onMessage(messenger, ControlMessage.TYPE, this::onMessage);
   }
@@ -142,6 +146,19 @@ public final class Engine implements ZeroCopy {
     }
   }
 
+  /** The route that is worth trying towards a place. */
+  Route routeTo(ProcessLocation location) {
+    if (location.process() == ProcessLocation.HERE.process()) {
+      return copies ? Route.COPY : Route.RAILS;
+    }
+    return attaches && location.isNeighbour() ? Route.CROSS_MEMORY : Route.RAILS;
+  }
+
+  private boolean read(ProcessLocation location, RemoteHandle handle, long offset, Slice target) {
+    return routeTo(location) != Route.RAILS
+        && copier.read(location.pid(), handle.remoteAddress(), offset, target);
+  }
+
   void revokeAll(List<Export> exports, Runnable then) {
     steps++;
     Countdown all =
@@ -182,9 +199,9 @@ public final class Engine implements ZeroCopy {
     try {
       Slice mine = memory.slice(0, length);
       if (put
-          ? copier.write(location, handle.remoteAddress(), offset, mine)
-          : copier.read(location, handle.remoteAddress(), offset, mine)) {
-        now = Outcome.done(copier.routeTo(location));
+          ? routeTo(location) == Route.COPY && copier.write(handle.remoteAddress(), offset, mine)
+          : read(location, handle, offset, mine)) {
+        now = Outcome.done(routeTo(location));
       } else {
         follow(
             peer,
@@ -212,7 +229,7 @@ public final class Engine implements ZeroCopy {
       RemoteHandle handle,
       Consumer<Outcome> then) {
     Runnable put = () -> move(true, source, peer, location, handle, then);
-    if (handle.remoteAddress().token() == 0 || copier.routeTo(location) != Route.CROSS_MEMORY) {
+    if (handle.remoteAddress().token() == 0 || routeTo(location) != Route.CROSS_MEMORY) {
       put.run();
       return;
     }
@@ -255,7 +272,7 @@ public final class Engine implements ZeroCopy {
         exports.add(new Export(this, each, writer == null ? Access.READ : Access.WRITE));
       }
       // A writer must not make local copies that this side has turned off.
-      boolean railsOnly = writer != null && copier.routeTo(writer) == Route.RAILS;
+      boolean railsOnly = writer != null && routeTo(writer) == Route.RAILS;
       List<RemoteHandle> handles =
           exports.stream()
               .map(each -> railsOnly ? each.handle.withoutRemoteAddress() : each.handle)
@@ -365,7 +382,6 @@ public final class Engine implements ZeroCopy {
       List.copyOf(buffers).forEach(DescriptorImpl::close);
       parcels.close();
       List.copyOf(operations).forEach(operation -> operation.deadline(Duration.ZERO));
-      copier.close();
     }
   }
 
@@ -395,7 +411,7 @@ public final class Engine implements ZeroCopy {
     // No process writes into another, so there the destination's owner reads.
     if (theirs.handle().isOpen()
         && theirs.holder() == HostId.digest(messenger.address())
-        && !(put && copier.routeTo(theirs.location()) == Route.CROSS_MEMORY)) {
+        && !(put && routeTo(theirs.location()) == Route.CROSS_MEMORY)) {
       move(
           put,
           memory,
@@ -496,7 +512,7 @@ public final class Engine implements ZeroCopy {
       boolean read =
           destination != null
               && destination.length() == source.length()
-              && copier.read(control.location(), source.remoteAddress(), 0, destination);
+              && read(control.location(), source, 0, destination);
       message.reply((read ? Status.ATTACHED : Status.FAILED).toBytes());
       return;
     }

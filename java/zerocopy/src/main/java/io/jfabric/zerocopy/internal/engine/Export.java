@@ -3,7 +3,7 @@ package io.jfabric.zerocopy.internal.engine;
 import io.jfabric.Access;
 import io.jfabric.Slice;
 import io.jfabric.messaging.Window;
-import io.jfabric.zerocopy.internal.local.LocalCopier;
+import io.jfabric.messaging.internal.local.LocalCopier;
 
 /** Memory that is lent through a {@link RemoteHandle}. */
 final class Export {

@@ -7,9 +7,9 @@ import io.jfabric.Region;
 import io.jfabric.Slice;
 import io.jfabric.messaging.Peer;
 import io.jfabric.messaging.internal.layers.Layers;
+import io.jfabric.messaging.internal.local.ProcessLocation;
 import io.jfabric.zerocopy.Parcel;
 import io.jfabric.zerocopy.Transfer;
-import io.jfabric.zerocopy.internal.local.ProcessLocation;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -378,7 +378,7 @@ final class Parcels {
       buffers = places;
       Countdown all = new Countdown(due.stream().mapToInt(List::size).sum() + 1, this::arrived);
       fetch(all);
-      all.arrive(Outcome.done(engine.copier.routeTo(control.location())));
+      all.arrive(Outcome.done(engine.routeTo(control.location())));
     }
 
     /** A loop, since a local copy ends at once and any number of them may follow. */

@@ -3,8 +3,8 @@ package io.jfabric.zerocopy.internal.engine;
 import io.jfabric.Access;
 import io.jfabric.internal.support.Envelope;
 import io.jfabric.internal.text.Units;
+import io.jfabric.messaging.internal.local.ProcessLocation;
 import io.jfabric.zerocopy.RemoteDescriptor;
-import io.jfabric.zerocopy.internal.local.ProcessLocation;
 import java.nio.ByteBuffer;
 import java.util.List;
 

@@ -1,6 +1,6 @@
 package io.jfabric.zerocopy.internal.engine;
 
-import io.jfabric.zerocopy.internal.local.RemoteAddress;
+import io.jfabric.messaging.internal.local.RemoteAddress;
 import java.nio.ByteBuffer;
 
 /**

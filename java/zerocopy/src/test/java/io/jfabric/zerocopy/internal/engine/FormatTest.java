@@ -4,9 +4,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.jfabric.Access;
+import io.jfabric.messaging.internal.local.ProcessLocation;
+import io.jfabric.messaging.internal.local.RemoteAddress;
 import io.jfabric.zerocopy.RemoteDescriptor;
-import io.jfabric.zerocopy.internal.local.ProcessLocation;
-import io.jfabric.zerocopy.internal.local.RemoteAddress;
 import java.util.Arrays;
 import java.util.HexFormat;
 import java.util.List;

@@ -1,4 +1,4 @@
-package io.jfabric.zerocopy.internal.local;
+package io.jfabric.messaging.internal.local;
 
 import java.nio.ByteBuffer;
 

@@ -1,14 +1,12 @@
 package io.jfabric.cli.perf;
 
 import io.jfabric.Option;
-import io.jfabric.Region;
 import io.jfabric.Transport;
 import io.jfabric.cli.group.BcastCommand;
 import io.jfabric.cli.group.LocalRanks;
 import io.jfabric.cli.shell.Flags;
 import io.jfabric.collectives.Collective;
 import io.jfabric.collectives.Group;
-import io.jfabric.collectives.Layout;
 import io.jfabric.collectives.Reduction;
 import io.jfabric.internal.text.Units;
 import io.jfabric.messaging.MessengerOptions;
@@ -22,10 +20,10 @@ import java.util.function.Consumer;
 import java.util.stream.Stream;
 
 /**
- * {@code perf bcast}. The root moves on by one rank each time, so that a broadcast starts when the
- * last has arrived there, and no barrier is timed.
+ * {@code perf bcast} and the other collectives. A root moves on by one rank each time, so that a
+ * broadcast starts when the last has arrived there, and no barrier is timed.
  */
-final class Broadcasts {
+final class Collectives {
   private static final long WARM_UP_ROUND_NANOS = TimeUnit.MILLISECONDS.toNanos(100);
   private static final long NAP_NANOS = TimeUnit.MILLISECONDS.toNanos(5);
 
@@ -34,21 +32,24 @@ final class Broadcasts {
 
   private static final long LONGEST_PAUSE_NANOS = TimeUnit.SECONDS.toNanos(1);
 
-  /** Large broadcasts are few, so their code becomes hot a method at a time. */
-  private static final Duration QUIET = Duration.ofMillis(1500);
+  /** Large calls are few, so a warm-up also makes many of this size, which take the same code. */
+  private static final long PRIMING_SIZE = 160 << 10;
 
-  private static final Duration LONGEST_WARM_UP = Duration.ofSeconds(30);
+  private static final Duration QUIET = Duration.ofMillis(1000);
+  private static final Duration LONGEST_WARM_UP = Duration.ofSeconds(10);
 
   private final Group group;
   private final Effort effort;
+  private final boolean arrays;
 
-  private Broadcasts(Group group, Effort effort) {
+  private Collectives(Group group, Effort effort, boolean arrays) {
+    this.arrays = arrays;
     this.group = group;
     this.effort = effort;
   }
 
   /** Starts the ranks as JVMs on loopback. */
-  static void launch(int ranks, Flags flags, List<Plan> plans, Effort effort) {
+  static void launch(int ranks, Flags flags, List<Plan> plans, Effort effort, boolean arrays) {
     Loopback loopback = new Loopback(flags);
     Transport transport = loopback.best();
     Map<String, String> options = loopback.options(transport);
@@ -58,7 +59,7 @@ final class Broadcasts {
       options.putIfAbsent(Option.WAIT.name(), crowded ? "yield" : "spin");
     }
     List<String> command = LocalPeer.thisProgram();
-    command.addAll(List.of("perf", "bcast"));
+    command.addAll(List.of("perf", plans.get(0).test().toString()));
     plans.forEach(plan -> command.add("--size=" + plan.size()));
     command.add(
         effort.iterations() > 0
@@ -72,30 +73,32 @@ final class Broadcasts {
             "--paced",
             effort.gate() != null,
             "--json",
-            flags.json())
+            flags.json(),
+            "--arrays",
+            arrays)
         .forEach((flag, given) -> command.addAll(given ? List.of(flag) : List.of()));
     options.forEach((name, value) -> command.add("--set=" + name + "=" + value));
     new LocalRanks(flags.out(), flags.err(), false).run(ranks, command, Map.of());
   }
 
   /** Takes part as one rank of a launcher's group; rank 0 has the results. */
-  static void takePart(Flags flags, List<Plan> plans, Effort effort, Consumer<Result> results) {
+  static void takePart(
+      Flags flags, List<Plan> plans, Effort effort, boolean arrays, Consumer<Result> results) {
     try (Group group = BcastCommand.join(flags.options())) {
-      Broadcasts test = new Broadcasts(group, effort);
+      Collectives test = new Collectives(group, effort, arrays);
       plans.forEach(plan -> test.measure(plan, group.rank() == 0 ? results : result -> {}));
     }
   }
 
   private void measure(Plan plan, Consumer<Result> results) {
-    try (Region data = group.messenger().allocate(plan.size())) {
-      data.fill((byte) 0);
-      double nanosEach = warmUp(data);
+    try (CollectiveCall data = new CollectiveCall(group, plan.test(), plan.size(), arrays)) {
+      double nanosEach = warmUp(plan, data);
       for (boolean first = true; effort.gate() == null ? first : isCalled(); first = false) {
         long count =
             effort.iterations() > 0
                 ? effort.iterations()
-                : countFor(Units.nanos(effort.duration()), nanosEach);
-        nanosEach = round(data, count, effort.verifiesTimed());
+                : countFor(plan, Units.nanos(effort.duration()), nanosEach);
+        nanosEach = round(data, count);
         // Nor may the compilers run on while a rival has its turn.
         napWhileCompiling();
         agreed(true);
@@ -110,14 +113,19 @@ final class Broadcasts {
   }
 
   /** It takes every step that a timed round takes, since a new one would discard compiled code. */
-  private double warmUp(Region data) {
+  private double warmUp(Plan plan, CollectiveCall data) {
     WarmUp warmUp = new WarmUp(effort.warmUp(), QUIET, LONGEST_WARM_UP);
-    double nanosEach = round(data, group.size(), effort.verifiesTimed());
-    while (!agreed(warmUp.isOver(JvmCounters.compilerMillis()))) {
-      nanosEach = round(data, countFor(WARM_UP_ROUND_NANOS, nanosEach), effort.verifiesTimed());
-      napWhileCompiling();
+    long small = Math.min(plan.size(), PRIMING_SIZE);
+    try (CollectiveCall primer = new CollectiveCall(group, plan.test(), small, arrays)) {
+      double nanosEach = round(data, group.size());
+      double primerNanos = round(primer, group.size());
+      while (!agreed(warmUp.isOver(JvmCounters.compilerMillis()))) {
+        primerNanos = round(primer, countFor(plan, WARM_UP_ROUND_NANOS, primerNanos));
+        nanosEach = round(data, countFor(plan, WARM_UP_ROUND_NANOS / 2, nanosEach));
+        napWhileCompiling();
+      }
+      return nanosEach;
     }
-    return nanosEach;
   }
 
   /** Ranks that poll would take the processors from the compilers, and be slowed by them. */
@@ -131,33 +139,27 @@ final class Broadcasts {
   }
 
   /** Whole turns of the root. Every rank has the same figure, and so gets the same count. */
-  private long countFor(long nanos, double nanosEach) {
-    return group.size() * Math.max(1, Math.round((double) nanos / nanosEach / group.size()));
+  private long countFor(Plan plan, long nanos, double nanosEach) {
+    int turn = plan.test().hasRoot() ? group.size() : 1;
+    return turn * Math.max(1, Math.round((double) nanos / nanosEach / turn));
   }
 
-  /** The slowest rank's time for one broadcast. */
-  private double round(Region data, long count, boolean verifies) {
-    Layout layout = Layout.of(data);
+  /** The slowest rank's time for one call. */
+  private double round(CollectiveCall data, long count) {
     group.barrier();
     long start = System.nanoTime();
     int root = 0;
     for (long call = 0; call < count; call++) {
-      broadcast(data, layout, root, verifies ? call : -1);
+      if (effort.verifiesTimed()) {
+        data.verify(root, call);
+      } else {
+        data.call(root);
+      }
       root = root + 1 == group.size() ? 0 : root + 1;
     }
     long[] nanos = {System.nanoTime() - start};
     group.allreduce(nanos, Reduction.MAX);
     return Math.max(1, (double) nanos[0] / (double) count);
-  }
-
-  private void broadcast(Region data, Layout layout, int root, long message) {
-    if (message >= 0 && root == group.rank()) {
-      TestData.write(data, 0, data.length(), message);
-    }
-    group.broadcast(layout, root);
-    if (message >= 0) {
-      TestData.check(data, 0, data.length(), message);
-    }
   }
 
   /** Rank 0 waits at the gate, and the others nap, so that a rival has the processors. */

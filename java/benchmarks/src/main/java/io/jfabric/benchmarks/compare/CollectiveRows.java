@@ -5,33 +5,41 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 
-/** {@code jfabric perf bcast} beside Open MPI's {@code MPI_Bcast}, on the same two processors. */
-final class BroadcastRows {
-  private BroadcastRows() {}
+/** The collectives of {@code jfabric perf} beside Open MPI's, on the same two processors. */
+final class CollectiveRows {
+  private static final long MIB = 1 << 20;
+
+  private CollectiveRows() {}
 
   static List<Row> all() {
     List<Row> rows = new ArrayList<>();
+    add(rows, "bcast", Target.atLeast(1), 8, MIB, 64 * MIB);
+    add(rows, "allreduce", Target.atMost(1), 8, MIB, 64 * MIB);
+    add(rows, "all-to-all", Target.atMost(1.1), 8 * MIB);
+    return rows;
+  }
+
+  private static void add(List<Row> rows, String test, Target large, long... sizes) {
     for (String transport : List.of("ofi:tcp", "ucx:tcp", "ucx:shm")) {
       for (int ranks : List.of(2, 4)) {
-        for (long size : List.of(8L, 1L << 20, 64L << 20)) {
-          Workload workload = new Workload("bcast", transport, size);
+        for (long size : sizes) {
+          Workload workload = new Workload(test, transport, size);
           Duel row =
               new Duel(
-                      workload.name().replace("bcast", "bcast-" + ranks),
+                      workload.name().replace(test, test + "-" + ranks),
                       workload,
                       JfabricPerf.kept(workload, "--ranks=" + ranks))
                   .against(
                       "Open MPI",
-                      (lab, work) -> iterations -> openMpi(lab, work, ranks, iterations),
-                      workload.isBandwidth() ? Target.atLeast(1.0) : Target.atMost(1.5));
-          if (ranks == 2 && !workload.isSharedMemory()) {
-            row.against("C, one message", BroadcastRows::oneMessage, null);
+                      (lab, work) -> openMpi(lab, work, ranks),
+                      size < MIB ? Target.atMost(1.3) : large);
+          if (test.equals("bcast") && ranks == 2 && !workload.isSharedMemory()) {
+            row.against("C, one message", CollectiveRows::oneMessage, null);
           }
           rows.add(row);
         }
       }
     }
-    return rows;
   }
 
   /** The least that a broadcast between two ranks can take on the library: half a round trip. */
@@ -52,8 +60,8 @@ final class BroadcastRows {
     };
   }
 
-  private static Contestant.Sample openMpi(Lab lab, Workload workload, int ranks, long iterations)
-      throws IOException {
+  /** Both sides spin while each rank has a processor, and else yield when they are idle. */
+  private static Contestant openMpi(Lab lab, Workload workload, int ranks) throws IOException {
     List<String> command = new ArrayList<>(List.of("mpirun", "-n", "" + ranks));
     command.addAll(List.of("--allow-run-as-root", "--oversubscribe", "--bind-to", "none"));
     Map.of(
@@ -64,9 +72,19 @@ final class BroadcastRows {
             "mpi_yield_when_idle", ranks > lab.cpus().size() ? "1" : "0")
         .forEach((name, value) -> command.addAll(List.of("--mca", name, value)));
     command.addAll(
-        List.of("" + lab.twins().resolve("mpi_twin"), "" + workload.size(), "" + iterations));
-    try (Program mpi = lab.pinned(Lab.BOTH, Map.of(), command)) {
-      return new Contestant.Sample(Double.parseDouble(mpi.await("^nanos (\\S+)").group(1)));
-    }
+        List.of("" + lab.twins().resolve("mpi_twin"), workload.test(), "" + workload.size()));
+    Program mpi = lab.pinned(Lab.BOTH, Map.of(), command);
+    return new Contestant() {
+      @Override
+      public Sample sample(long iterations) throws IOException {
+        mpi.tell(iterations);
+        return new Sample(Double.parseDouble(mpi.await("^nanos (\\S+)").group(1)));
+      }
+
+      @Override
+      public void close() {
+        mpi.close();
+      }
+    };
   }
 }

@@ -1,8 +1,9 @@
-package io.jfabric.zerocopy.internal.local;
+package io.jfabric.messaging.internal.local;
 
 import io.jfabric.internal.support.HostId;
 import java.nio.ByteBuffer;
 import java.security.SecureRandom;
+import java.util.concurrent.ThreadLocalRandom;
 
 /**
  * Where a JVM runs. Immutable.
@@ -27,6 +28,16 @@ public record ProcessLocation(long host, long process, int pid) {
   /** Writes the stored form. */
   public void write(ByteBuffer out) {
     out.putLong(host).putLong(process).putInt(pid);
+  }
+
+  /** Whether it is another process of this host, which cross-memory attach may reach. */
+  public boolean isNeighbour() {
+    return host == HERE.host && pid != HERE.pid;
+  }
+
+  /** The same process, on a host that it shares with nobody. */
+  public ProcessLocation isolated() {
+    return new ProcessLocation(ThreadLocalRandom.current().nextLong(), process, pid);
   }
 
   /** A host of its own is slower, but never wrong. */

@@ -1,14 +1,11 @@
-package io.jfabric.zerocopy.internal.local;
+package io.jfabric.messaging.internal.local;
 
 import io.jfabric.Fabric;
 import io.jfabric.Region;
 import io.jfabric.Slice;
 import io.jfabric.internal.support.FixedBufferPool;
-import io.jfabric.messaging.Messenger;
 import io.jfabric.unsafe.ProcessMemory;
 import io.jfabric.unsafe.RawMemory;
-import io.jfabric.zerocopy.Route;
-import io.jfabric.zerocopy.ZeroCopyOptions;
 import java.lang.invoke.VarHandle;
 import java.lang.ref.WeakReference;
 import java.util.Map;
@@ -22,7 +19,8 @@ import java.util.concurrent.ThreadLocalRandom;
  * process is the right one, and that the loan lasts. A read looks again afterwards. Nothing is
  * written into another process: a writer that was stopped could not be shut out.
  *
- * <p>Only the thread that owns the messenger may call it. It owns the cells.
+ * <p>Each messenger has one, which its replies, zero-copy transfers and groups share. Only the
+ * thread that owns the messenger may call it. It owns the cells.
  */
 public final class LocalCopier implements AutoCloseable {
   /** Weak, since a messenger may be closed with loans open. */
@@ -30,40 +28,22 @@ public final class LocalCopier implements AutoCloseable {
 
   private static final int CELLS_A_PAGE = 512;
 
-  private final boolean copies;
-  private final boolean attaches;
   private final FixedBufferPool<Slice> cells;
   private final Region probe;
   private int open;
   private boolean closed;
 
-  /** Takes its options from the messenger. */
-  public LocalCopier(Messenger messenger) {
-
-    Fabric home = messenger.rails().get(0).fabric();
-    copies = home.option(ZeroCopyOptions.COPY);
-    attaches = home.option(ZeroCopyOptions.CROSS_MEMORY);
-    probe = messenger.allocate(Long.BYTES);
+  /** Takes its cells from the fabric's pool. */
+  public LocalCopier(Fabric home) {
+    probe = home.allocate(Long.BYTES);
     cells =
         new FixedBufferPool<>(
             Long.BYTES,
             CELLS_A_PAGE,
             (pool, bytes) -> {
-              Region page = messenger.allocate(bytes);
+              Region page = home.allocate(bytes);
               return new FixedBufferPool.Slab<>(at -> page.slice(at, Long.BYTES), page::close);
             });
-  }
-
-  /** The route that is worth trying towards a place. */
-  public Route routeTo(ProcessLocation location) {
-    if (location.process() == ProcessLocation.HERE.process()) {
-      return copies ? Route.COPY : Route.RAILS;
-    }
-    return attaches
-            && location.host() == ProcessLocation.HERE.host()
-            && location.pid() != ProcessLocation.HERE.pid()
-        ? Route.CROSS_MEMORY
-        : Route.RAILS;
   }
 
   /** Lends memory, which the caller keeps open until it ends the loan. */
@@ -73,23 +53,30 @@ public final class LocalCopier implements AutoCloseable {
     return loan;
   }
 
-  /** Fills a slice from an offset in a loan; false if that takes another route. */
-  public boolean read(
-      ProcessLocation location, RemoteAddress remoteAddress, long offset, Slice target) {
-    return switch (routeTo(location)) {
-      case COPY -> copy(remoteAddress, offset, target, false);
-      case CROSS_MEMORY ->
-          lasts(location, remoteAddress)
-              && ProcessMemory.read(location.pid(), remoteAddress.address() + offset, target) == 0
-              && lasts(location, remoteAddress);
-      case RAILS -> false;
-    };
+  /** Fills a slice from an offset in a process's loan; false if it has ended or is out of reach. */
+  public boolean read(int pid, RemoteAddress loan, long offset, Slice target) {
+    if (pid == ProcessLocation.HERE.pid()) {
+      return copy(loan, offset, target, false);
+    }
+    return lasts(pid, loan)
+        && ProcessMemory.read(pid, loan.address() + offset, target) == 0
+        && lasts(pid, loan);
   }
 
   /** Writes to an offset in a loan of this process; false as {@link #read}. */
-  public boolean write(
-      ProcessLocation location, RemoteAddress remoteAddress, long offset, Slice source) {
-    return routeTo(location) == Route.COPY && copy(remoteAddress, offset, source, true);
+  public boolean write(RemoteAddress loan, long offset, Slice source) {
+    return copy(loan, offset, source, true);
+  }
+
+  /** Whether a process's loan is in reach, and has not ended. */
+  public boolean lasts(int pid, RemoteAddress loan) {
+    if (pid == ProcessLocation.HERE.pid()) {
+      return LOANS.containsKey(loan.token());
+    }
+    return pid > 0
+        && loan.token() != 0
+        && ProcessMemory.read(pid, loan.cell(), probe) == 0
+        && probe.getLong(0) == loan.token();
   }
 
   /** Frees the cells when the last loan has ended. */
@@ -100,12 +87,6 @@ public final class LocalCopier implements AutoCloseable {
       cells.close();
       probe.close();
     }
-  }
-
-  private boolean lasts(ProcessLocation location, RemoteAddress remoteAddress) {
-    return remoteAddress.token() != 0
-        && ProcessMemory.read(location.pid(), remoteAddress.cell(), probe) == 0
-        && probe.getLong(0) == remoteAddress.token();
   }
 
   private static boolean copy(RemoteAddress remoteAddress, long offset, Slice mine, boolean write) {
@@ -141,13 +122,21 @@ public final class LocalCopier implements AutoCloseable {
       if (!ended) {
         ended = true;
         LOANS.remove(remoteAddress.token());
-        cell.putLong(0, 0);
-        VarHandle.fullFence();
+        wipe();
         cells.release(cell);
         open--;
         if (closed) {
           close();
         }
+      }
+    }
+
+    private void wipe() {
+      try {
+        cell.putLong(0, 0);
+        VarHandle.fullFence();
+      } catch (IllegalStateException fabricClosed) {
+        // Its memory has gone with the fabric, and the token with it.
       }
     }
 
