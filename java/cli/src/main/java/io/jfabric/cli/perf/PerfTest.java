@@ -120,9 +120,6 @@ enum PerfTest {
     if (reduces() && size % Float.BYTES != 0) {
       return this + " sums floats, so it takes a multiple of 4, not " + size + ".";
     }
-    if (this == BARRIER && size != 0) {
-      return this + " moves no data. Leave out --size.";
-    }
     int least = kind != Kind.LOCAL && (needs == Capability.TAG || needs == Capability.AM) ? 0 : 1;
     return size >= least && size <= LARGEST
         ? ""
