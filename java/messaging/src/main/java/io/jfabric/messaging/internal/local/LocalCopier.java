@@ -29,13 +29,13 @@ public final class LocalCopier implements AutoCloseable {
   private static final int CELLS_A_PAGE = 512;
 
   private final FixedBufferPool<Slice> cells;
-  private final Region probe;
+  private final Slice probe;
   private int open;
   private boolean closed;
 
   /** Takes its cells from the fabric's pool. */
   public LocalCopier(Fabric home) {
-    probe = home.allocate(Long.BYTES);
+
     cells =
         new FixedBufferPool<>(
             Long.BYTES,
@@ -44,6 +44,7 @@ public final class LocalCopier implements AutoCloseable {
               Region page = home.allocate(bytes);
               return new FixedBufferPool.Slab<>(at -> page.slice(at, Long.BYTES), page::close);
             });
+    probe = cells.take();
   }
 
   /** Lends memory, which the caller keeps open until it ends the loan. */
@@ -85,7 +86,6 @@ public final class LocalCopier implements AutoCloseable {
     closed = true;
     if (open == 0) {
       cells.close();
-      probe.close();
     }
   }
 
