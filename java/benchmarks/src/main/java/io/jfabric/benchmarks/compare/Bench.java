@@ -130,7 +130,8 @@ public final class Bench implements Callable<Integer> {
               new LibrarySettings(),
               pool);
       Conditions conditions = Conditions.of(lab);
-      System.out.print("On " + conditions.machine() + ".\nFigures are medians of at least ");
+      System.out.print(
+          "On " + conditions.machine() + ".\nFigures are the median turn of at least ");
       System.out.print(conditions.rounds() + ", with the range between the quartiles.\n\n");
       System.out.print(Report.HEADING);
       for (Row row : rows) {

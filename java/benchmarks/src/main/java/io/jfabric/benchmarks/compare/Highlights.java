@@ -3,12 +3,11 @@ package io.jfabric.benchmarks.compare;
 import static io.jfabric.benchmarks.compare.Pages.cells;
 
 import io.jfabric.cli.shell.Figures;
-import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.Optional;
-import java.util.function.BiFunction;
+import java.util.function.Function;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
@@ -45,20 +44,24 @@ final class Highlights {
           new Line("Broadcast of 8 bytes, 4 ranks", "bcast-4/ofi:tcp/8"),
           new Line("Broadcast of 1 MiB, 4 ranks", "bcast-4/ofi:tcp/1M"));
 
-  private final Map<String, Outcome> outcomes;
+  /** By the name of a finding, each with the findings of that name alone. */
+  private final Map<String, Outcome> outcomes = new HashMap<>();
 
-  private record Line(String measure, String row) {
+  /** Names a finding, whichever row holds it. The name's second part is the transport. */
+  record Line(String measure, String finding) {
     Line on(String transport) {
-      return new Line(measure, row.formatted(transport));
+      return new Line(measure, finding.formatted(transport));
     }
 
     String title() {
-      return measure + ", `" + row.split("/", -1)[1] + "`";
+      return measure + ", `" + finding.split("/", -1)[1] + "`";
     }
   }
 
-  Highlights(Map<String, Outcome> outcomes) {
-    this.outcomes = outcomes;
+  Highlights(Map<String, Outcome> rows) {
+    for (Outcome row : rows.values()) {
+      row.findings().forEach(finding -> outcomes.put(finding.row(), row.about(finding.row())));
+    }
   }
 
   /** Leaves out a row that is from another run than the first, so that all figures are of one. */
@@ -72,12 +75,7 @@ final class Highlights {
             lines.stream()
                 .filter(line -> outcome(line).conditions().equals(first.conditions()))
                 .toList())
-        + cells(
-            "Java heap per round trip",
-            heap(Optional.of(first.findings().get(0).subject())),
-            "",
-            heap(first.beside(CoreRows.JUCX).map(Finding::rival)),
-            "");
+        + first.beside(CoreRows.JUCX).map(Highlights::heap).orElse("");
   }
 
   String messages() {
@@ -85,72 +83,72 @@ final class Highlights {
   }
 
   String layers() {
+    return layers(LAYERS);
+  }
+
+  /** Each line beside its first rival. */
+  String layers(List<Line> lines) {
     return table(
-        "| measure | jfabric | compared with | its figure |\n|---|--:|---|--:|\n",
-        LAYERS,
-        (outcome, first) -> List.of(first.rivalLabel(), theirs(outcome, Optional.of(first))));
+        "| measure | compared with | jfabric / the other |\n|---|---|--:|\n",
+        lines,
+        outcome -> {
+          Finding first = outcome.findings().get(0);
+          return Stream.of(first.rivalLabel(), pair(first));
+        });
   }
 
   private String messages(List<Line> lines) {
     return table(
-        "| measure | jfabric | C | JUCX | NIO socket |\n|---|--:|--:|--:|--:|\n",
+        "| measure | jfabric / C | jfabric / JUCX | jfabric / NIO socket |\n|---|--:|--:|--:|\n",
         lines,
-        (outcome, first) ->
+        outcome ->
             Stream.of(outcome.besideC(), outcome.beside(CoreRows.JUCX), outcome.beside("NIO"))
-                .map(finding -> theirs(outcome, finding))
-                .toList());
+                .map(finding -> finding.map(Highlights::pair).orElse("")));
   }
 
-  private String table(
-      String heading, List<Line> lines, BiFunction<Outcome, Finding, List<String>> rivals) {
+  private String table(String heading, List<Line> lines, Function<Outcome, Stream<String>> rivals) {
     StringBuilder table = new StringBuilder(heading);
     for (Line line : lines.stream().filter(this::isMeasured).toList()) {
-      Outcome outcome = outcome(line);
-      Finding first = outcome.findings().get(0);
-      List<String> cells = new ArrayList<>();
-      cells.addAll(List.of(line.title(), withUnit(outcome.ours(first), first.unit())));
-      cells.addAll(rivals.apply(outcome, first));
+      Stream<String> cells = Stream.concat(Stream.of(line.title()), rivals.apply(outcome(line)));
       table.append(cells(cells.toArray(String[]::new)));
     }
     String absent =
         lines.stream()
             .filter(line -> !isMeasured(line))
-            .map(line -> "`" + line.row + "`")
+            .map(line -> "`" + line.finding + "`")
             .collect(Collectors.joining(", "));
     return table + (absent.isEmpty() ? "" : "\nNot measured in this run: " + absent + ".\n");
   }
 
   private boolean isMeasured(Line line) {
-    Outcome outcome = outcomes.get(line.row);
-    return outcome != null && !outcome.findings().isEmpty();
+    return outcomes.containsKey(line.finding);
   }
 
   private Outcome outcome(Line line) {
-    return Objects.requireNonNull(outcomes.get(line.row));
+    return Objects.requireNonNull(outcomes.get(line.finding));
   }
 
-  private static String theirs(Outcome outcome, Optional<Finding> comparison) {
-    return comparison
-        .filter(finding -> finding.rival() != null && !finding.rivalFailed())
-        .map(
-            finding ->
-                withUnit(outcome.theirs(finding), finding.unit())
-                    + (" (" + Report.twoDecimals(finding.judged()) + "×)"))
-        .orElse("");
+  /** Such as {@code 0.303 / 0.199 µs = 1.52}. */
+  private static String pair(Finding finding) {
+    if (!finding.isComparison()) {
+      return "";
+    }
+    String unit = finding.unit();
+    int scale = unit.equals("MB/s") ? 1000 : 1;
+    return (Figures.round(finding.ours() / scale, 3) + " / ")
+        + (Figures.round(finding.theirs() / scale, 3) + " ")
+        + Map.of("us", "µs", "Mmsg/s", "million/s", "MB/s", "GB/s").getOrDefault(unit, unit)
+        + (" = " + Report.twoDecimals(finding.judged()));
   }
 
-  private static String heap(Optional<Series> series) {
-    return series
-        .filter(Series::hasAllocation)
-        .map(each -> Math.round(each.medianAllocation()) + " bytes")
-        .orElse("");
-  }
-
-  private static String withUnit(Series series, String unit) {
-    return unit.equals("MB/s")
-        ? Figures.round(series.median() / 1000, 3) + " GB/s"
-        : Figures.round(series.median(), 3)
-            + " "
-            + Map.of("us", "µs", "Mmsg/s", "million/s").getOrDefault(unit, unit);
+  private static String heap(Finding besideJucx) {
+    Series ours = besideJucx.subject();
+    Series theirs = Objects.requireNonNull(besideJucx.rival());
+    if (!ours.hasAllocation() || !theirs.hasAllocation()) {
+      return "";
+    }
+    String pair =
+        Math.round(ours.medianAllocation()) + " / " + Math.round(theirs.medianAllocation());
+    return cells("Java heap per round trip", "", pair + " bytes", "");
   }
 }

@@ -1,7 +1,6 @@
 package io.jfabric.benchmarks.compare;
 
 import java.util.List;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.stream.Stream;
 
@@ -15,42 +14,26 @@ record Outcome(
     int version, String row, Conditions conditions, double seconds, List<Finding> findings) {
   static final int VERSION = 1;
 
-  /** jfabric's figures and then each rival's, as they are shown. */
-  List<Series> figures() {
-    return Stream.concat(
-            findings.stream().limit(1).map(this::ours), comparisons().map(this::theirs))
-        .toList();
-  }
-
-  /** Leaves out the turns that only some took, when the machine may have had another speed. */
-  Series ours(Finding finding) {
-    return finding.subject().first(commonTurns());
-  }
-
   /**
-   * The rival's samples, scaled so that jfabric's median over theirs is the finding's ratio. Their
-   * own median may be from a turn in which the machine had another speed than in jfabric's.
+   * jfabric's samples and then each rival's. Leaves out the turns that only some took, when the
+   * machine may have had another speed.
    */
-  Series theirs(Finding finding) {
-    Series samples = Objects.requireNonNull(finding.rival()).first(commonTurns());
-    return samples.isEmpty()
-        ? samples
-        : samples.withMedian(ours(finding).median() / finding.judged());
+  List<Series> figures() {
+    List<Series> all =
+        Stream.concat(
+                findings.stream().limit(1).map(Finding::subject),
+                findings.stream()
+                    .filter(finding -> finding.isComparison() && !finding.row().endsWith(Duel.TAIL))
+                    .flatMap(finding -> Stream.ofNullable(finding.rival())))
+            .toList();
+    int turns = all.stream().mapToInt(series -> series.values().size()).min().orElse(0);
+    return all.stream().map(series -> series.first(turns)).toList();
   }
 
-  private int commonTurns() {
-    return Stream.concat(
-            findings.stream().limit(1).map(Finding::subject),
-            comparisons().flatMap(finding -> Stream.ofNullable(finding.rival())))
-        .mapToInt(series -> series.values().size())
-        .min()
-        .orElse(0);
-  }
-
-  private Stream<Finding> comparisons() {
-    return findings.stream()
-        .filter(finding -> !finding.row().endsWith(Duel.TAIL))
-        .filter(finding -> finding.rival() != null && !finding.rivalFailed());
+  /** This run with only the findings of one name. */
+  Outcome about(String name) {
+    List<Finding> named = findings.stream().filter(finding -> finding.row().equals(name)).toList();
+    return new Outcome(version, row, conditions, seconds, named);
   }
 
   /** The comparison with the faster set-up of C, which comes before the other. */

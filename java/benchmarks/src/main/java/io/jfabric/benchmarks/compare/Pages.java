@@ -188,8 +188,9 @@ final class Pages {
             # Every row of the benchmark
 
             `ci/bench --publish` writes this page from [results.jsonl](results.jsonl).
-            [The benchmark](../benchmarks.md#method) has the method. The percentage after a figure is its
-            interquartile range. The ratio is jfabric's figure divided by the other's. A question mark
+            [The benchmark](../benchmarks.md#method) has the method. The two figures on a line are from
+            the turn with the median ratio, and the ratio is jfabric's figure divided by the other's. The
+            percentage after a figure is the interquartile range of that program's rounds. A question mark
             follows a verdict that is within the noise.
 
             """);

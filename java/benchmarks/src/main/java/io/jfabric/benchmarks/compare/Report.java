@@ -43,10 +43,10 @@ final class Report {
           line(
               first ? finding.row() : "",
               first ? finding.unit() : "",
-              first ? figure(outcome.ours(finding)) : "",
+              figure(finding.ours(), finding.compared()),
               finding.rivalLabel(),
-              rival == null ? "" : figure(outcome.theirs(finding)),
-              rival == null || rival.isEmpty() ? "" : twoDecimals(finding.judged()),
+              rival == null ? "" : rival.isEmpty() ? FAILED : figure(finding.theirs(), rival),
+              finding.isComparison() ? twoDecimals(finding.judged()) : "",
               Verdict.onSpeed(finding).map(verdict -> verdict.target() + word(verdict)).orElse(""),
               allocation(finding, first)));
     }
@@ -95,10 +95,8 @@ final class Report {
     return judges ? (verdict.isMet() ? " met" : " MISSED") + (verdict.undecided() ? "?" : "") : "";
   }
 
-  private static String figure(Series series) {
-    return series.isEmpty()
-        ? FAILED
-        : Figures.round(series.median(), 3) + " (" + Math.round(100 * series.spread()) + "%)";
+  private static String figure(double value, Series series) {
+    return Figures.round(value, 3) + " (" + Math.round(100 * series.spread()) + "%)";
   }
 
   private static String line(Object... cells) {

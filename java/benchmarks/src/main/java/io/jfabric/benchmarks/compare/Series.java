@@ -37,12 +37,6 @@ record Series(
     return new Series(label, values.stream().limit(turns).toList(), allocations, profile);
   }
 
-  Series withMedian(double median) {
-    double factor = median / median();
-    return new Series(
-        label, values.stream().map(value -> value * factor).toList(), allocations, profile);
-  }
-
   Series with(Profile taken) {
     return new Series(label, values, allocations, taken);
   }

@@ -24,7 +24,7 @@ record Verdict(String row, Target target, double value, boolean undecided) {
     }
     if (target.goal().isEmpty()) {
       String test = "`" + finding.row().replaceFirst("/.*", "") + "`";
-      String measure = finding.unit().endsWith("/s") ? "rate" : "time";
+      String measure = finding.isRate() ? "rate" : "time";
       target =
           target.named(
               finding.rival() == null

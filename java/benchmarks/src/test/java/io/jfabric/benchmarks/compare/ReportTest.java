@@ -24,7 +24,7 @@ class ReportTest {
 
     assertThat(linesOf(duel))
         .contains("| row | us | 12 (163%) | C | 10 (50%) | 1.20 | <= 1.1 MISSED | 0.00 met |")
-        .contains("| other | 24 (163%) | 0.50 |");
+        .contains("| | | 45 (163%) | other | 90 (163%) | 0.50 |");
     assertThat(String.join("", script.turns)).isEqualTo("jcojcojco");
     assertThat(report.summary()).isEqualTo("1 of 2 targets were met. Missed: row.");
     assertThat(report.exitCode(false)).isZero();
@@ -68,8 +68,10 @@ class ReportTest {
                 Target.atMost(1.1))
             .against("other", script.contestant("o", 0, 4e3, 4e3, 4e3), null);
 
-    // The figures stay those of the turns that all took.
-    assertThat(linesOf(duel)).contains("| 1 (50%) | C | 1 (0%) | 1.00 | <= 1.1 met |");
+    // Each line is about the turns that its two programs took.
+    assertThat(linesOf(duel))
+        .contains("| 4 (63%) | C | 4 (75%) | 1.00 | <= 1.1 met |")
+        .contains("| 1 (50%) | other | 2 (0%) | 0.50 |");
     assertThat(String.join("", script.turns)).isEqualTo("jco".repeat(3) + "jc".repeat(4));
   }
 

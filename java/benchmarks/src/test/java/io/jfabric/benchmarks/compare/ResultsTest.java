@@ -3,12 +3,16 @@ package io.jfabric.benchmarks.compare;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIOException;
 
+import io.jfabric.benchmarks.compare.Highlights.Line;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import java.util.stream.Collectors;
+import java.util.stream.DoubleStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -83,7 +87,7 @@ class ResultsTest {
         .startsWith("before\n")
         .endsWith("-->\nafter\n")
         .contains("Measured on 2000-01-02. Run at commit abc123,\non a mock.")
-        .contains("| 1 MiB messages, `ucx:tcp` | 3 GB/s | 4 GB/s (0.75×) |  |  |")
+        .contains("| 1 MiB messages, `ucx:tcp` | 3 / 4 GB/s = 0.75 |  |  |")
         .contains("Not measured in this run: `tag-latency/ucx:tcp/8`, ")
         .contains("(performance/latency.svg)")
         .doesNotContain("stale", "gone", "rate.svg");
@@ -92,29 +96,88 @@ class ResultsTest {
         .contains("| close | <= 1.25 | **1 of 2** | 1.30 | 1.50 | `tag-latency/ucx:shm/8` |")
         .contains("| `tag-rate`: rate over C | >= 0.5 | 1 of 1 | 0.75 | 0.75 |")
         .doesNotContain("gone");
-    assertThat(read("README.md")).contains("| 8-byte latency, `ucx:shm` | 3 µs | 2 µs (1.50×) |");
+    assertThat(read("README.md")).contains("| 8-byte latency, `ucx:shm` | 3 / 2 µs = 1.50 |");
     assertThat(read(Pages.FOLDER + "/rows.md"))
         .contains("| 3 (0%) | C | 2 (0%) | 1.50 | <= 1.25 **missed** |");
     assertThat(Results.read(folder.resolve(Pages.RESULTS)).values())
         .containsExactly(TCP, SHM, BULK);
   }
 
+  @ParameterizedTest
+  @ValueSource(ints = {3, 4})
+  void everyPrintedPairWasMeasuredInOneTurnAndDividesToItsRatio(int turns) throws IOException {
+    // The machine changes speed within the row, so the programs' own medians give other ratios.
+    Series ours = series("jfabric", 1.3, 3.7, 3.3, 4.5).first(turns);
+    List<Series> rivals =
+        List.of(series("C", 1.0, 1.1, 3.0, 2.5), series(CoreRows.JUCX, 2.9, 4.1, 5.3, 9.7));
+    List<Finding> findings =
+        rivals.stream()
+            .map(rival -> new Finding(SHM.row(), "us", ours, rival.first(turns), CLOSE))
+            .toList();
+
+    write(List.of(SHM.row()), Scripted.outcome(SHM.row(), findings));
+
+    String cell = "(\\S+) / (\\S+) µs = (\\S+)";
+    String line = "(\\S+) \\(\\d+%\\) \\| \\w+ \\| (\\S+) \\(\\d+%\\) \\| (\\S+)";
+    for (String page : List.of("README.md", "docs/performance.md", Pages.FOLDER + "/rows.md")) {
+      Matcher pair = Pattern.compile(page.endsWith("rows.md") ? line : cell).matcher(read(page));
+      for (Series rival : rivals) {
+        assertThat(pair.find()).as("%s beside %s", page, rival.label()).isTrue();
+        double mine = Double.parseDouble(pair.group(1));
+        double theirs = Double.parseDouble(pair.group(2));
+        assertThat(ours.values()).contains(mine);
+        assertThat(theirs).isEqualTo(rival.values().get(ours.values().indexOf(mine)));
+        assertThat(pair.group(3)).isEqualTo(Report.twoDecimals(mine / theirs));
+      }
+    }
+  }
+
   @Test
-  void figuresDivideToTheirRatioOnEveryPageEvenIfTheMachineChangedSpeed() throws IOException {
-    // The machine slows down threefold in the middle of the second turn: the medians give 3.6.
-    Series ours = new Series("jfabric", List.of(1.2, 3.6, 3.6), List.of(), null);
-    Series theirs = new Series("C", List.of(1.0, 1.0, 3.0), List.of(), null);
+  void ofTwoMiddleTurnsTheOneThatIsWorseForJfabricCounts() {
+    Series ours = series("jfabric", 8, 1, 9, 4);
+    Series theirs = series("C", 2, 1, 3, 2);
+
+    assertThat(new Finding("time", "s/GB", ours, theirs, null))
+        .extracting(Finding::ours, Finding::theirs, Finding::judged)
+        .containsExactly(9.0, 3.0, 3.0);
+    assertThat(new Finding("rate", "MB/s", ours, theirs, null))
+        .extracting(Finding::ours, Finding::theirs, Finding::judged)
+        .containsExactly(4.0, 2.0, 2.0);
+    assertThat(new Finding("alone", "ms", ours, null, null).judged()).isEqualTo(8);
+  }
+
+  @Test
+  void barsShowEachProgramsOwnMedianOverTheTurnsThatAllTook() {
+    Series ours = series("jfabric", 1.2, 3.6, 3.7, 9, 9);
     Outcome outcome =
-        Scripted.outcome(SHM.row(), List.of(new Finding(SHM.row(), "us", ours, theirs, CLOSE)));
+        Scripted.outcome(
+            SHM.row(),
+            List.of(
+                new Finding(SHM.row(), "us", ours, series("C", 1, 1.1, 3, 8, 8), CLOSE),
+                new Finding(SHM.row(), "us", ours, series("NIO", 5, 6, 7), null)));
 
-    write(List.of(SHM.row()), outcome);
-
-    assertThat(read("README.md")).contains("| 3.6 µs | 3 µs (1.20×) |");
-    assertThat(read("docs/performance.md")).contains("| 3.6 µs | 3 µs (1.20×) |");
-    assertThat(read(Pages.FOLDER + "/rows.md")).contains("| 3.6 (33%) | C | 3 (100%) | 1.20 |");
-    assertThat(read(Pages.FOLDER + "/targets.md")).contains("| 1 of 1 | 1.20 | 1.20 |");
     assertThat(Charts.of(Map.of(SHM.row(), outcome)).get(1).data())
-        .contains("\"jfabric\" 3.6 ", "\"C\" 3 ");
+        .contains("\"jfabric\" 3.6 ", "\"C\" 1.1 ", "\"NIO\" 6 ");
+  }
+
+  @Test
+  void aLineNamesAFindingWhicheverRowHoldsIt() {
+    Finding time = new Finding("a/ofi:tcp", "s/GB", series("j", 3), series("stock", 4), null);
+    Finding rate = new Finding("b/ucx:shm/1M", "MB/s", series("j", 900), series("old", 600), null);
+    Highlights highlights =
+        new Highlights(Map.of("both", Scripted.outcome("both", List.of(time, rate))));
+
+    assertThat(
+            highlights.layers(List.of(new Line("Rate", rate.row()), new Line("Time", time.row()))))
+        .endsWith(
+            """
+            | Rate, `ucx:shm` | old | 0.9 / 0.6 GB/s = 1.50 |
+            | Time, `ofi:tcp` | stock | 3 / 4 s/GB = 0.75 |
+            """);
+  }
+
+  private static Series series(String label, double... values) {
+    return new Series(label, DoubleStream.of(values).boxed().toList(), List.of(), null);
   }
 
   @Test
@@ -127,7 +190,7 @@ class ResultsTest {
         new Outcome(Outcome.VERSION, TCP.row(), rerun, 1, TCP.findings()));
 
     assertThat(read("README.md")).contains("`ucx:shm`").doesNotContain("`ofi:tcp`");
-    assertThat(read("docs/performance.md")).contains("abc123 and def456", "| 11 µs |");
+    assertThat(read("docs/performance.md")).contains("abc123 and def456", "| 11 / 10 µs = 1.10 |");
   }
 
   @Test
@@ -148,8 +211,10 @@ class ResultsTest {
               old.row())
           .containsOnlyOnce(old.row());
     }
-    assertThat(read("docs/performance.md")).contains("3 µs").doesNotContain("11 µs", "0ld");
-    assertThat(read("README.md")).contains("3 µs").doesNotContain("11 µs");
+    assertThat(read("docs/performance.md"))
+        .contains("3 / 2 µs")
+        .doesNotContain("11 / 10 µs", "0ld");
+    assertThat(read("README.md")).contains("3 / 2 µs").doesNotContain("11 / 10 µs");
   }
 
   @Test
@@ -161,8 +226,8 @@ class ResultsTest {
 
     new Pages(List.of(SHM.row()), Map.of(SHM.row(), SHM)).write(folder);
 
-    assertThat(read("README.md")).contains("| 3 µs | 2 µs (1.50×) |");
-    assertThat(read("docs/performance.md")).contains("| 3 µs | 2 µs (1.50×) |");
+    assertThat(read("README.md")).contains("| 3 / 2 µs = 1.50 |");
+    assertThat(read("docs/performance.md")).contains("| 3 / 2 µs = 1.50 |");
   }
 
   private void write(List<String> rows, Outcome... outcomes) throws IOException {
