@@ -11,6 +11,7 @@ import io.jfabric.internal.text.Text;
 import io.jfabric.internal.text.Units;
 import java.io.IOException;
 import java.net.InetSocketAddress;
+import java.net.ProtocolException;
 import java.nio.ByteBuffer;
 import java.nio.channels.SelectionKey;
 import java.nio.channels.SocketChannel;
@@ -151,10 +152,9 @@ final class ClientConnection extends ControlConnection {
       fail(unavailable("a messenger listens there, not a worker. Use Messenger.connect."));
       return;
     }
-    fail(
-        unavailable(
-            "the listener speaks protocol version %s, and this side %s. Upgrade the older jfabric."
-                .formatted(version, Frame.VERSION)));
+    // The cause tells a messenger that dialling again is of no use.
+    String why = "the listener " + Frame.otherVersion(version);
+    fail(new UnavailableException(cannot(why), "", 0, new ProtocolException(why)));
   }
 
   @Override

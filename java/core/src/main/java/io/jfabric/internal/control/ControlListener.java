@@ -49,6 +49,7 @@ public final class ControlListener extends Timer implements ControlPlane.Served 
 
   private @Nullable SelectionKey selection;
   private long nextWarning = System.nanoTime();
+  private long nextVersionWarning = nextWarning;
 
   /** Takes the peers that pass the handshake, on the control thread. It must not block. */
   public interface Observer {
@@ -145,6 +146,15 @@ public final class ControlListener extends Timer implements ControlPlane.Served 
       want(SelectionKey.OP_ACCEPT);
     } else if (held.remove(connection) && !queued.isEmpty()) {
       roomFreed();
+    }
+  }
+
+  /** At most once a minute, so that no client can fill the log. */
+  void warnOfVersion(String peer, int version) {
+    long now = System.nanoTime();
+    if (now - nextVersionWarning >= 0) {
+      nextVersionWarning = now + WARNING_INTERVAL_NANOS;
+      Log.warn("Refused " + peer + ": it " + Frame.otherVersion(version));
     }
   }
 

@@ -53,6 +53,11 @@ enum Frame {
     return null;
   }
 
+  static String otherVersion(int version) {
+    return "speaks protocol version %s, and this side %s. Upgrade the older jfabric."
+        .formatted(version, VERSION);
+  }
+
   byte[] with(byte[] body) {
     Fields head = new Fields().number(MAGIC, 2).number(VERSION, 1).number(code, 1);
     return head.number(body.length, 4).raw(body).toBytes();

@@ -105,6 +105,7 @@ final class ServerConnection extends ControlConnection {
 
   @Override
   void otherVersion(int version) throws IOException {
+    listener.warnOfVersion(peerName(), version);
     refuse(Frame.OTHER_VERSION, "it speaks protocol version " + version);
   }
 

@@ -30,6 +30,7 @@ final class Party
   /** What the observers were told, in order. */
   final BlockingQueue<Object> news = new LinkedBlockingQueue<>();
 
+  final List<String> logged = new CopyOnWriteArrayList<>();
   final ControlPlane plane;
   volatile boolean full;
   volatile long link;
@@ -47,7 +48,11 @@ final class Party
             return option.defaultValue();
           }
         };
-    LOGGER.setFilter(entry -> entry.getThrown() == null || caught.add(entry.getThrown()));
+    LOGGER.setFilter(
+        entry ->
+            entry.getThrown() == null
+                ? logged.add(entry.getMessage())
+                : caught.add(entry.getThrown()));
     plane = new ControlPlane(defaults, key.getBytes(UTF_8));
   }
 

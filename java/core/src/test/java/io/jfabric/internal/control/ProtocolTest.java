@@ -155,6 +155,23 @@ class ProtocolTest {
   }
 
   @Test
+  void listenerWarnsOnceOfClientsOfAnotherVersion() throws IOException {
+    try (Party server = new Party(SERVER, "")) {
+      InetSocketAddress listener = server.listen();
+      for (int client = 0; client < 3; client++) {
+        try (Line line = Party.call(listener)) {
+          line.say("4a46 01 01 00000000");
+          line.hear(refusal(1));
+        }
+      }
+
+      assertThat(server.logged)
+          .filteredOn(message -> message.contains("protocol version 1, and this side 2"))
+          .hasSize(1);
+    }
+  }
+
+  @Test
   void clientPutsEachRefusalIntoWords() throws Exception {
     Map<String, String> words =
         Map.of(

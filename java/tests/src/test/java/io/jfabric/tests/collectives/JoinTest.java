@@ -111,20 +111,20 @@ class JoinTest {
   }
 
   @OnTransports(once = true)
-  void rankOfTheLastReleaseIsRefusedByName(Rig rig) throws Exception {
+  void rankWithAnotherRendezvousIsRefusedByName(Rig rig) throws Exception {
     Path file = rig.newFolder().resolve("rendezvous");
     Ranks ranks = new Ranks(rig, "ab").meetAt("file:" + file);
     CompletableFuture<Boolean> first = Ranks.onThread(ranks.task(0, BROADCAST));
     assertThat(Polling.until(() -> Files.exists(file), Suite.patience())).isTrue();
     int port = Integer.parseInt(Files.readString(file).strip());
 
-    try (Socket old = new Socket(InetAddress.getLoopbackAddress(), port)) {
+    try (Socket later = new Socket(InetAddress.getLoopbackAddress(), port)) {
       ByteBuffer request = ByteBuffer.allocate(28 + 29).order(LITTLE_ENDIAN);
-      request.putInt(0x5147464a).putInt(1).putInt(2).putInt(1).putLong(1000).putInt(29);
-      old.getOutputStream().write(request.array());
-      assertThat(new String(old.getInputStream().readAllBytes(), UTF_8))
-          .startsWith("JFGR\2\0")
-          .contains("Rank 1 runs another release, whose groups speak version 1 and not 2.");
+      request.putInt(0x5147464a).putInt(2).putInt(2).putInt(1).putLong(1000).putInt(29);
+      later.getOutputStream().write(request.array());
+      assertThat(new String(later.getInputStream().readAllBytes(), UTF_8))
+          .startsWith("JFGR\1\0")
+          .contains("Rank 1 runs another release, whose groups speak version 2 and not 1.");
     }
     Ranks.awaitAll(List.of(first, Ranks.onThread(ranks.task(1, BROADCAST))));
   }

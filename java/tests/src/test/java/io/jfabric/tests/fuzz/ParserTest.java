@@ -52,8 +52,8 @@ class ParserTest {
   @Test
   void rendezvousReplyWithoutAReasonOrOfAnUnknownKindIsDamaged() throws Exception {
     try (Trial trial = new Trial("rendezvous-reply")) {
-      assertThat(trial.accepts(Inputs.hex("4a4647520200020000000000"))).isFalse();
-      assertThat(trial.accepts(Inputs.hex("4a464752020003000100000021"))).isFalse();
+      assertThat(trial.accepts(Inputs.hex("4a4647520100020000000000"))).isFalse();
+      assertThat(trial.accepts(Inputs.hex("4a464752010003000100000021"))).isFalse();
     }
   }
 }

@@ -18,6 +18,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
+import java.util.concurrent.ExecutionException;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
@@ -55,7 +56,7 @@ abstract class RendezvousTarget implements Target {
 
     @Override
     public List<byte[]> samples() {
-      Fields request = new Fields().raw(Inputs.hex("4a464751 02000000 02000000 01000000"));
+      Fields request = new Fields().raw(Inputs.hex("4a464751 01000000 02000000 01000000"));
       return List.of(request.number(1000, 8).number(ENTRY.length, 4).raw(ENTRY).toBytes());
     }
 
@@ -75,7 +76,12 @@ abstract class RendezvousTarget implements Target {
       if (!seated) {
         Sockets.converse(Sockets.connect(port), samples().get(0));
       }
-      assertReadable(meeting.get());
+      try {
+        assertReadable(meeting.get());
+      } catch (ExecutionException failed) {
+        assertThat(failed).hasCauseInstanceOf(GroupException.class);
+        return Inputs.refused((GroupException) failed.getCause(), ".* different versions .*");
+      }
       return seated;
     }
 
@@ -129,7 +135,7 @@ abstract class RendezvousTarget implements Target {
     }
 
     private static byte[] reply(int status, byte[] body) {
-      Fields head = new Fields().raw(Inputs.hex("4a464752 0200")).number(status, 2);
+      Fields head = new Fields().raw(Inputs.hex("4a464752 0100")).number(status, 2);
       return head.number(body.length, 4).raw(body).toBytes();
     }
   }

@@ -10,6 +10,7 @@ import io.jfabric.internal.text.PortRange;
 import io.jfabric.internal.text.SocketAddresses;
 import io.jfabric.internal.text.Text;
 import io.jfabric.internal.text.Units;
+import io.jfabric.messaging.internal.layers.Layers;
 import java.io.EOFException;
 import java.io.IOException;
 import java.io.InputStream;
@@ -27,6 +28,7 @@ import java.util.List;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
 import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -37,7 +39,13 @@ public final class Rendezvous {
   static final String FILE = "file:";
   static final int REQUEST = 0x5147464a; // "JFGQ"
   static final int REPLY = 0x5247464a; // "JFGR"
-  static final short VERSION = 2;
+
+  /**
+   * Changes only with the layout. Rank 0 waits on after it has refused a version, whereas {@link
+   * #mixedReleases} tells every rank at once.
+   */
+  static final short VERSION = 1;
+
   static final int REQUEST_HEADER = 28;
   static final int REPLY_HEADER = 12;
 
@@ -70,7 +78,16 @@ public final class Rendezvous {
       return new RankTable(RankTable.table(List.of(entry)), 1);
     }
     Rendezvous meeting = new Rendezvous(spec, entry, timeout);
-    return spec.rank() == 0 ? new RendezvousServer(meeting).hold(ports) : meeting.attend();
+    if (spec.rank() == 0) {
+      return new RendezvousServer(meeting).hold(ports);
+    }
+    // Not every release's rank 0 makes this check.
+    RankTable table = meeting.attend();
+    GroupException mixed = meeting.mixedReleases(table);
+    if (mixed != null) {
+      throw mixed;
+    }
+    return table;
   }
 
   static byte[] request(JoinSpec spec, long patienceMillis, byte[] entry) {
@@ -108,17 +125,36 @@ public final class Rendezvous {
         : null;
   }
 
+  /** Null if this rank's messenger can talk to every other. */
+  @Nullable GroupException mixedReleases(RankTable table) {
+    int[] ranks =
+        IntStream.range(0, table.size())
+            .filter(rank -> Layers.isOfAnotherRelease(table.address(rank)))
+            .toArray();
+    return ranks.length == 0
+        ? null
+        : new GroupException(
+            "%s and rank %s run different versions of jfabric. Run the same release on every rank."
+                .formatted(name(ranks), spec.rank()),
+            ranks);
+  }
+
+  private static String name(int[] ranks) {
+    return Arrays.stream(ranks)
+        .limit(RANKS_NAMED)
+        .mapToObj(String::valueOf)
+        .collect(
+            Collectors.joining(
+                ", ",
+                ranks.length == 1 ? "Rank " : "Ranks ",
+                ranks.length > RANKS_NAMED ? " and more" : ""));
+  }
+
   GroupException missing(int[] ranks, String detail) {
-    String names =
-        Arrays.stream(ranks)
-            .limit(RANKS_NAMED)
-            .mapToObj(String::valueOf)
-            .collect(Collectors.joining(", ", "", ranks.length > RANKS_NAMED ? " and more" : ""));
     return new GroupException(
-        "%s %s of %s did not come to %s in time (%s).%s"
+        "%s of %s did not come to %s in time (%s).%s"
             .formatted(
-                ranks.length == 1 ? "Rank" : "Ranks",
-                names,
+                name(ranks),
                 spec.size(),
                 Text.quote(spec.rendezvous()),
                 GroupOptions.JOIN_TIMEOUT,

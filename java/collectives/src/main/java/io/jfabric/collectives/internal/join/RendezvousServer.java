@@ -4,6 +4,7 @@ import static java.nio.ByteOrder.LITTLE_ENDIAN;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.jfabric.UnavailableException;
+import io.jfabric.collectives.GroupException;
 import io.jfabric.collectives.GroupOptions;
 import io.jfabric.internal.support.TcpServer;
 import io.jfabric.internal.text.PortRange;
@@ -110,18 +111,27 @@ final class RendezvousServer {
 
   private RankTable conclude(Selector selector) throws IOException {
     int[] missing = IntStream.range(1, size).filter(rank -> !joined.containsKey(rank)).toArray();
-    byte[] body;
-    if (missing.length == 0) {
-      List<byte[]> entries = new ArrayList<>(List.of(meeting.entry));
-      new TreeMap<>(joined).values().forEach(client -> entries.add(client.input.array()));
-      body = RankTable.table(entries);
-    } else {
+    if (missing.length > 0) {
       ByteBuffer ranks = ByteBuffer.allocate(missing.length * Integer.BYTES).order(LITTLE_ENDIAN);
       ranks.asIntBuffer().put(missing);
-      body = ranks.array();
+      replyToAll(selector, Rendezvous.MISSING, ranks.array());
+      throw meeting.missing(missing, refusal);
     }
-    byte[] reply =
-        Rendezvous.reply(missing.length > 0 ? Rendezvous.MISSING : Rendezvous.TABLE, body);
+    List<byte[]> entries = new ArrayList<>(List.of(meeting.entry));
+    new TreeMap<>(joined).values().forEach(client -> entries.add(client.input.array()));
+    byte[] body = RankTable.table(entries);
+    RankTable table = new RankTable(body, size);
+    GroupException mixed = meeting.mixedReleases(table);
+    if (mixed != null) {
+      replyToAll(selector, Rendezvous.REFUSED, String.valueOf(mixed.getMessage()).getBytes(UTF_8));
+      throw mixed;
+    }
+    replyToAll(selector, Rendezvous.TABLE, body);
+    return table;
+  }
+
+  private void replyToAll(Selector selector, short status, byte[] body) throws IOException {
+    byte[] reply = Rendezvous.reply(status, body);
     List.copyOf(unidentified).forEach(Client::drop);
     List.copyOf(joined.values()).forEach(client -> client.replyAndClose(reply));
     long end = System.nanoTime() + Math.max(Rendezvous.GRACE, deadline - System.nanoTime());
@@ -129,10 +139,6 @@ final class RendezvousServer {
     while (!leaving.isEmpty() && inTime) {
       inTime = serve(selector, end);
     }
-    if (missing.length > 0) {
-      throw meeting.missing(missing, refusal);
-    }
-    return new RankTable(body, size);
   }
 
   /** False if the time is up. */

@@ -20,7 +20,7 @@ class RankTableTest {
     assertThat(HEX.formatHex(Rendezvous.request(new JoinSpec(2, 3, "a:1"), 1000, entry)))
         .isEqualTo(
             "4a464751"
-                + "01000000"
+                + "01000000" // The first release's layout, and so its version.
                 + "03000000"
                 + "02000000"
                 + "e803000000000000"

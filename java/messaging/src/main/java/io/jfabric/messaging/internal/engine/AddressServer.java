@@ -80,7 +80,7 @@ public final class AddressServer implements AutoCloseable {
     while (socket.isOpen()) {
       // An address fits a new socket's buffer, so a client that does not read holds up nobody.
       try (SocketChannel client = Objects.requireNonNull(socket.accept())) {
-        client.write(ByteBuffer.wrap(content.get()));
+        client.write(ByteBuffer.wrap(MessengerAddress.parse(content.get()).toAnnouncement()));
       } catch (IOException gone) {
         LockSupport.parkNanos(socket.isOpen() ? PAUSE_AFTER_FAILURE : 0);
       }

@@ -16,6 +16,7 @@ import io.jfabric.messaging.internal.wire.MessengerAddress;
 import java.net.ConnectException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
+import java.net.ProtocolException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -192,7 +193,8 @@ final class Routes {
         routes.forEach(this::dialSoon);
       }
       dialSoon(route);
-    } else if (cause instanceof AccessDeniedException
+    } else if ((cause instanceof AccessDeniedException
+            || cause.getCause() instanceof ProtocolException)
         && !connection.reached
         && !peer.wasConnected()) {
       peer.fail(cause);

@@ -10,6 +10,8 @@ import io.jfabric.messaging.Peer;
 import io.jfabric.messaging.internal.engine.Engine;
 import io.jfabric.messaging.internal.engine.Session;
 import io.jfabric.messaging.internal.local.LocalCopier;
+import io.jfabric.messaging.internal.wire.MessengerAddress;
+import io.jfabric.messaging.internal.wire.Wire;
 import java.util.function.Consumer;
 
 /** The message types of jfabric's own modules. Only a messenger's owner thread may pass it here. */
@@ -68,6 +70,12 @@ public final class Layers {
   /** The bytes of a receive that came by the {@link LocalCopier}. */
   public static long bytesCopied(Operation receive) {
     return Session.bytesCopied(receive);
+  }
+
+  /** Whether these bytes are what {@link Messenger#address} gives in another wire version. */
+  public static boolean isOfAnotherRelease(byte[] address) {
+    int version = MessengerAddress.versionOf(address);
+    return version >= 0 && version != Wire.VERSION;
   }
 
   private static Engine engineOf(Messenger messenger) {

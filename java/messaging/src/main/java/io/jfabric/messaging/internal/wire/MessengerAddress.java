@@ -30,6 +30,14 @@ public record MessengerAddress(
 
   private static final Envelope ENVELOPE =
       new Envelope("JFMA", Wire.VERSION, "a messenger's address", "Messenger.address()");
+
+  /**
+   * The same fields on a listening socket. This version changes only with their layout, so that a
+   * client of another release goes on to a rail's handshake, which tells the listener too.
+   */
+  private static final Envelope ANNOUNCEMENT =
+      new Envelope(ENVELOPE.magic(), 1, ENVELOPE.what(), ENVELOPE.source());
+
   private static final int MAX_NAME = 48;
   private static final int LEAST_FRAME = 1024;
 
@@ -57,6 +65,11 @@ public record MessengerAddress(
     return ENVELOPE.seal(2 * MAX_BYTES, this::write);
   }
 
+  /** What a listening socket writes to each client. */
+  public byte[] toAnnouncement() {
+    return ANNOUNCEMENT.seal(2 * MAX_BYTES, this::write);
+  }
+
   private void write(ByteBuffer out) {
     out.put((byte) rails.size());
     out.putLong(id).putLong(host).putInt(frameBytes).putInt(window).putInt(railTimeoutMillis);
@@ -73,12 +86,22 @@ public record MessengerAddress(
   }
 
   /**
-   * Reads {@link #toBytes}.
+   * Reads {@link #toBytes} or {@link #toAnnouncement}.
    *
    * @throws IllegalArgumentException if the bytes are anything else
    */
   public static MessengerAddress parse(byte[] bytes) {
-    return ENVELOPE.open(bytes, MessengerAddress::read);
+    Envelope envelope = versionOf(bytes) == ANNOUNCEMENT.version() ? ANNOUNCEMENT : ENVELOPE;
+    return envelope.open(bytes, MessengerAddress::read);
+  }
+
+  /** The version that the bytes give, or -1 if they do not start as an address. */
+  public static int versionOf(byte[] bytes) {
+    int head = ENVELOPE.magic().length();
+    return bytes.length > head
+            && ENVELOPE.magic().equals(new String(bytes, 0, head, StandardCharsets.US_ASCII))
+        ? bytes[head] & 0xff
+        : -1;
   }
 
   private static MessengerAddress read(ByteBuffer in) {

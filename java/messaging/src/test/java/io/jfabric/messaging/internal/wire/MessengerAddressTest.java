@@ -51,10 +51,19 @@ class MessengerAddressTest {
 
   @Test
   void otherVersionIsNamed() {
-    byte[] older = HEX.parseHex(CARD);
-    older[4] = 1;
+    byte[] later = HEX.parseHex(CARD);
+    later[4] = 3;
 
-    assertThatThrownBy(() -> MessengerAddress.parse(older)).hasMessageContaining("version 1");
+    assertThatThrownBy(() -> MessengerAddress.parse(later)).hasMessageContaining("version 3");
+  }
+
+  @Test
+  void announcementHasTheSameFieldsUnderVersion1() throws UnknownHostException {
+    byte[] announced = address().toAnnouncement();
+
+    assertThat(HEX.formatHex(announced))
+        .startsWith("4a464d4101" + CARD.substring(10, CARD.length() - 8));
+    assertThat(MessengerAddress.parse(announced)).isEqualTo(address());
   }
 
   @Test
