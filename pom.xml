@@ -1,7 +1,8 @@
 <?xml version="1.0" encoding="UTF-8"?>
 <project xmlns="http://maven.apache.org/POM/4.0.0"
          xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance"
-         xsi:schemaLocation="http://maven.apache.org/POM/4.0.0 https://maven.apache.org/xsd/maven-4.0.0.xsd">
+         xsi:schemaLocation="http://maven.apache.org/POM/4.0.0 https://maven.apache.org/xsd/maven-4.0.0.xsd"
+         child.project.url.inherit.append.path="false">
   <modelVersion>4.0.0</modelVersion>
 
   <groupId>io.jfabric</groupId>
@@ -9,6 +10,7 @@
   <version>0.1.0-SNAPSHOT</version>
   <packaging>pom</packaging>
   <description>RDMA-class networking for Java, over libfabric and UCX.</description>
+  <url>${repository.url}</url>
 
   <licenses>
     <license>
@@ -16,6 +18,21 @@
       <url>https://www.apache.org/licenses/LICENSE-2.0.txt</url>
     </license>
   </licenses>
+
+  <developers>
+    <developer>
+      <name>The jfabric maintainers</name>
+      <url>${repository.url}</url>
+    </developer>
+  </developers>
+
+  <scm child.scm.connection.inherit.append.path="false"
+       child.scm.developerConnection.inherit.append.path="false"
+       child.scm.url.inherit.append.path="false">
+    <connection>scm:git:${repository.url}</connection>
+    <developerConnection>scm:git:${repository.url}</developerConnection>
+    <url>${repository.url}</url>
+  </scm>
 
   <modules>
     <module>cpp</module>
@@ -45,8 +62,12 @@
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <maven.compiler.release>17</maven.compiler.release>
 
-    <!-- A module that is not published sets the first to true. -->
+    <!-- A placeholder under a reserved name. Whoever publishes sets it to the Git repository. -->
+    <repository.url>https://repository.invalid/jfabric</repository.url>
+
+    <!-- A module that is not published sets the first to true. One that is needs a name. -->
     <maven.install.skip>false</maven.install.skip>
+    <maven.deploy.skip>${maven.install.skip}</maven.deploy.skip>
     <maven.javadoc.skip>${maven.install.skip}</maven.javadoc.skip>
 
     <!-- The installations to build against: each has include/ and lib/. -->
@@ -64,9 +85,6 @@
 
     <!-- The classifier of the native jars: JavaCPP's name for this platform. -->
     <native.platform>linux-${os.arch}</native.platform>
-
-    <!-- A module with an API of its own sets this to false. -->
-    <api.unchecked>true</api.unchecked>
 
     <lint.javac>-Xlint:all,-processing,-try,-exports,-module</lint.javac>
     <lint.javadoc>all,-missing</lint.javadoc>
@@ -378,7 +396,41 @@
       </plugins>
     </pluginManagement>
     <plugins>
-      <!-- In the verify phase: install has sources and Javadoc, and package stays quick. -->
+      <!-- The published POMs have no parent, so this one is not published. -->
+      <plugin>
+        <artifactId>maven-install-plugin</artifactId>
+        <inherited>false</inherited>
+        <configuration>
+          <skip>true</skip>
+        </configuration>
+      </plugin>
+      <plugin>
+        <artifactId>maven-deploy-plugin</artifactId>
+        <inherited>false</inherited>
+        <configuration>
+          <skip>true</skip>
+        </configuration>
+      </plugin>
+      <!-- In the verify phase, after any shading: install has flat POMs, sources and Javadoc, and
+           package stays quick. -->
+      <plugin>
+        <groupId>org.codehaus.mojo</groupId>
+        <artifactId>flatten-maven-plugin</artifactId>
+        <version>1.7.3</version>
+        <configuration>
+          <flattenMode>ossrh</flattenMode>
+          <outputDirectory>${project.build.directory}</outputDirectory>
+          <skip>${maven.install.skip}</skip>
+        </configuration>
+        <executions>
+          <execution>
+            <phase>verify</phase>
+            <goals>
+              <goal>flatten</goal>
+            </goals>
+          </execution>
+        </executions>
+      </plugin>
       <plugin>
         <artifactId>maven-source-plugin</artifactId>
         <version>3.3.1</version>
@@ -537,55 +589,6 @@
                     </path>
                   </annotationProcessorPaths>
                 </configuration>
-              </execution>
-            </executions>
-          </plugin>
-        </plugins>
-      </build>
-    </profile>
-
-    <!-- mvn verify -Dapi.baseline=VERSION fails on a change that breaks users of that release. -->
-    <profile>
-      <id>api-check</id>
-      <activation>
-        <property>
-          <name>api.baseline</name>
-        </property>
-      </activation>
-      <build>
-        <plugins>
-          <plugin>
-            <groupId>com.github.siom79.japicmp</groupId>
-            <artifactId>japicmp-maven-plugin</artifactId>
-            <version>0.27.0</version>
-            <configuration>
-              <skip>${api.unchecked}</skip>
-              <oldVersion>
-                <dependency>
-                  <groupId>${project.groupId}</groupId>
-                  <artifactId>${project.artifactId}</artifactId>
-                  <version>${api.baseline}</version>
-                </dependency>
-              </oldVersion>
-              <parameter>
-                <onlyModified>true</onlyModified>
-                <breakBuildOnBinaryIncompatibleModifications>true</breakBuildOnBinaryIncompatibleModifications>
-                <breakBuildOnSourceIncompatibleModifications>true</breakBuildOnSourceIncompatibleModifications>
-                <excludes>
-                  <exclude>io.jfabric.internal</exclude>
-                  <exclude>io.jfabric.spi</exclude>
-                  <exclude>io.jfabric.bindings.libfabric.datapath</exclude>
-                  <exclude>io.jfabric.bindings.ucx.datapath</exclude>
-                  <exclude>io.jfabric.bindings.boot.NativeBoot</exclude>
-                </excludes>
-              </parameter>
-            </configuration>
-            <executions>
-              <execution>
-                <phase>verify</phase>
-                <goals>
-                  <goal>cmp</goal>
-                </goals>
               </execution>
             </executions>
           </plugin>

@@ -16,7 +16,6 @@
 
   <properties>
     <skipTests>false</skipTests>
-    <api.unchecked>false</api.unchecked>
     <!-- Nearly all the code is generated, and its comments are Doxygen. -->
     <lint.javac>-Xlint:none</lint.javac>
     <lint.javadoc>none</lint.javadoc>
@@ -44,6 +43,23 @@
         </includes>
       </resource>
     </resources>
+    <plugins>
+      <!-- The published POMs have no parent, so this one is not published. -->
+      <plugin>
+        <artifactId>maven-install-plugin</artifactId>
+        <inherited>false</inherited>
+        <configuration>
+          <skip>true</skip>
+        </configuration>
+      </plugin>
+      <plugin>
+        <artifactId>maven-deploy-plugin</artifactId>
+        <inherited>false</inherited>
+        <configuration>
+          <skip>true</skip>
+        </configuration>
+      </plugin>
+    </plugins>
     <pluginManagement>
       <plugins>
         <plugin>

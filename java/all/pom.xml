@@ -12,6 +12,7 @@
   </parent>
 
   <artifactId>jfabric</artifactId>
+  <name>jfabric</name>
   <description>The API with both backends: the one dependency that most applications need.</description>
 
   <properties>
@@ -32,4 +33,27 @@
       <artifactId>jfabric-ucx</artifactId>
     </dependency>
   </dependencies>
+
+  <build>
+    <plugins>
+      <!-- This jar has no classes. Its API, and so its Javadoc, is the core's. -->
+      <plugin>
+        <artifactId>maven-jar-plugin</artifactId>
+        <executions>
+          <execution>
+            <id>javadoc</id>
+            <phase>verify</phase>
+            <goals>
+              <goal>jar</goal>
+            </goals>
+            <configuration>
+              <classifier>javadoc</classifier>
+              <classesDirectory>${project.basedir}/../core/target/reports/apidocs</classesDirectory>
+              <skipIfEmpty>true</skipIfEmpty>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+    </plugins>
+  </build>
 </project>

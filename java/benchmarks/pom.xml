@@ -16,7 +16,6 @@
 
   <properties>
     <maven.install.skip>true</maven.install.skip>
-    <maven.deploy.skip>true</maven.deploy.skip>
   </properties>
 
   <dependencies>

@@ -4,11 +4,16 @@
          xsi:schemaLocation="http://maven.apache.org/POM/4.0.0 https://maven.apache.org/xsd/maven-4.0.0.xsd">
   <modelVersion>4.0.0</modelVersion>
 
-  <!-- No parent: importing this file must not manage anyone's JUnit or JavaCPP version. -->
-  <groupId>io.jfabric</groupId>
+  <parent>
+    <groupId>io.jfabric</groupId>
+    <artifactId>jfabric-parent</artifactId>
+    <version>0.1.0-SNAPSHOT</version>
+    <relativePath>../../pom.xml</relativePath>
+  </parent>
+
   <artifactId>jfabric-bom</artifactId>
-  <version>0.1.0-SNAPSHOT</version>
   <packaging>pom</packaging>
+  <name>jfabric-bom</name>
   <description>One version for every jfabric artifact.</description>
 
   <dependencyManagement>
@@ -90,4 +95,21 @@
       </dependency>
     </dependencies>
   </dependencyManagement>
+
+  <build>
+    <plugins>
+      <plugin>
+        <groupId>org.codehaus.mojo</groupId>
+        <artifactId>flatten-maven-plugin</artifactId>
+        <configuration>
+          <updatePomFile>true</updatePomFile>
+          <!-- This file's own list: importing it must not manage anyone's JUnit or JavaCPP. -->
+          <pomElements>
+            <dependencyManagement>extended_interpolate</dependencyManagement>
+            <dependencies>remove</dependencies>
+          </pomElements>
+        </configuration>
+      </plugin>
+    </plugins>
+  </build>
 </project>

@@ -12,6 +12,7 @@
   </parent>
 
   <artifactId>jfabric-cli</artifactId>
+  <name>jfabric-cli</name>
   <description>The jfabric command.</description>
 
   <dependencies>

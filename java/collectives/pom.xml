@@ -12,11 +12,8 @@
   </parent>
 
   <artifactId>jfabric-collectives</artifactId>
+  <name>jfabric-collectives</name>
   <description>Process groups, with a hierarchical broadcast.</description>
-
-  <properties>
-    <api.unchecked>false</api.unchecked>
-  </properties>
 
   <dependencies>
     <dependency>

@@ -12,9 +12,6 @@
   </parent>
 
   <artifactId>jfabric-core</artifactId>
+  <name>jfabric-core</name>
   <description>The API and the engine. It needs a backend at run time.</description>
-
-  <properties>
-    <api.unchecked>false</api.unchecked>
-  </properties>
 </project>

@@ -12,6 +12,7 @@
   </parent>
 
   <artifactId>jfabric-host</artifactId>
+  <name>jfabric-host</name>
   <description>Native memory, waiting, and what both backends share.</description>
 
   <dependencies>

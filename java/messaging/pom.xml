@@ -12,11 +12,8 @@
   </parent>
 
   <artifactId>jfabric-messaging</artifactId>
+  <name>jfabric-messaging</name>
   <description>Messages of any size over every rail, which survive the loss of one.</description>
-
-  <properties>
-    <api.unchecked>false</api.unchecked>
-  </properties>
 
   <dependencies>
     <dependency>

@@ -12,11 +12,8 @@
   </parent>
 
   <artifactId>jfabric-metrics</artifactId>
+  <name>jfabric-metrics</name>
   <description>A fabric's counters as Micrometer meters.</description>
-
-  <properties>
-    <api.unchecked>false</api.unchecked>
-  </properties>
 
   <dependencies>
     <dependency>

@@ -12,10 +12,10 @@
   </parent>
 
   <artifactId>jfabric-netty</artifactId>
+  <name>jfabric-netty</name>
   <description>A Netty transport over the fabric.</description>
 
   <properties>
-    <api.unchecked>false</api.unchecked>
     <skipTests>false</skipTests>
     <!-- Many tests mostly wait for a peer or a timeout. -->
     <forkCount>2</forkCount>

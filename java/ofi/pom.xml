@@ -12,6 +12,7 @@
   </parent>
 
   <artifactId>jfabric-ofi</artifactId>
+  <name>jfabric-ofi</name>
   <description>The libfabric backend.</description>
 
   <properties>

@@ -12,11 +12,8 @@
   </parent>
 
   <artifactId>jfabric-runtime</artifactId>
+  <name>jfabric-runtime</name>
   <description>The distribution's libfabric and UCX, for machines where they are not installed. Their licences are in META-INF/licenses.</description>
-
-  <properties>
-    <maven.javadoc.skip>true</maven.javadoc.skip>
-  </properties>
 
   <dependencies>
     <dependency>

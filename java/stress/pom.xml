@@ -17,7 +17,6 @@
   <properties>
     <jcstress.version>0.16</jcstress.version>
     <maven.install.skip>true</maven.install.skip>
-    <maven.deploy.skip>true</maven.deploy.skip>
   </properties>
 
   <dependencies>

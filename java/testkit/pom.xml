@@ -12,11 +12,8 @@
   </parent>
 
   <artifactId>jfabric-testkit</artifactId>
+  <name>jfabric-testkit</name>
   <description>A strict in-memory backend for tests.</description>
-
-  <properties>
-    <api.unchecked>false</api.unchecked>
-  </properties>
 
   <dependencies>
     <dependency>

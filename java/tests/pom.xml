@@ -16,7 +16,6 @@
 
   <properties>
     <maven.install.skip>true</maven.install.skip>
-    <maven.deploy.skip>true</maven.deploy.skip>
     <skipTests>false</skipTests>
     <!-- Many tests mostly wait for a peer or a timeout. -->
     <forkCount>2</forkCount>

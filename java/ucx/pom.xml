@@ -12,6 +12,7 @@
   </parent>
 
   <artifactId>jfabric-ucx</artifactId>
+  <name>jfabric-ucx</name>
   <description>The UCX backend.</description>
 
   <properties>

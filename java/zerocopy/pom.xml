@@ -12,11 +12,8 @@
   </parent>
 
   <artifactId>jfabric-zerocopy</artifactId>
+  <name>jfabric-zerocopy</name>
   <description>Buffer descriptors, and messages with attachments that are not copied.</description>
-
-  <properties>
-    <api.unchecked>false</api.unchecked>
-  </properties>
 
   <dependencies>
     <dependency>

@@ -11,15 +11,17 @@
   </parent>
 
   <artifactId>jfabric-bindings-boot</artifactId>
+  <name>jfabric-bindings-boot</name>
   <description>Loads native libraries into a JVM safely, and binds what needs neither libfabric nor UCX.</description>
 
   <dependencies>
+    <!-- Only orders the build. The scope keeps it out of the published POM. -->
     <dependency>
       <groupId>io.jfabric</groupId>
       <artifactId>jfabric-cpp-boot</artifactId>
       <version>${project.version}</version>
       <type>pom</type>
-      <scope>provided</scope>
+      <scope>test</scope>
     </dependency>
   </dependencies>
 

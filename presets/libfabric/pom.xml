@@ -11,6 +11,7 @@
   </parent>
 
   <artifactId>jfabric-bindings-libfabric</artifactId>
+  <name>jfabric-bindings-libfabric</name>
   <description>The whole C API of libfabric.</description>
 
   <dependencies>
@@ -18,12 +19,13 @@
       <groupId>io.jfabric</groupId>
       <artifactId>jfabric-bindings-boot</artifactId>
     </dependency>
+    <!-- Only orders the build. The scope keeps it out of the published POM. -->
     <dependency>
       <groupId>io.jfabric</groupId>
       <artifactId>jfabric-cpp-ofi</artifactId>
       <version>${project.version}</version>
       <type>pom</type>
-      <scope>provided</scope>
+      <scope>test</scope>
     </dependency>
   </dependencies>
 

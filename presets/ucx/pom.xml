@@ -11,6 +11,7 @@
   </parent>
 
   <artifactId>jfabric-bindings-ucx</artifactId>
+  <name>jfabric-bindings-ucx</name>
   <description>The whole UCP API of UCX.</description>
 
   <dependencies>
@@ -18,12 +19,13 @@
       <groupId>io.jfabric</groupId>
       <artifactId>jfabric-bindings-boot</artifactId>
     </dependency>
+    <!-- Only orders the build. The scope keeps it out of the published POM. -->
     <dependency>
       <groupId>io.jfabric</groupId>
       <artifactId>jfabric-cpp-ucx</artifactId>
       <version>${project.version}</version>
       <type>pom</type>
-      <scope>provided</scope>
+      <scope>test</scope>
     </dependency>
   </dependencies>
 

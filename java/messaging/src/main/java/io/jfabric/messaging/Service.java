@@ -72,8 +72,8 @@ public interface Service extends AutoCloseable {
 
   /**
    * Stops listening, and closes as {@link Messenger#close} does: what has started has {@link
-   * Option#CLOSE_TIMEOUT} to finish, and every future completes. It waits for that, except on one
-   * of its own threads. Idempotent.
+   * io.jfabric.Option#CLOSE_TIMEOUT} to finish, and every future completes. It waits for that,
+   * except on one of its own threads. Idempotent.
    */
   @Override
   void close();
