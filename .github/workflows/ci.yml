@@ -36,8 +36,11 @@ jobs:
           apt-get install -y --no-install-recommends bzip2 ca-certificates git
           git config --system --add safe.directory '*'
       - uses: actions/checkout@v4
+        with:
+          # test-package builds the last release from the history.
+          fetch-depth: ${{ matrix.script == 'test-package' && '0' || '1' }}
       - uses: mamba-org/setup-micromamba@v2
-        if: matrix.script == 'test-versions'
+        if: matrix.script == 'test-versions' || matrix.script == 'test-package'
       - uses: actions/setup-java@v4
         with:
           distribution: temurin

@@ -20,26 +20,27 @@ import java.util.stream.Stream;
 
 /**
  * {@code CompareApi OLD_JARS NEW_JARS CHANGELOG} prints each break that japicmp finds, and exits
- * with 1 if the changelog's section of breaks does not name one: as {@code `Type.member`}, or as
- * {@code `Type`} if the type itself has changed or its implementations need another method.
+ * with 1 if the first column of the changelog's breaks does not name one: as {@code `Type.member`},
+ * or as {@code `Type`} if the type itself has changed or its implementations need another method.
  */
 public final class CompareApi {
   /** Exported for jfabric's own modules and backends. */
   private static final String NO_API = "io\\.jfabric\\.spi|.*\\.datapath|.*\\.NativeBoot";
 
-  private final String upgradeSteps;
+  private final String changes;
   private final Set<String> explained = new TreeSet<>();
   private final Set<String> unexplained = new TreeSet<>();
 
-  private CompareApi(String upgradeSteps) {
-    this.upgradeSteps = upgradeSteps;
+  private CompareApi(String changes) {
+    this.changes = changes;
   }
 
   public static void main(String[] args) throws IOException {
     List<Path> older = jars(args[0]);
     List<Path> newer = jars(args[1]);
     String changelog = Files.readString(Path.of(args[2]));
-    CompareApi report = new CompareApi(changelog.split("(?m)^#+ Breaks", 2)[1].split("\n#", 2)[0]);
+    String breaks = changelog.split("(?m)^#+ Breaks", 2)[1].split("\n#", 2)[0];
+    CompareApi report = new CompareApi(breaks.replaceAll("(?m)^\\|([^|]*).*", "$1"));
 
     JarArchiveComparatorOptions options = new JarArchiveComparatorOptions();
     options.setAccessModifier(AccessModifier.PROTECTED);
@@ -92,7 +93,7 @@ public final class CompareApi {
   }
 
   private void add(String name, String line) {
-    (upgradeSteps.contains("`" + name + "`") ? explained : unexplained).add(line);
+    (changes.contains("`" + name + "`") ? explained : unexplained).add(line);
   }
 
   private static List<Path> jars(String folder) throws IOException {

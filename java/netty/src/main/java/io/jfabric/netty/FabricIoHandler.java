@@ -1,6 +1,7 @@
 package io.jfabric.netty;
 
 import io.jfabric.Fabric;
+import io.netty.channel.ChannelException;
 import io.netty.channel.IoHandle;
 import io.netty.channel.IoHandler;
 import io.netty.channel.IoHandlerContext;
@@ -72,12 +73,18 @@ public final class FabricIoHandler implements IoHandler {
   }
 
   @Override
-  public IoRegistration register(IoHandle handle) throws Exception {
+  public IoRegistration register(IoHandle handle) {
     if (handle instanceof NioIoHandle) {
-      if (nio == null) {
-        nio = NioChannels.open(executor, loop::wakeUp);
+      try {
+        if (nio == null) {
+          nio = NioChannels.open(executor, loop::wakeUp);
+        }
+        return nio.register(handle);
+      } catch (Exception failure) {
+        throw failure instanceof RuntimeException unchecked
+            ? unchecked
+            : new ChannelException("Cannot register " + handle + ".", failure);
       }
-      return nio.register(handle);
     }
     if (!(handle instanceof ChannelHandle own)) {
       throw new IllegalArgumentException(

@@ -1,0 +1,15 @@
+package example;
+
+import io.jfabric.Fabric;
+
+/** One backend works without the other. */
+public final class Use {
+  private Use() {}
+
+  public static void main(String[] args) {
+    try (Fabric fabric = Fabric.open()) {
+      fabric.newWorker().close();
+      assert fabric.transport().name().equals("ucx:tcp") : fabric.transport();
+    }
+  }
+}
