@@ -2,7 +2,7 @@
 module io.jfabric.ofi {
   requires io.jfabric.bindings.boot;
   requires io.jfabric.bindings.libfabric;
-  requires io.jfabric.core;
+  requires transitive io.jfabric.core;
   requires io.jfabric.host;
   requires static org.jspecify;
 

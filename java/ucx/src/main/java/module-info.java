@@ -1,7 +1,7 @@
 /** The UCX backend. It has no API of its own: the core finds it as a service. */
 module io.jfabric.ucx {
   requires io.jfabric.bindings.ucx;
-  requires io.jfabric.core;
+  requires transitive io.jfabric.core;
   requires io.jfabric.host;
   requires static org.jspecify;
 
