@@ -3,7 +3,7 @@ package example;
 import io.jfabric.Fabric;
 import io.jfabric.UnavailableException;
 
-/** The core alone has no backend, and its error names the artifacts that have one. */
+/** The core alone has no backend, and its error says what to add. */
 public final class Use {
   private Use() {}
 
@@ -11,7 +11,7 @@ public final class Use {
     try (Fabric fabric = Fabric.open()) {
       assert false : fabric.transport();
     } catch (UnavailableException expected) {
-      assert expected.getMessage().contains("jfabric-ofi") : expected;
+      assert expected.getMessage().contains("Depend on io.jfabric:jfabric") : expected;
     }
   }
 }
