@@ -105,7 +105,8 @@ public final class CheckRepository {
       require(false, name, "is not a named module");
     } else if (!hasDescriptor(name)) {
       require(
-          all(pom, "dependencies/dependency[not(scope = 'provided')]").isEmpty(),
+          all(pom, "dependencies/dependency[not(scope = 'provided' or optional = 'true')]")
+              .isEmpty(),
           name,
           "is neither a named module nor a shaded jar without dependencies");
     } else if (descriptor(name).exports().stream().anyMatch(export -> !export.isQualified())) {

@@ -108,7 +108,9 @@ final class Discovery {
           throw new UnavailableException(unbindable);
         }
         Opened opened = new Opened(transport, openAndTry(candidate.backend(), offer));
-        logChoice(transport, obstacles, device.isEmpty() && candidate.reach() == Reach.LOOPBACK);
+        // A transport that auto never takes, such as the testkit's, may be meant for one host.
+        boolean unmeant = device.isEmpty() && offer.rank() != Offer.NEVER_AUTOMATIC;
+        logChoice(transport, obstacles, unmeant && candidate.reach() == Reach.LOOPBACK);
         return opened;
       } catch (FabricException failure) {
         firstFailure = firstFailure == null ? failure : firstFailure;
