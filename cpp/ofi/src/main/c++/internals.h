@@ -10,6 +10,10 @@
 #include <cstdint>
 #include <cstring>
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#endif
+
 namespace jfabric::ofi {
 
 // The kernel reads the word before it refuses the call. Being mapped is not enough: a heap of
@@ -20,11 +24,18 @@ inline bool is_readable_word(uintptr_t address) {
          errno == EINVAL;
 }
 
+// A field may point to something smaller than a T. Reading on into its neighbour does no harm while
+// the pages are there, but the sanitizer keeps bytes between objects that count as unreadable.
 template <typename T>
 bool is_readable(const T* value) {
   auto address = reinterpret_cast<uintptr_t>(value);
-  return address >= 8 && address % alignof(T) == 0 && is_readable_word(address) &&
-         is_readable_word(address + sizeof(T) - 1);
+  bool mapped = address >= 8 && address % alignof(T) == 0 && is_readable_word(address) &&
+                is_readable_word(address + sizeof(T) - 1);
+#ifdef __SANITIZE_ADDRESS__
+  return mapped && __asan_region_is_poisoned(const_cast<T*>(value), sizeof(T)) == nullptr;
+#else
+  return mapped;
+#endif
 }
 
 // The first field of an object from malloc that points to a T which passes the test, or null.
