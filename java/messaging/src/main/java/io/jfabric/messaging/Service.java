@@ -3,11 +3,13 @@ package io.jfabric.messaging;
 import io.jfabric.Access;
 import io.jfabric.Fabric;
 import io.jfabric.Region;
+import io.jfabric.Transport;
 import io.jfabric.UnavailableException;
 import io.jfabric.messaging.internal.service.ServiceImpl;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -35,6 +37,9 @@ public interface Service extends AutoCloseable {
     return ServiceImpl.start(options);
   }
 
+  /** The transport and device of each rail that it has opened. */
+  List<Transport> transports();
+
   /** Listens as {@link Messenger#listen} does, and gives its clients to the threads in turn. */
   InetSocketAddress listen(String address);
 
@@ -51,6 +56,21 @@ public interface Service extends AutoCloseable {
    * @throws IllegalArgumentException if the text is no such address
    */
   ServicePeer connect(String address);
+
+  /**
+   * An address for {@link #peer}, to hand out by the application's own means in place of {@link
+   * #listen}. Each call gives that of the next thread, in turn.
+   */
+  byte[] address();
+
+  /**
+   * The one service or messenger that gave this address. It returns at once, and connects in the
+   * background. Unlike a peer from {@link #connect}, it never leads to a successor: once it is
+   * lost, its operations fail at once.
+   *
+   * @throws IllegalArgumentException if the bytes are no such address
+   */
+  ServicePeer peer(byte[] address);
 
   /**
    * Runs a task on each thread, as a callback of its messenger: to set plain handlers, post

@@ -6,8 +6,10 @@ import io.jfabric.Option;
 import io.jfabric.PeerLostException;
 import io.jfabric.Slice;
 import io.jfabric.TimedOutException;
+import io.jfabric.Transport;
 import io.jfabric.UnavailableException;
 import java.time.Duration;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
@@ -54,9 +56,15 @@ public interface ServicePeer extends AutoCloseable {
   CompletableFuture<EventLoop.Completion> submit(Function<? super Peer, ? extends Operation> task);
 
   /**
+   * Completes when the peer has answered, with the transport of each rail that reaches it then. A
+   * service reaches itself by copying, so with none.
+   */
+  CompletableFuture<List<Transport>> transports();
+
+  /**
    * Takes no more operations, and returns at once. After {@link Service#connect}, those that wait
-   * for a connection are cancelled, and the connection closes when nothing else uses it. For a
-   * {@link ServiceCall#sender}, it is {@link Peer#close}. Idempotent.
+   * for a connection are cancelled. After that or {@link Service#peer}, the connection closes when
+   * nothing else uses it. For a {@link ServiceCall#sender}, it is {@link Peer#close}. Idempotent.
    */
   @Override
   void close();

@@ -11,8 +11,10 @@ import io.jfabric.BackPressureException;
 import io.jfabric.CancelledException;
 import io.jfabric.FabricException;
 import io.jfabric.Option;
+import io.jfabric.PeerLostException;
 import io.jfabric.Region;
 import io.jfabric.TimedOutException;
+import io.jfabric.Transport;
 import io.jfabric.UnavailableException;
 import io.jfabric.messaging.CallFailedException;
 import io.jfabric.messaging.Messenger;
@@ -353,6 +355,32 @@ class ServiceTest {
           server.service.runOnEachThread(own -> seen.set(own.peers().size())).join();
           return seen.get() == 0;
         });
+  }
+
+  @OnTransports
+  void peerFromAnAddressComesBackAfterACloseAndFailsAtOnceWhenLost(Rig rig) {
+    Server server = Server.start(rig, Rig.ANY_PORT);
+    byte[] address = server.service.address();
+    // Far longer than the test may take, so a wait for it fails the test.
+    rig.set(Option.CONNECT_TIMEOUT, Duration.ofHours(1));
+    Service client = newService(rig);
+    for (int round = 0; round < 3; round++) {
+      try (ServicePeer peer = client.peer(address)) {
+        assertEchoes(peer);
+      }
+    }
+    ServicePeer peer = client.peer(address);
+    assertThat(peer.transports().join()).map(Transport::name).containsExactly(rig.transport());
+
+    server.service.close();
+
+    for (int round = 0; round < 2; round++) {
+      assertThat(peer.call(ECHO, NOTHING, Duration.ofHours(1)))
+          .failsWithin(Suite.patience())
+          .withThrowableThat()
+          .withCauseInstanceOf(PeerLostException.class);
+    }
+    assertThatIllegalArgumentException().isThrownBy(() -> client.peer(new byte[] {1, 2}));
   }
 
   private static Service newService(Rig rig) {

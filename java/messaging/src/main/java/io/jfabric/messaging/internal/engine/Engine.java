@@ -471,8 +471,13 @@ public final class Engine implements Messenger, Reactor {
 
   @Override
   public Peer peer(byte[] address) {
+    return peer(MessengerAddress.parse(address));
+  }
+
+  /** The same, for an address that has been parsed. */
+  public Session peer(MessengerAddress address) {
     checkOpen();
-    return registry.dial(MessengerAddress.parse(address));
+    return registry.dial(address);
   }
 
   @Override

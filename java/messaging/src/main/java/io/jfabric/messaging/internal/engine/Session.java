@@ -321,6 +321,11 @@ public final class Session extends PeerOperations {
     return this;
   }
 
+  /** Whether this side has closed it. */
+  public boolean isClosing() {
+    return closing;
+  }
+
   /** Whether a rail reaches the peer now. */
   public boolean isConnected() {
     return isOpen() && !isLost() && !routes.up.isEmpty();
@@ -645,10 +650,6 @@ public final class Session extends PeerOperations {
 
   @Override
   public String toString() {
-    String host =
-        remoteAddress.rails().isEmpty()
-            ? ""
-            : " at " + remoteAddress.rails().get(0).addresses().get(0).getHostAddress();
-    return "peer " + String.format("%08x", remoteAddress.id() >>> 32) + host;
+    return remoteAddress.name();
   }
 }

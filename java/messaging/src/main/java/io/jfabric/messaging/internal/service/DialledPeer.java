@@ -11,7 +11,6 @@ import io.jfabric.internal.text.Text;
 import io.jfabric.internal.text.Units;
 import io.jfabric.messaging.MessengerOptions;
 import io.jfabric.messaging.internal.engine.AddressServer;
-import io.jfabric.messaging.internal.engine.Session;
 import io.jfabric.messaging.internal.wire.MessengerAddress;
 import java.time.Duration;
 import java.util.LinkedHashSet;
@@ -22,8 +21,9 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Whoever listens at an address. While jobs wait, it asks that address again and again, so it finds
- * a restarted server without waiting for the old one to be given up. For its loop's thread, except
- * as a {@link io.jfabric.messaging.ServicePeer}.
+ * a restarted server without waiting for the old one to be given up. Given a messenger's own
+ * address, it asks nobody, and stays with that messenger. For its loop's thread, except as a {@link
+ * io.jfabric.messaging.ServicePeer}.
  */
 final class DialledPeer extends Submitter {
   private static final long REVIEW_NANOS = 10_000_000;
@@ -36,6 +36,7 @@ final class DialledPeer extends Submitter {
   private static final int ATTEMPTS = 16;
 
   private final String address;
+  private final @Nullable MessengerAddress only;
   private final Set<Job<?>> waiting = new LinkedHashSet<>();
   private final Timer reviewer =
       new Timer() {
@@ -52,13 +53,14 @@ final class DialledPeer extends Submitter {
   private boolean asking;
   private boolean closed;
 
-  private DialledPeer(ServiceLoop loop, String address) {
+  private DialledPeer(ServiceLoop loop, String address, @Nullable MessengerAddress only) {
     super(loop);
+    this.only = only;
     this.address = address;
   }
 
-  static DialledPeer start(ServiceLoop loop, String address) {
-    DialledPeer peer = new DialledPeer(loop, address);
+  static DialledPeer start(ServiceLoop loop, String address, @Nullable MessengerAddress only) {
+    DialledPeer peer = new DialledPeer(loop, address, only);
     loop.tell(peer::ask);
     return peer;
   }
@@ -113,6 +115,10 @@ final class DialledPeer extends Submitter {
   }
 
   private boolean isReady() {
+    if (only != null) {
+      // The session queues its own operations, and fails them when it is lost.
+      return current != null && !current.session.isClosing();
+    }
     return current != null
         && current.session.isConnected()
         && (!current.session.isSilent() || System.nanoTime() - trustedUntil < 0);
@@ -148,7 +154,9 @@ final class DialledPeer extends Submitter {
   }
 
   private void ask() {
-    if (!asking && System.nanoTime() - askAt >= 0 && !loop.isStopping()) {
+    if (only != null && !loop.isStopping()) {
+      replace(share(only).use());
+    } else if (!asking && System.nanoTime() - askAt >= 0 && !loop.isStopping()) {
       var unused =
           AddressServer.ask(address, Duration.ofNanos(loop.connectNanos / ATTEMPTS))
               .whenComplete((found, failure) -> loop.tell(() -> answered(found, failure)));
@@ -173,7 +181,7 @@ final class DialledPeer extends Submitter {
   }
 
   private void dial(MessengerAddress found) {
-    SharedPeer shared = loop.share((Session) loop.engine.peer(found.toBytes()));
+    SharedPeer shared = share(found);
     replace(shared.use());
     // Behind a balancer each answer may name another server, so this one gets its chance first.
     askAt = System.nanoTime() + loop.connectNanos / ATTEMPTS;
@@ -192,6 +200,10 @@ final class DialledPeer extends Submitter {
                 review();
               }
             });
+  }
+
+  private SharedPeer share(MessengerAddress found) {
+    return loop.share(loop.engine.peer(found));
   }
 
   private void replace(@Nullable SharedPeer next) {

@@ -12,6 +12,7 @@ import io.jfabric.messaging.Reply;
 import java.time.Duration;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.BiFunction;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
@@ -28,7 +29,7 @@ final class Job<T> extends Timer {
   private final ServiceLoop loop;
   private final CompletableFuture<T> future;
   private final Function<? super Peer, ? extends Operation> task;
-  private final Function<Operation, T> result;
+  private final BiFunction<Operation, Peer, T> result;
   private final Runnable onFree;
   private Duration deadline = Duration.ZERO;
   private @Nullable Operation operation;
@@ -37,7 +38,7 @@ final class Job<T> extends Timer {
   Job(
       Submitter peer,
       Function<? super Peer, ? extends Operation> task,
-      Function<Operation, T> result,
+      BiFunction<Operation, Peer, T> result,
       Runnable onFree) {
     this.peer = peer;
     this.task = task;
@@ -117,7 +118,7 @@ final class Job<T> extends Timer {
     }
     end();
     try {
-      T value = result.apply(done);
+      T value = result.apply(done, shared.session);
       if (!future.complete(value) && value instanceof Reply unwanted) {
         unwanted.close();
       }

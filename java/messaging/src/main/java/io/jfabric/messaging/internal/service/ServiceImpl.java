@@ -4,6 +4,7 @@ import io.jfabric.Access;
 import io.jfabric.Fabric;
 import io.jfabric.Option;
 import io.jfabric.Region;
+import io.jfabric.Transport;
 import io.jfabric.internal.text.PortRange;
 import io.jfabric.messaging.Messenger;
 import io.jfabric.messaging.MessengerOptions;
@@ -15,6 +16,7 @@ import io.jfabric.messaging.internal.engine.AddressServer;
 import io.jfabric.messaging.internal.engine.Checks;
 import io.jfabric.messaging.internal.engine.Engine;
 import io.jfabric.messaging.internal.engine.Openers;
+import io.jfabric.messaging.internal.wire.MessengerAddress;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
@@ -63,11 +65,15 @@ public final class ServiceImpl implements Service {
   }
 
   @Override
+  public List<Transport> transports() {
+    return fabrics.stream().map(Fabric::transport).toList();
+  }
+
+  @Override
   public synchronized InetSocketAddress listen(String address) {
     checkOpen();
     PortRange ports = PortRange.parse(home.option(Option.PORTS));
-    AddressServer listener =
-        new AddressServer(address, ports, () -> next(accepted).engine.sharedAddress());
+    AddressServer listener = new AddressServer(address, ports, this::nextAddress);
     listeners.add(listener);
     return listener.address();
   }
@@ -83,7 +89,20 @@ public final class ServiceImpl implements Service {
   public ServicePeer connect(String address) {
     checkOpen();
     AddressServer.checkRemote(address);
-    return DialledPeer.start(next(dialled), address);
+    return DialledPeer.start(next(dialled), address, null);
+  }
+
+  @Override
+  public byte[] address() {
+    checkOpen();
+    return nextAddress();
+  }
+
+  @Override
+  public ServicePeer peer(byte[] address) {
+    checkOpen();
+    MessengerAddress parsed = MessengerAddress.parse(address);
+    return DialledPeer.start(next(dialled), parsed.name(), parsed);
   }
 
   @Override
@@ -148,6 +167,10 @@ public final class ServiceImpl implements Service {
 
   boolean isOwnThread() {
     return loops.stream().anyMatch(ServiceLoop::inLoop);
+  }
+
+  private byte[] nextAddress() {
+    return next(accepted).engine.sharedAddress();
   }
 
   private ServiceLoop next(AtomicInteger turn) {

@@ -2,6 +2,7 @@ package io.jfabric.messaging.internal.service;
 
 import io.jfabric.EventLoop;
 import io.jfabric.Slice;
+import io.jfabric.Transport;
 import io.jfabric.internal.support.TaskLoop;
 import io.jfabric.messaging.Operation;
 import io.jfabric.messaging.Peer;
@@ -9,6 +10,7 @@ import io.jfabric.messaging.Reply;
 import io.jfabric.messaging.ServicePeer;
 import io.jfabric.messaging.internal.engine.Checks;
 import java.time.Duration;
+import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
@@ -56,7 +58,17 @@ abstract class Submitter implements ServicePeer {
     return new Job<EventLoop.Completion>(
             this,
             task,
-            done -> new TaskLoop.Result(done.length(), done.tag(), done.value()),
+            (done, peer) -> new TaskLoop.Result(done.length(), done.tag(), done.value()),
+            () -> {})
+        .submit(null);
+  }
+
+  @Override
+  public final CompletableFuture<List<Transport>> transports() {
+    return new Job<List<Transport>>(
+            this,
+            Peer::flush,
+            (done, peer) -> peer.rails().stream().map(rail -> rail.fabric().transport()).toList(),
             () -> {})
         .submit(null);
   }
@@ -64,6 +76,6 @@ abstract class Submitter implements ServicePeer {
   private CompletableFuture<Reply> call(
       Function<Peer, Operation> start, Duration deadline, Runnable onFree) {
     Objects.requireNonNull(deadline, "deadline");
-    return new Job<>(this, start, Operation::reply, onFree).submit(deadline);
+    return new Job<Reply>(this, start, (done, peer) -> done.reply(), onFree).submit(deadline);
   }
 }

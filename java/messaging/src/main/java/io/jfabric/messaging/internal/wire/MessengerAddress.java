@@ -60,6 +60,12 @@ public record MessengerAddress(
     }
   }
 
+  /** What messages call the messenger. */
+  public String name() {
+    String at = rails.isEmpty() ? "" : " at " + rails.get(0).addresses().get(0).getHostAddress();
+    return "peer " + String.format("%08x", id >>> 32) + at;
+  }
+
   /** The versioned, checksummed form. */
   public byte[] toBytes() {
     return ENVELOPE.seal(2 * MAX_BYTES, this::write);
