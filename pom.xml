@@ -50,6 +50,7 @@
     <module>java/metrics</module>
     <module>java/zerocopy</module>
     <module>java/collectives</module>
+    <module>java/spark</module>
     <module>java/cli</module>
     <module>java/examples</module>
     <module>java/benchmarks</module>

@@ -28,7 +28,7 @@ jobs:
           ${{ fromJSON((github.event_name == 'push' || github.event_name == 'pull_request')
           && '["test", "test-package", "test-versions"]'
           || '["test-long", "test-rails", "test-netty", "test-groups", "test-hosts", "test-rdma", "test-containers",
-          "test-churn", "test-sanitizers", "test-stress", "fuzz", "soak"]') }}
+          "test-spark", "test-churn", "test-sanitizers", "test-stress", "fuzz", "soak"]') }}
     steps:
       - name: Install what the actions need
         run: |

@@ -51,6 +51,7 @@ final class Rows {
     rows.addAll(BlockRows.all());
     netty(rows);
     rows.addAll(FlightRows.all());
+    rows.add(new ShuffleRow());
     rows.addAll(ObservabilityRows.all());
     idleEndpoints(rows);
     memory(rows);

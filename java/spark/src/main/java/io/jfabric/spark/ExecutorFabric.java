@@ -1,0 +1,77 @@
+package io.jfabric.spark;
+
+import io.jfabric.Fabric;
+import io.jfabric.messaging.MessengerOptions;
+import io.jfabric.messaging.Service;
+import java.io.IOException;
+import java.security.GeneralSecurityException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.Stream;
+import org.apache.spark.SparkEnv;
+import org.apache.spark.network.buffer.FileSegmentManagedBuffer;
+import org.apache.spark.shuffle.ShuffleBlockResolver;
+import org.apache.spark.storage.ShuffleBlockBatchId;
+import scala.Option;
+
+/**
+ * An executor's server and client. They are two services, so that an executor's connection to
+ * another is not that one's to it: each side closes its own when it is idle.
+ */
+record ExecutorFabric(Service server, Service client, Links links) implements AutoCloseable {
+  /** Opens both, and tells the driver their address or why there is none. */
+  static ExecutorFabric open(SparkEnv env, ShuffleBlockResolver files, ShuffleMetrics metrics)
+      throws IOException, GeneralSecurityException {
+    Directory directory = new Directory(env);
+    List<Service> opened = new ArrayList<>();
+    try {
+      String host = env.blockManager().blockManagerId().host();
+      Fabric.Builder options =
+          Settings.options(env.conf(), host, env.securityManager().getSecretKey());
+      Service server = Service.start(options);
+      opened.add(server);
+      Service client = Service.start(options);
+      opened.add(client);
+      server.onCall(
+          Wire.FETCH,
+          new BlockServer(
+              server,
+              block -> resolve(files, block),
+              options.option(ShuffleOptions.POOL),
+              Settings.serverThreads(env.conf()),
+              metrics));
+      byte[][] addresses =
+          Stream.generate(server::address)
+              .limit(options.option(MessengerOptions.THREADS))
+              .toArray(byte[][]::new);
+      directory.enter(env.executorId(), addresses, "");
+      metrics.opened(client.transports());
+      FabricShuffleManager.LOG.info("Shuffle blocks go over {}.", client.transports());
+      Links links =
+          new Links(
+              client,
+              directory::find,
+              options.option(ShuffleOptions.IDLE_TIMEOUT),
+              Settings.deadline(env.conf()),
+              metrics);
+      return new ExecutorFabric(server, client, links);
+    } catch (Exception | LinkageError failure) {
+      opened.forEach(Service::close);
+      directory.enter(env.executorId(), new byte[0][], failure.toString());
+      throw failure;
+    }
+  }
+
+  @Override
+  public void close() {
+    client.close();
+    server.close();
+  }
+
+  private static FileSegmentManagedBuffer resolve(ShuffleBlockResolver files, Block block) {
+    ShuffleBlockBatchId id =
+        new ShuffleBlockBatchId(
+            block.shuffle(), block.map(), block.startPartition(), block.endPartition());
+    return (FileSegmentManagedBuffer) files.getBlockData(id, Option.empty());
+  }
+}
