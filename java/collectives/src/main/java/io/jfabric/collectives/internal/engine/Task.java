@@ -326,10 +326,15 @@ final class Task extends OneShotCompletion<Collective> implements Collective {
       return false;
     }
     for (int index = 0; index < segments.size() || planSegment(); ) {
-      if (segments.get(index).advance()) {
-        segments.remove(index).release();
-      } else {
+      Segment segment = segments.get(index);
+      if (!segment.advance()) {
         index++;
+        continue;
+      }
+      segments.remove(index).release();
+      // Local copies must not keep other ranks waiting. The next event brings it back here.
+      if (segment.rounds == 0 && index > 0) {
+        return false;
       }
     }
     return planned && segments.isEmpty();

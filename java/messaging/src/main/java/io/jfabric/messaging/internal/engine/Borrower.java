@@ -24,7 +24,8 @@ final class Borrower {
 
   private final Session peer;
   private final ArrayDeque<Question> questions = new ArrayDeque<>(0);
-  private long bytes;
+  private final ArrayDeque<Answer> answers = new ArrayDeque<>(0);
+private long bytes;
 
   /** The process that has shown a token; 0 before the first. */
   private int provenPid;
@@ -33,7 +34,10 @@ final class Borrower {
 
   private record Question(Incoming arrival, long offset, long length) {}
 
-  Borrower(Session peer) {
+  /** A pid of 0 is a refusal. */
+private record Answer(Question asked, int pid, RemoteAddress loan) {}
+
+Borrower(Session peer) {
     this.peer = peer;
   }
 
@@ -49,7 +53,7 @@ final class Borrower {
   }
 
   boolean hasRoom() {
-    return questions.size() < MOST_LOANS && bytes <= Packing.MOST_BYTES - Ranges.MOST_PACKED;
+    return questions.size() + answers.size() < MOST_LOANS && bytes <= Packing.MOST_BYTES - Ranges.MOST_PACKED;
   }
 
   void ask(Incoming arrival, long offset, long length) {
@@ -63,12 +67,21 @@ final class Borrower {
     if (asked == null) {
       throw new MalformedException("memory that nobody asked for");
     }
+    answers.add(new Answer(asked, (int) pid, new RemoteAddress(address, tokenAddress, secret)));
+    peer.needsService();
+  }
+
+  /** One piece in each turn, so that the peer's own questions are answered in between. */
+  void copyNext() {
+    Answer answer = answers.poll();
+    if (answer == null) {
+      return;
+    }
+    Question asked = answer.asked;
     bytes -= asked.length;
     Incoming arrival = asked.arrival;
     try {
-      if (pid != 0
-          && !arrival.isAbandoned()
-          && copy(asked, (int) pid, new RemoteAddress(address, tokenAddress, secret))) {
+      if (answer.pid != 0 && !arrival.isAbandoned() && copy(asked, answer.pid, answer.loan)) {
         peer.counters.pieces++;
         Objects.requireNonNull(arrival.receiver).borrowed += asked.length;
         arrival.landed(asked.length);
@@ -83,6 +96,7 @@ final class Borrower {
 
   void clear() {
     questions.clear();
+answers.clear();
   }
 
   private boolean copy(Question asked, int pid, RemoteAddress loan) {

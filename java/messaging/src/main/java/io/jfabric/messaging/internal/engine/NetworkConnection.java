@@ -111,10 +111,10 @@ final class NetworkConnection extends RailConnection {
     heard();
   }
 
-  /** Sends a piece that the peer has pulled, now or when the worker has room. */
+  /** Sends a piece that the peer has pulled, at the end of this turn or when there is room. */
   void serve(Piece piece) {
     unsentPieces.add(piece);
-    sendPieces();
+peer.needsService();
   }
 
   void sendPieces() {

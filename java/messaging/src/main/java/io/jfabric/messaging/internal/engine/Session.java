@@ -245,7 +245,6 @@ public final class Session extends PeerOperations {
       return;
     }
     channel.transmit();
-    routes.sendPieces();
     inbox.makeRoom();
     inbox.rendezvous.schedule();
     outbox.pump();
@@ -257,6 +256,9 @@ public final class Session extends PeerOperations {
       outbox.pump();
     }
     channel.flush();
+    // The bulk comes last: the peer may need one of those records to start its own.
+    routes.sendPieces();
+    inbox.borrower.copyNext();
     outbox.completeSent();
   }
 
