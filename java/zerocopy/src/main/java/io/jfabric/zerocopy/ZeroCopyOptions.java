@@ -28,7 +28,7 @@ public final class ZeroCopyOptions {
           "1G",
           "How much pooled memory arriving parcels may use. Beyond that, parcels wait, and"
               + " a single larger parcel fails. The same amount again may be used to pack small"
-              + " attachments for sending.");
+              + " attachments.");
 
   private ZeroCopyOptions() {}
 }

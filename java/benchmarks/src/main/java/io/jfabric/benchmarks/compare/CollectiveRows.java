@@ -13,33 +13,35 @@ final class CollectiveRows {
 
   static List<Row> all() {
     List<Row> rows = new ArrayList<>();
-    add(rows, "bcast", Target.atLeast(1), 8, MIB, 64 * MIB);
-    add(rows, "allreduce", Target.atMost(1), 8, MIB, 64 * MIB);
-    add(rows, "all-to-all", Target.atMost(1.1), 8 * MIB);
+    for (String transport : List.of("ofi:tcp", "ucx:tcp", "ucx:shm")) {
+      for (int ranks : List.of(2, 4)) {
+        for (long size : List.of(8L, MIB, 64 * MIB)) {
+          rows.add(row(new Workload("bcast", transport, size), ranks, Target.atLeast(1)));
+          rows.add(row(new Workload("allreduce", transport, size), ranks, Target.atMost(1)));
+        }
+        rows.add(row(new Workload("all-to-all", transport, 8 * MIB), ranks, Target.atMost(1.1)));
+      }
+    }
     return rows;
   }
 
-  private static void add(List<Row> rows, String test, Target large, long... sizes) {
-    for (String transport : List.of("ofi:tcp", "ucx:tcp", "ucx:shm")) {
-      for (int ranks : List.of(2, 4)) {
-        for (long size : sizes) {
-          Workload workload = new Workload(test, transport, size);
-          Duel row =
-              new Duel(
-                      workload.name().replace(test, test + "-" + ranks),
-                      workload,
-                      JfabricPerf.kept(workload, "--ranks=" + ranks))
-                  .against(
-                      "Open MPI",
-                      (lab, work) -> openMpi(lab, work, ranks),
-                      size < MIB ? Target.atMost(1.3) : large);
-          if (test.equals("bcast") && ranks == 2 && !workload.isSharedMemory()) {
-            row.against("C, one message", CollectiveRows::oneMessage, null);
-          }
-          rows.add(row);
-        }
-      }
+  private static Row row(Workload workload, int ranks, Target large) {
+    String test = workload.test();
+    Duel row =
+        new Duel(
+                workload.name().replace(test, test + "-" + ranks),
+                workload,
+                JfabricPerf.group(workload, ranks))
+            .against(
+                "Open MPI",
+                (lab, work) -> openMpi(lab, work, ranks),
+                workload.size() < MIB
+                    ? Target.atMost(1.3).named("8-byte " + test + ", time over Open MPI")
+                    : large);
+    if (test.equals("bcast") && ranks == 2 && !workload.isSharedMemory()) {
+      row.against("C, one message", CollectiveRows::oneMessage, null);
     }
+    return row;
   }
 
   /** The least that a broadcast between two ranks can take on the library: half a round trip. */

@@ -24,8 +24,11 @@ final class JfabricPerf implements Kept.Processes {
     ahead = new ArrayDeque<>(workloads);
     Workload first = workloads.get(0);
     List<String> flags = new ArrayList<>(given);
-    workloads.stream().skip(1).forEach(later -> flags.add("--size=" + later.size()));
-    if (given.stream().anyMatch(flag -> flag.startsWith("--ranks"))) {
+    boolean isGroup = given.stream().anyMatch(flag -> flag.startsWith("--ranks"));
+    for (Workload later : workloads.subList(1, workloads.size())) {
+      flags.add((isGroup ? "--then=" + later.test() + ":" : "--size=") + later.size());
+    }
+    if (isGroup) {
       programs.add(start(lab, Lab.BOTH, first, flags));
       return;
     }
@@ -56,6 +59,14 @@ final class JfabricPerf implements Kept.Processes {
   /** The same JVMs for all sizes of a test. */
   static Kept kept(Workload workload, String... flags) {
     return primed(workload, Long.MAX_VALUE, Duration.ZERO, flags);
+  }
+
+  /** The same JVMs for all collectives of a group. */
+  static Kept group(Workload workload, int ranks) {
+    return new Kept(
+        List.of(workload.transport(), ranks),
+        workload,
+        (lab, ahead) -> new JfabricPerf(lab, ahead, List.of("--ranks=" + ranks)));
   }
 
   /**

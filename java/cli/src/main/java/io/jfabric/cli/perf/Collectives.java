@@ -33,10 +33,10 @@ final class Collectives {
   private static final long LONGEST_PAUSE_NANOS = TimeUnit.SECONDS.toNanos(1);
 
   /** Large calls are few, so a warm-up also makes many of this size, which take the same code. */
-  private static final long PRIMING_SIZE = 160 << 10;
+  private static final long PRIMING_SIZE = 66 << 10;
 
-  private static final Duration QUIET = Duration.ofMillis(1000);
-  private static final Duration LONGEST_WARM_UP = Duration.ofSeconds(10);
+  private static final Duration QUIET = Duration.ofMillis(1500);
+  private static final Duration LONGEST_WARM_UP = Duration.ofSeconds(20);
 
   private final Group group;
   private final Effort effort;
@@ -60,7 +60,10 @@ final class Collectives {
     }
     List<String> command = LocalPeer.thisProgram();
     command.addAll(List.of("perf", plans.get(0).test().toString()));
-    plans.forEach(plan -> command.add("--size=" + plan.size()));
+    command.add("--size=" + plans.get(0).size());
+    plans.stream()
+        .skip(1)
+        .forEach(plan -> command.add("--then=" + plan.test() + ":" + plan.size()));
     command.add(
         effort.iterations() > 0
             ? "--iterations=" + effort.iterations()
@@ -120,7 +123,7 @@ final class Collectives {
       double nanosEach = round(data, group.size());
       double primerNanos = round(primer, group.size());
       while (!agreed(warmUp.isOver(JvmCounters.compilerMillis()))) {
-        primerNanos = round(primer, countFor(plan, WARM_UP_ROUND_NANOS, primerNanos));
+        primerNanos = round(primer, countFor(plan, 2 * WARM_UP_ROUND_NANOS, primerNanos));
         nanosEach = round(data, countFor(plan, WARM_UP_ROUND_NANOS / 2, nanosEach));
         napWhileCompiling();
       }

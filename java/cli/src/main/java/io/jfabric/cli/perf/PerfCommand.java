@@ -139,6 +139,12 @@ public final class PerfCommand implements Runnable {
   @Option(names = "--paced", hidden = true)
   private boolean paced;
 
+  /**
+   * More collectives for the same JVMs, each as TEST:SIZE, which spares a benchmark their start.
+   */
+  @Option(names = "--then", hidden = true)
+  private List<String> later = new ArrayList<>();
+
   @Option(names = "--exit-with-parent", hidden = true)
   private boolean exitWithParent;
 
@@ -231,6 +237,14 @@ public final class PerfCommand implements Runnable {
           plans.add(new Plan(each, size, inFlight, verify || test == null, blocking, batched));
         }
       }
+    }
+    for (String each : later) {
+      String[] parts = each.split(":", 2);
+      PerfTest next = PerfTest.named(parts[0]);
+      if (!isCollective() || next.kind != PerfTest.Kind.GROUP || parts.length < 2) {
+        throw Failure.usage("--then takes COLLECTIVE:SIZE, after a collective.");
+      }
+      plans.add(new Plan(next, Units.parseSize(parts[1]), 1, verify, blocking, false));
     }
     if (plans.isEmpty()) {
       throw Failure.usage("No test takes such sizes. The most is 1 GiB.");

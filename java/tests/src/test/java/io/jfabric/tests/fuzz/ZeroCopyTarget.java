@@ -105,13 +105,13 @@ final class ZeroCopyTarget extends NetworkTarget {
       out.number(ROOM, 8).number(Inputs.word(WINDOW), 8).raw(new byte[24]);
     }
     if (kind == PARCEL) {
-      // The first handle is a pack of two.
+      // One attachment spans two handles.
       out.number(doors == 0 ? 0 : doors + 1, 4);
       for (int door = 0; door < doors; door++) {
-        out.number(door, 4).number(door == 0 ? ROOM - 8 : ROOM, 8);
+        out.number(door == 0 ? ROOM - 8 : ROOM, 8);
       }
       if (doors > 0) {
-        out.number(0, 4).number(8, 8);
+        out.number(8, 8);
       }
     }
     return out.toBytes();

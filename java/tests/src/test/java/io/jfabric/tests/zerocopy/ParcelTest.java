@@ -138,12 +138,12 @@ class ParcelTest {
 
   @OnTransports(once = true)
   void parcelsWaitForRoomInThePool(Rig rig) {
-    Duo duo = withoutPacks(rig, 1000);
+    Duo duo = withoutPacks(rig, 6_000_000);
     List<Long> open = new ArrayList<>();
     Fabric pool = duo.b().rails().get(0).fabric();
     ZeroCopy.of(duo.b()).onParcel(1, parcel -> open.add(pool.memoryStats().openRegions()));
     for (int parcel = 0; parcel < 5; parcel++) {
-      List<Slice> parts = Collections.nCopies(100, Duo.zeros(duo.a(), 6));
+      List<Slice> parts = Collections.nCopies(100, Duo.zeros(duo.a(), 36_000));
       ZeroCopy.of(duo.a()).send(duo.toB(), 1, BODY, parts);
     }
     duo.until(() -> open.size() == 5);
@@ -186,7 +186,7 @@ class ParcelTest {
   @OnTransports(once = true)
   void errorAtTheReceiverFailsTheSendersTransfer(Rig rig) {
     // The kept note, an attachment, and the answer.
-    for (long size : List.of(36L + 40 + 16 + BODY.length, 5000L, 2L)) {
+    for (long size : List.of(36L + 40 + 12 + BODY.length, 5000L, 2L)) {
       Fabric failing = Faulty.of(rig.newFabric(), bytes -> bytes == size);
       Duo duo = rig.own(Duo.connect(Duo.open(rig, 1), rig.own(Messenger.over(List.of(failing)))));
       ZeroCopy.of(duo.b()).onParcel(1, parcel -> {});

@@ -30,6 +30,7 @@ final class Exchange extends Agreement {
   /** The largest block, and the negative of the least: this rank's, and then the group's. */
   private final long[] extremes = {0, -Long.MAX_VALUE};
 
+  private boolean inPlace = true;
   private int turn = 1;
   private long nextFragment;
 
@@ -70,6 +71,14 @@ final class Exchange extends Agreement {
     return extremes[0] > 0;
   }
 
+  /**
+   * Blocks that take no buffers can have more in flight, which hides a rendezvous's round trips.
+   */
+  @Override
+  int depth() {
+    return inPlace ? 4 * super.depth() : super.depth();
+  }
+
   @Override
   boolean plan(Segment segment) {
     if (!bundles()) {
@@ -105,6 +114,7 @@ final class Exchange extends Agreement {
     if (block != null) {
       extremes[0] = Math.max(extremes[0], block.length());
       extremes[1] = Math.max(extremes[1], -block.length());
+      inPlace &= block.grain() == block.length();
     }
   }
 

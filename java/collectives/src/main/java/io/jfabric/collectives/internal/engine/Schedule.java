@@ -81,6 +81,11 @@ abstract class Schedule {
     return false;
   }
 
+  /** How many segments are under way at a time. Ranks need not agree on that. */
+  int depth() {
+    return group.world.tuning.depth;
+  }
+
   /** Runs when all segments have completed. */
   void end(Task task) {}
 

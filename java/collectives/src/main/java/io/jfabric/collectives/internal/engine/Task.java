@@ -341,7 +341,7 @@ final class Task extends OneShotCompletion<Collective> implements Collective {
   }
 
   private boolean planSegment() {
-    if (planned || segments.size() >= group.world.tuning.depth) {
+    if (planned || segments.size() >= schedule().depth()) {
       return false;
     }
     // Listed first, so that its buffers are released whatever happens.

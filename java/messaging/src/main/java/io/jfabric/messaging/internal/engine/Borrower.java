@@ -5,6 +5,8 @@ import io.jfabric.Region;
 import io.jfabric.Slice;
 import io.jfabric.messaging.MessengerOptions;
 import io.jfabric.messaging.internal.local.LocalCopier;
+import io.jfabric.messaging.internal.local.Packing;
+import io.jfabric.messaging.internal.local.Ranges;
 import io.jfabric.messaging.internal.local.RemoteAddress;
 import io.jfabric.messaging.internal.wire.Kind;
 import io.jfabric.messaging.internal.wire.MalformedException;
@@ -25,7 +27,7 @@ final class Borrower {
   private final Session peer;
   private final ArrayDeque<Question> questions = new ArrayDeque<>(0);
   private final ArrayDeque<Answer> answers = new ArrayDeque<>(0);
-private long bytes;
+  private long bytes;
 
   /** The process that has shown a token; 0 before the first. */
   private int provenPid;
@@ -35,9 +37,9 @@ private long bytes;
   private record Question(Incoming arrival, long offset, long length) {}
 
   /** A pid of 0 is a refusal. */
-private record Answer(Question asked, int pid, RemoteAddress loan) {}
+  private record Answer(Question asked, int pid, RemoteAddress loan) {}
 
-Borrower(Session peer) {
+  Borrower(Session peer) {
     this.peer = peer;
   }
 
@@ -52,8 +54,10 @@ Borrower(Session peer) {
         && peer.routes.sharesMemory();
   }
 
-  boolean hasRoom() {
-    return questions.size() + answers.size() < MOST_LOANS && bytes <= Packing.MOST_BYTES - Ranges.MOST_PACKED;
+  /** Only replies may be packed, and so take the lender's buffers. */
+  boolean hasRoom(Incoming arrival) {
+    return questions.size() + answers.size() < MOST_LOANS
+        && (arrival.kind == Kind.TAGGED || bytes <= Packing.MOST_BYTES - Ranges.MOST_PACKED);
   }
 
   void ask(Incoming arrival, long offset, long length) {
@@ -96,7 +100,7 @@ Borrower(Session peer) {
 
   void clear() {
     questions.clear();
-answers.clear();
+    answers.clear();
   }
 
   private boolean copy(Question asked, int pid, RemoteAddress loan) {

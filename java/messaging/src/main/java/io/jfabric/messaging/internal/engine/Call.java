@@ -7,6 +7,7 @@ import io.jfabric.Slice;
 import io.jfabric.TruncatedException;
 import io.jfabric.messaging.MessengerOptions;
 import io.jfabric.messaging.Reply;
+import io.jfabric.messaging.internal.local.Ranges;
 import io.jfabric.messaging.internal.wire.Kind;
 import io.jfabric.messaging.internal.wire.Wire;
 import java.util.AbstractList;

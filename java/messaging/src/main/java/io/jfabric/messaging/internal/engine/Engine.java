@@ -25,6 +25,7 @@ import io.jfabric.messaging.Peer;
 import io.jfabric.messaging.Rail;
 import io.jfabric.messaging.Window;
 import io.jfabric.messaging.internal.local.LocalCopier;
+import io.jfabric.messaging.internal.local.Packing;
 import io.jfabric.messaging.internal.rails.Device;
 import io.jfabric.messaging.internal.wire.MessengerAddress;
 import java.lang.System.Logger.Level;
@@ -74,8 +75,7 @@ public final class Engine implements Messenger, Reactor {
   final List<Fabric> ownFabrics = new ArrayList<>();
   final long tickInterval;
 
-  /** The bytes in all {@link Packing} buffers. */
-  long packedBytes;
+  final Packing.Budget packingBudget;
 
   private final List<AddressServer> addressServers = new ArrayList<>();
   private final ArrayDeque<Runnable> events = new ArrayDeque<>();
@@ -106,6 +106,7 @@ public final class Engine implements Messenger, Reactor {
     pool = new FramePool(home, limits, mostRails);
     scratch = new Scratch(pool, limits.frameBytes);
     registry = new PeerRegistry(this, id, Openers.RANDOM.nextInt());
+    packingBudget = new Packing.Budget((long) limits.poolMax * limits.frameBytes);
     matcher = new Matcher(this);
     handlers = new Handlers(this);
   }

@@ -6,6 +6,7 @@ import io.jfabric.messaging.Message;
 import io.jfabric.messaging.Messenger;
 import io.jfabric.messaging.Operation;
 import io.jfabric.messaging.internal.layers.Layers;
+import io.jfabric.messaging.internal.local.Ranges;
 import io.jfabric.messaging.internal.wire.Kind;
 import io.jfabric.messaging.internal.wire.Status;
 import io.jfabric.unsafe.RawMemory;

@@ -6,6 +6,7 @@ import io.jfabric.FabricException;
 import io.jfabric.Region;
 import io.jfabric.Slice;
 import io.jfabric.TruncatedException;
+import io.jfabric.messaging.internal.local.Ranges;
 import io.jfabric.messaging.internal.wire.AtomicCode;
 import io.jfabric.messaging.internal.wire.Kind;
 import io.jfabric.messaging.internal.wire.MalformedException;

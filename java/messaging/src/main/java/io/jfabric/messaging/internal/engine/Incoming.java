@@ -4,6 +4,7 @@ import io.jfabric.FabricException;
 import io.jfabric.Region;
 import io.jfabric.Slice;
 import io.jfabric.internal.support.Timer;
+import io.jfabric.messaging.internal.local.Ranges;
 import io.jfabric.messaging.internal.wire.Kind;
 import io.jfabric.messaging.internal.wire.MalformedException;
 import io.jfabric.messaging.internal.wire.Status;

@@ -4,7 +4,9 @@ import io.jfabric.FabricException;
 import io.jfabric.Region;
 import io.jfabric.Slice;
 import io.jfabric.messaging.internal.local.LocalCopier;
+import io.jfabric.messaging.internal.local.Packing;
 import io.jfabric.messaging.internal.local.ProcessLocation;
+import io.jfabric.messaging.internal.local.Ranges;
 import io.jfabric.messaging.internal.local.RemoteAddress;
 import io.jfabric.messaging.internal.wire.Kind;
 import io.jfabric.messaging.internal.wire.MalformedException;
@@ -21,7 +23,7 @@ final class Lender {
 
   Lender(Session peer) {
     this.peer = peer;
-    packing = new Packing(peer.engine, peer.engine.home);
+    packing = new Packing(peer.engine.packingBudget, peer.engine.home);
   }
 
   /** Every question gets an answer, in order. A refusal sends the piece over a rail. */

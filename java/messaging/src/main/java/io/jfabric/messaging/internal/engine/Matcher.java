@@ -3,6 +3,7 @@ package io.jfabric.messaging.internal.engine;
 import io.jfabric.FabricException;
 import io.jfabric.Slice;
 import io.jfabric.messaging.MessengerOptions;
+import io.jfabric.messaging.internal.local.Ranges;
 import java.lang.System.Logger.Level;
 import java.util.ArrayDeque;
 import java.util.HashMap;

@@ -7,6 +7,7 @@ import io.jfabric.PeerLostException;
 import io.jfabric.TimedOutException;
 import io.jfabric.internal.text.Units;
 import io.jfabric.messaging.internal.engine.FramePool.Chunk;
+import io.jfabric.messaging.internal.local.Packing;
 import java.lang.System.Logger.Level;
 import java.time.Duration;
 import java.util.ArrayDeque;
@@ -43,8 +44,8 @@ final class NetworkConnection extends RailConnection {
     this.route = route;
     this.dialled = dialled;
     reached = !dialled;
-    packing = new Packing(peer.engine, rail.fabric());
-    unpacking = new Packing(peer.engine, rail.fabric());
+    packing = new Packing(peer.engine.packingBudget, rail.fabric());
+    unpacking = new Packing(peer.engine.packingBudget, rail.fabric());
   }
 
   /** Enters the connection wherever events look for it. */
@@ -114,7 +115,7 @@ final class NetworkConnection extends RailConnection {
   /** Sends a piece that the peer has pulled, at the end of this turn or when there is room. */
   void serve(Piece piece) {
     unsentPieces.add(piece);
-peer.needsService();
+    peer.needsService();
   }
 
   void sendPieces() {

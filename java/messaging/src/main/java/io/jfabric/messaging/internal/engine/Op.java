@@ -9,6 +9,7 @@ import io.jfabric.internal.text.Units;
 import io.jfabric.messaging.Operation;
 import io.jfabric.messaging.Peer;
 import io.jfabric.messaging.Reply;
+import io.jfabric.messaging.internal.local.Ranges;
 import io.jfabric.messaging.internal.wire.Status;
 import java.time.Duration;
 import java.util.Objects;

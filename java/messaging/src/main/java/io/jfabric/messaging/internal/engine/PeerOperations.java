@@ -7,6 +7,7 @@ import io.jfabric.internal.support.Overlaps;
 import io.jfabric.messaging.Operation;
 import io.jfabric.messaging.Peer;
 import io.jfabric.messaging.Reply;
+import io.jfabric.messaging.internal.local.Ranges;
 import io.jfabric.messaging.internal.wire.AtomicCode;
 import io.jfabric.messaging.internal.wire.Kind;
 import io.jfabric.messaging.internal.wire.Wire;

@@ -7,6 +7,8 @@ import io.jfabric.Region;
 import io.jfabric.RemoteRegion;
 import io.jfabric.Request;
 import io.jfabric.Slice;
+import io.jfabric.messaging.internal.local.Packing;
+import io.jfabric.messaging.internal.local.Ranges;
 import io.jfabric.messaging.internal.wire.MalformedException;
 import io.jfabric.unsafe.RawMemory;
 import java.util.Objects;

@@ -1,6 +1,7 @@
 package io.jfabric.messaging.internal.engine;
 
 import io.jfabric.FabricException;
+import io.jfabric.messaging.internal.local.Ranges;
 import java.util.ArrayDeque;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
@@ -61,7 +62,7 @@ final class RendezvousScheduler {
       Borrower borrower = peer.inbox.borrower;
       boolean borrows = lost == null && borrower.serves(arrival);
       RailConnection connection = borrows ? null : leastLoaded();
-      if (borrows ? !borrower.hasRoom() : connection == null) {
+      if (borrows ? !borrower.hasRoom(arrival) : connection == null) {
         return;
       }
       if (!arrival.hasPlace()) {

@@ -2,6 +2,7 @@ package io.jfabric.messaging.internal.engine;
 
 import io.jfabric.FabricException;
 import io.jfabric.Slice;
+import io.jfabric.messaging.internal.local.Ranges;
 import io.jfabric.messaging.internal.wire.Kind;
 import java.util.ArrayDeque;
 import java.util.List;

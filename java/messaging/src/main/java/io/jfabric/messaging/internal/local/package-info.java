@@ -1,4 +1,4 @@
-/** Copies within one process or one host, which groups use too. */
+/** How the messenger and the layers above it pack memory, and lend it within a host. */
 @NullMarked
 package io.jfabric.messaging.internal.local;
 

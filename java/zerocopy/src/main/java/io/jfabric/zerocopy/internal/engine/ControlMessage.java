@@ -7,6 +7,7 @@ import io.jfabric.messaging.internal.local.ProcessLocation;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.List;
+import java.util.stream.LongStream;
 import java.util.stream.Stream;
 
 /**
@@ -15,7 +16,7 @@ import java.util.stream.Stream;
  *
  * @param subject a grant, a parcel's type, or the key of the destination's window
  * @param handles to the sender's memory
- * @param attachments of a parcel
+ * @param lengths of a parcel's attachments, whose bytes the handles hold between them
  */
 @SuppressWarnings("ArrayRecordComponent") // Nothing compares messages, and the body is not shared.
 record ControlMessage(
@@ -24,7 +25,7 @@ record ControlMessage(
     long subject,
     ProcessLocation location,
     List<RemoteHandle> handles,
-    List<Attachment> attachments,
+    long[] lengths,
     byte[] body) {
   static final int TYPE = Layers.ZERO_COPY;
 
@@ -49,7 +50,7 @@ record ControlMessage(
 
   static ControlMessage of(Kind kind, Status answer, long grant, RemoteHandle handle) {
     return new ControlMessage(
-        kind, answer, grant, ProcessLocation.HERE, List.of(handle), List.of(), new byte[0]);
+        kind, answer, grant, ProcessLocation.HERE, List.of(handle), new long[0], new byte[0]);
   }
 
   static ControlMessage parse(byte[] bytes) {
@@ -70,11 +71,10 @@ record ControlMessage(
       throw new IllegalArgumentException("It is of no known kind, or has a wrong count.");
     }
     List<RemoteHandle> handles = Stream.generate(() -> RemoteHandle.read(in)).limit(count).toList();
-    List<Attachment> attachments =
-        Kind.values()[kind] == Kind.PARCEL ? Attachment.readAll(in, handles) : List.of();
+    long[] lengths = Kind.values()[kind] == Kind.PARCEL ? readLengths(in, handles) : new long[0];
     byte[] body = Arrays.copyOfRange(bytes, in.position(), bytes.length);
     return new ControlMessage(
-        Kind.values()[kind], answer, subject, location, handles, attachments, body);
+        Kind.values()[kind], answer, subject, location, handles, lengths, body);
   }
 
   @SuppressWarnings("EnumOrdinal") // A golden test pins the order.
@@ -84,14 +84,31 @@ record ControlMessage(
     location.write(out.putInt(handles.size()).putLong(subject));
     handles.forEach(handle -> handle.write(out));
     if (kind == Kind.PARCEL) {
-      Attachment.writeAll(out, attachments);
+      out.putInt(lengths.length);
+      LongStream.of(lengths).forEach(out::putLong);
     }
     return out.put(body).array();
   }
 
   long size() {
-    long table =
-        kind == Kind.PARCEL ? Integer.BYTES + (long) attachments.size() * Attachment.BYTES : 0;
+    long table = kind == Kind.PARCEL ? Integer.BYTES + (long) lengths.length * Long.BYTES : 0;
     return FIXED + (long) handles.size() * RemoteHandle.BYTES + table + body.length;
+  }
+
+  private static long[] readLengths(ByteBuffer in, List<RemoteHandle> handles) {
+    int count = in.remaining() < Integer.BYTES ? -1 : in.getInt();
+    if (count >= 0 && count <= in.remaining() / Long.BYTES) {
+      long[] lengths = LongStream.generate(in::getLong).limit(count).toArray();
+      long total = sum(LongStream.of(lengths));
+      if (total >= 0 && total == sum(handles.stream().mapToLong(RemoteHandle::length))) {
+        return lengths;
+      }
+    }
+    throw new IllegalArgumentException("It has attachments that do not fit its handles.");
+  }
+
+  /** Negative if one is, or if they overflow. */
+  private static long sum(LongStream lengths) {
+    return lengths.reduce(0, (a, b) -> (a | b) < 0 ? -1 : a + b);
   }
 }

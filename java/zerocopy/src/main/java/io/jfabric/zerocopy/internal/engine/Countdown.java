@@ -14,6 +14,11 @@ final class Countdown {
     this.then = then;
   }
 
+  /** Waits for one more. */
+  void add() {
+    left++;
+  }
+
   void arrive() {
     assert left > 0 : "more parts than were expected";
     if (--left == 0) {

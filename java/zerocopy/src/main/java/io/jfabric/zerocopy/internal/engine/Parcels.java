@@ -7,21 +7,29 @@ import io.jfabric.Region;
 import io.jfabric.Slice;
 import io.jfabric.messaging.Peer;
 import io.jfabric.messaging.internal.layers.Layers;
+import io.jfabric.messaging.internal.local.Packing;
 import io.jfabric.messaging.internal.local.ProcessLocation;
+import io.jfabric.messaging.internal.local.Ranges;
 import io.jfabric.zerocopy.Parcel;
 import io.jfabric.zerocopy.Transfer;
-import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
-import java.util.TreeMap;
 import java.util.function.Consumer;
+import java.util.function.UnaryOperator;
+import java.util.stream.LongStream;
 import org.jspecify.annotations.Nullable;
 
-/** Sends parcels, and fetches the attachments of those that arrive. */
+/**
+ * Sends parcels, and fetches the attachments of those that arrive. Both sides take the attachments
+ * end to end, the small ones first, and the sender lends them in pieces as the messenger cuts them:
+ * a large attachment where it is, and small ones packed together.
+ */
 final class Parcels {
   /** How many attachments or packs of a parcel are fetched at a time. */
   private static final int DEPTH = 16;
@@ -32,8 +40,11 @@ final class Parcels {
   /** The least that one sender's unanswered parcels may take. */
   private static final long LEAST_BACKLOG = 64 << 20;
 
+  /** From here on, lending and fetching an attachment costs less than copying it. */
+  private static final long LARGE = (32 << 10) + 1;
+
   private final Engine engine;
-  private final Packer packer;
+  private final Packing packing;
   private final long memoryLimit;
   private final Map<Long, Recipient> recipients = new HashMap<>();
   private final Set<Delivery> open = new LinkedHashSet<>();
@@ -48,9 +59,6 @@ final class Parcels {
   private record Recipient(
       @Nullable Consumer<? super Parcel.Offer> placer, Consumer<? super Parcel> handler) {}
 
-  /** Where bytes of a handle belong. */
-  private record Target(Attachment source, Slice place) {}
-
   /** One sender's parcels that are not answered. The messenger's window no longer counts them. */
   private static final class Backlog {
     final Set<Delivery> deliveries = new LinkedHashSet<>();
@@ -62,8 +70,8 @@ final class Parcels {
     this.memoryLimit = memoryLimit;
     // Packs are only faster, so they leave most of a small pool to what cannot do without it.
     long poolLimit = engine.home.option(Option.POOL_LIMIT);
-    packer =
-        new Packer(engine, poolLimit == 0 ? memoryLimit : Math.min(memoryLimit, poolLimit / 4));
+    long budget = poolLimit == 0 ? memoryLimit : Math.min(memoryLimit, poolLimit / 4);
+    packing = new Packing(new Packing.Budget(budget), engine.home);
   }
 
   int pending() {
@@ -82,11 +90,11 @@ final class Parcels {
   }
 
   Transfer send(Peer to, int type, byte[] body, List<? extends Slice> attachments) {
-    Packer.Load load = packer.load(attachments);
+    long[] lengths = attachments.stream().mapToLong(Slice::length).toArray();
+    Load load = new Load();
     try {
-      TransferImpl transfer =
-          new TransferImpl(engine, attachments.stream().mapToLong(Slice::length).sum(), null)
-              .byPeer();
+      load.hold(Ranges.of(smallFirst(attachments), UnaryOperator.identity()));
+      TransferImpl transfer = new TransferImpl(engine, LongStream.of(lengths).sum(), null).byPeer();
       engine.ask(
           to,
           load.regions,
@@ -98,7 +106,7 @@ final class Parcels {
                   type,
                   ProcessLocation.HERE,
                   handles,
-                  load.attachments(),
+                  lengths,
                   body),
           outcome -> {
             try {
@@ -181,31 +189,47 @@ final class Parcels {
     }
   }
 
-  /** Pooled memory for a pack, unless that would pass the limit or a parcel that waits for it. */
-  private @Nullable Region tryStage(long bytes) {
-    if (!waiting.isEmpty() || bytes > memoryLimit - memoryInUse) {
-      return null;
-    }
-    try {
-      Region pack = engine.messenger.allocate(bytes);
-      memoryInUse += bytes;
-      return pack;
-    } catch (FabricException | OutOfMemoryError full) {
-      return null;
-    }
+  private static long padded(long length) {
+    return (length + Long.BYTES - 1) & -Long.BYTES;
   }
 
-  /** Closes the pack. */
-  private static Outcome unpack(Region pack, List<Target> members, Outcome fetched) {
-    try (pack) {
-      if (fetched.failure() == null) {
-        for (Target each : members) {
-          each.place.putBytes(0, pack, each.source.offset(), each.source.length());
+  private static List<Slice> smallFirst(List<? extends Slice> attachments) {
+    List<Slice> ordered = new ArrayList<>(attachments);
+    ordered.sort(Comparator.comparing(each -> each.length() >= LARGE));
+    return ordered;
+  }
+
+  /** The bytes from an offset to the end of their range, and at most so many. */
+  private static long restOfRange(Ranges ranges, long offset, long most) {
+    return Ranges.cut(ranges.starts, offset, most, 0);
+  }
+
+  /** What one parcel lends: a region for each handle. */
+  private final class Load {
+    final List<Region> regions = new ArrayList<>();
+    private long packed;
+
+    void hold(Ranges all) {
+      for (long offset = 0, length; offset < all.length(); offset += length) {
+        length = Ranges.cut(all.starts, offset, all.length() - offset, LARGE);
+        Region pack = all.contiguous(offset, length) == null ? packing.tryTake(length) : null;
+        if (pack != null) {
+          regions.add(pack);
+          packed += length;
+          all.gather(offset, pack, 0, length);
+        } else {
+          length = restOfRange(all, offset, length);
+          // Registering holds the memory, even if the application closes it during a read.
+          regions.add(engine.home.register(Objects.requireNonNull(all.contiguous(offset, length))));
         }
       }
-      return fetched;
-    } catch (RuntimeException closed) {
-      return Outcome.thrown(closed);
+    }
+
+    /** Idempotent. */
+    void close() {
+      packing.giveBack(packed);
+      packed = 0;
+      regions.forEach(Region::close);
     }
   }
 
@@ -218,8 +242,11 @@ final class Parcels {
     private final long size;
     private final List<Region> pooled = new ArrayList<>();
 
-    /** What is still to be fetched, each in one piece: an attachment, or those of a pack. */
-    private final ArrayDeque<List<Target>> due = new ArrayDeque<>();
+    /** What is fetched next: its handle, and its offset in that and in all attachments. */
+    private int handle;
+
+    private long inHandle;
+    private long fetched;
 
     private List<Slice> buffers = List.of();
     private @Nullable FabricException failure;
@@ -239,10 +266,7 @@ final class Parcels {
       this.control = control;
       this.reply = reply;
       this.handler = handler;
-      size =
-          control.handles().stream()
-              .mapToLong(handle -> handle.length())
-              .reduce(0, (a, b) -> a + b < 0 ? Long.MAX_VALUE : a + b);
+      size = LongStream.of(control.lengths()).sum();
     }
 
     void decline(Status why) {
@@ -257,24 +281,32 @@ final class Parcels {
       return PARCEL_COST + control.size();
     }
 
+    /** The small attachments share a region, in which each starts at a multiple of 8. */
     void landInPool() {
+      long[] lengths = control.lengths();
+      long padded = LongStream.of(lengths).filter(each -> each < LARGE).map(Parcels::padded).sum();
+      List<Slice> places = new ArrayList<>(lengths.length);
       try {
-        control.handles().forEach(handle -> pooled.add(engine.messenger.allocate(handle.length())));
+        pooled.add(engine.messenger.allocate(padded));
+        long end = 0;
+        for (long length : lengths) {
+          if (length < LARGE) {
+            places.add(pooled.get(0).slice(end, length));
+            end += padded(length);
+          } else {
+            pooled.add(engine.messenger.allocate(length));
+            places.add(pooled.get(pooled.size() - 1).slice(0, length));
+          }
+        }
       } catch (FabricException | OutOfMemoryError full) {
         close();
         decline(Status.TOO_LARGE);
         return;
       }
       memoryInUse += size;
-      // A packed attachment stays where its pack lands.
-      for (int handle = 0; handle < pooled.size(); handle++) {
-        Region region = pooled.get(handle);
-        due.add(List.of(new Target(new Attachment(handle, 0, region.length()), region)));
-      }
-      land(
-          control.attachments().stream()
-              .map(each -> pooled.get(each.handle()).slice(each.offset(), each.length()))
-              .toList());
+      // Without padding, a pack lands where its attachments stay.
+      boolean dense = pooled.stream().mapToLong(Region::length).sum() == size;
+      land(List.copyOf(places), dense ? pooled : smallFirst(places));
     }
 
     @Override
@@ -289,7 +321,7 @@ final class Parcels {
 
     @Override
     public long[] lengths() {
-      return control.attachments().stream().mapToLong(Attachment::length).toArray();
+      return control.lengths().clone();
     }
 
     @Override
@@ -316,15 +348,7 @@ final class Parcels {
         cut.add(buffer.slice(0, length));
       }
       placed = true;
-      Map<Integer, List<Target>> byHandle = new TreeMap<>();
-      for (int index = 0; index < cut.size(); index++) {
-        Attachment each = control.attachments().get(index);
-        byHandle
-            .computeIfAbsent(each.handle(), none -> new ArrayList<>())
-            .add(new Target(each, cut.get(index)));
-      }
-      due.addAll(byHandle.values());
-      land(List.copyOf(cut));
+      land(List.copyOf(cut), smallFirst(cut));
     }
 
     @Override
@@ -372,82 +396,91 @@ final class Parcels {
       }
     }
 
-    private void land(List<Slice> places) {
+    private void land(List<Slice> places, List<? extends Slice> endToEnd) {
       markAnswered();
       open.add(this);
       buffers = places;
-      Countdown all = new Countdown(due.stream().mapToInt(List::size).sum() + 1, this::arrived);
-      fetch(all);
+      Countdown all = new Countdown(1, this::arrived);
+      fetch(Ranges.of(endToEnd, UnaryOperator.identity()), all);
       all.arrive(Outcome.done(engine.routeTo(control.location())));
     }
 
     /** A loop, since a local copy ends at once and any number of them may follow. */
-    private void fetch(Countdown all) {
+    private void fetch(Ranges places, Countdown all) {
       if (fetching) {
         return;
       }
       fetching = true;
-      boolean goesOn = true;
-      while (goesOn && !due.isEmpty() && inFlight < DEPTH) {
-        if (due.element().size() == 1) {
-          Target next = due.remove().get(0);
-          read(next.source, next.place, all, all::arrive);
-        } else {
-          goesOn = fetchPack(all);
+      try {
+        boolean goesOn = true;
+        while (goesOn && fetched < size && inFlight < DEPTH) {
+          goesOn = fetchPiece(places, all);
         }
+      } catch (IllegalStateException closed) {
+        fetched = size;
+        all.add();
+        all.arrive(Outcome.thrown(closed));
       }
       fetching = false;
     }
 
     /**
-     * Fetches the next pack into the pool, and copies its attachments to their places. Without room
-     * for that, each is fetched by itself.
+     * Fetches the rest of a handle into its place, or through a pack into several. Without room for
+     * that, each attachment is fetched by itself.
      *
      * @return false if it must wait for the room of an earlier pack
      */
-    private boolean fetchPack(Countdown all) {
-      List<Target> members = due.element();
-      int handle = members.get(0).source.handle();
-      long length = control.handles().get(handle).length();
-      Region pack = tryStage(length);
-      if (pack == null && staged > 0) {
+    private boolean fetchPiece(Ranges places, Countdown all) {
+      while (inHandle == control.handles().get(handle).length()) {
+        handle++;
+        inHandle = 0;
+      }
+      RemoteHandle source = control.handles().get(handle);
+      long offset = fetched;
+      long rest = source.length() - inHandle;
+      boolean scattered = rest <= Ranges.MOST_PACKED && places.contiguous(offset, rest) == null;
+      Region pack = scattered ? packing.tryTake(rest) : null;
+      if (scattered && pack == null && staged > 0) {
         return false;
       }
-      due.remove();
-      if (pack == null) {
-        members.forEach(each -> due.push(List.of(each)));
-        return true;
-      }
-      staged++;
-      read(
-          new Attachment(handle, 0, length),
-          pack,
-          all,
-          fetched -> {
-            Outcome outcome = unpack(pack, members, fetched);
-            staged--;
-            memoryInUse -= length;
-            members.forEach(each -> all.arrive(outcome));
-            admit();
+      long length = pack != null ? rest : restOfRange(places, offset, rest);
+      Slice target =
+          pack != null ? pack : Objects.requireNonNull(places.contiguous(offset, length));
+      long from = inHandle;
+      inHandle += length;
+      fetched += length;
+      staged += pack != null ? 1 : 0;
+      inFlight++;
+      all.add();
+      engine.move(
+          false,
+          target,
+          length,
+          sender,
+          control.location(),
+          source,
+          from,
+          moved -> {
+            inFlight--;
+            Outcome outcome = pack == null ? moved : unpack(pack, places, offset, moved);
+            fetch(places, all);
+            all.arrive(outcome);
           });
       return true;
     }
 
-    private void read(Attachment source, Slice place, Countdown all, Consumer<Outcome> then) {
-      inFlight++;
-      engine.move(
-          false,
-          place,
-          source.length(),
-          sender,
-          control.location(),
-          control.handles().get(source.handle()),
-          source.offset(),
-          outcome -> {
-            inFlight--;
-            then.accept(outcome);
-            fetch(all);
-          });
+    /** Closes the pack. */
+    private Outcome unpack(Region pack, Ranges places, long offset, Outcome moved) {
+      staged--;
+      packing.giveBack(pack.length());
+      try (pack) {
+        if (moved.failure() == null) {
+          places.scatter(offset, pack, 0, pack.length());
+        }
+        return moved;
+      } catch (RuntimeException closed) {
+        return Outcome.thrown(closed);
+      }
     }
 
     private void arrived(Outcome outcome) {

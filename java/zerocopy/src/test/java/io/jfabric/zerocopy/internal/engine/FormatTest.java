@@ -46,11 +46,8 @@ class FormatTest {
           + HANDLE_BYTES
           + HANDLE_BYTES
           + "03000000"
-          + "01000000"
           + "0300000000000000"
-          + "00000000"
-          + "4400000000000000"
-          + "01000000"
+          + "4900000000000000"
           + "3c00000000000000"
           + "beef";
 
@@ -73,8 +70,7 @@ class FormatTest {
             7,
             LOCATION,
             List.of(HANDLE, HANDLE),
-            List.of(
-                new Attachment(1, 0, 3), new Attachment(0, 0, 0x44), new Attachment(1, 8, 0x3c)),
+            new long[] {3, 0x49, 0x3c},
             HEX.parseHex("beef"));
     assertThat(HEX.formatHex(control.toBytes())).isEqualTo(CONTROL);
     assertThat(ControlMessage.parse(HEX.parseHex(CONTROL)))
@@ -90,16 +86,10 @@ class FormatTest {
 
   @Test
   void parcelWhoseAttachmentsDoNotFillTheirHandlesIsRefused() {
-    String last = "01000000" + "3c00000000000000";
+    String last = "3c00000000000000";
     List<String> wrong =
-        List.of(
-            "01000000" + "3b00000000000000",
-            "01000000" + "3d00000000000000",
-            "01000000" + "ffffffffffffff7f",
-            "01000000" + "ffffffffffffffff",
-            "02000000" + "3c00000000000000",
-            "ffffffff" + "3c00000000000000",
-            "");
+        List.of("3b00000000000000", "3d00000000000000", "ffffffffffffff7f", "ffffffffffffffff", "");
+
     for (String entry : wrong) {
       assertThatThrownBy(() -> ControlMessage.parse(HEX.parseHex(CONTROL.replace(last, entry))))
           .hasMessageContaining("do not fit");

@@ -1,4 +1,4 @@
-package io.jfabric.messaging.internal.engine;
+package io.jfabric.messaging.internal.local;
 
 import io.jfabric.Slice;
 import io.jfabric.TransferList;
@@ -11,49 +11,52 @@ import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
-/** Ranges of memory, taken end to end: where a message's bytes come from, or where they land. */
-final class Ranges {
+/**
+ * Ranges of memory, taken end to end: where a message's bytes come from, or where they land. For
+ * one thread; it borrows the memory.
+ */
+public final class Ranges {
   /** The most bytes of small ranges that are packed into one piece. */
-  static final long MOST_PACKED = 1 << 20;
+  public static final long MOST_PACKED = 1 << 20;
 
   /** Where each range starts in the message, and where the last ends. */
-  final long[] starts;
+  public final long[] starts;
 
   private final Slice[] memory;
   private final long[] offsets;
 
-  Ranges(Slice[] memory, long[] offsets, long[] starts) {
+  public Ranges(Slice[] memory, long[] offsets, long[] starts) {
     this.memory = memory;
     this.offsets = offsets;
     this.starts = starts;
   }
 
-  static Ranges of(Slice memory) {
+  public static Ranges of(Slice memory) {
     return of(memory, 0, memory.length());
   }
 
-  static Ranges of(Slice memory, long offset, long length) {
+  public static Ranges of(Slice memory, long offset, long length) {
     return new Ranges(new Slice[] {memory}, new long[] {offset}, new long[] {0, length});
   }
 
   /** Ranges of one slice. */
-  static Ranges of(Slice memory, long[] offsets, long[] starts) {
+  public static Ranges of(Slice memory, long[] offsets, long[] starts) {
     Slice[] all = new Slice[offsets.length];
     Arrays.fill(all, memory);
     return new Ranges(all, offsets, starts);
   }
 
   /** The first bytes of each slice. */
-  static Ranges of(List<? extends Slice> parts, long[] starts) {
+  public static Ranges of(List<? extends Slice> parts, long[] starts) {
     return new Ranges(parts.toArray(new Slice[0]), new long[parts.size()], starts);
   }
 
   /** Whole slices, each of which passes a check. */
-  static Ranges of(List<? extends Slice> parts, UnaryOperator<Slice> check) {
+  public static Ranges of(List<? extends Slice> parts, UnaryOperator<Slice> check) {
     return whole(parts.toArray(new Slice[0]), check);
   }
 
-  static Ranges of(TransferList list, UnaryOperator<Slice> check) {
+  public static Ranges of(TransferList list, UnaryOperator<Slice> check) {
     Slice[] parts = new Slice[list.size()];
     Arrays.setAll(parts, list::local);
     return whole(parts, check);
@@ -63,14 +66,14 @@ final class Ranges {
    * The length of the piece at an offset: part of one large range, which moves without a copy, or a
    * run of small ones, which are packed.
    */
-  static long cut(long[] starts, long offset, long most, long large) {
+  public static long cut(long[] starts, long offset, long most, long large) {
     int index = indexAt(starts, offset);
     long bytes = starts[index + 1] - starts[index] >= large ? most : Math.min(most, MOST_PACKED);
     return Math.min(bytes, starts[endOfRun(starts, index, offset + bytes, large)] - offset);
   }
 
   /** The index after a large range, or after the small ones from here that start before a limit. */
-  static int endOfRun(long[] starts, int first, long limit, long large) {
+  public static int endOfRun(long[] starts, int first, long limit, long large) {
     int end = first + 1;
     while (starts[first + 1] - starts[first] < large
         && end + 1 < starts.length
@@ -82,44 +85,44 @@ final class Ranges {
   }
 
   /** Some bytes of a single range. */
-  Ranges part(long offset, long length) {
+  public Ranges part(long offset, long length) {
     return of(memory[0], offsets[0] + offset, length);
   }
 
-  int count() {
+  public int count() {
     return memory.length;
   }
 
-  long length() {
+  public long length() {
     return starts[memory.length];
   }
 
-  Slice slice(int index) {
+  public Slice slice(int index) {
     return memory[index].slice(offsets[index], lengthOf(index));
   }
 
   /** These bytes as one slice; null if they lie in several ranges. */
-  @Nullable Slice contiguous(long offset, long length) {
+  public @Nullable Slice contiguous(long offset, long length) {
     int index = indexAt(starts, offset);
     return offset + length > starts[index + 1]
         ? null
         : memory[index].slice(offsets[index] + offset - starts[index], length);
   }
 
-  void gather(long offset, Slice to, long at, long length) {
+  public void gather(long offset, Slice to, long at, long length) {
     forEach(offset, length, (part, from, done, bytes) -> to.putBytes(at + done, part, from, bytes));
   }
 
-  void scatter(long offset, Slice from, long at, long length) {
+  public void scatter(long offset, Slice from, long at, long length) {
     forEach(offset, length, (part, to, done, bytes) -> part.putBytes(to, from, at + done, bytes));
   }
 
-  void scatter(long offset, Ranges from, long at, long length) {
+  public void scatter(long offset, Ranges from, long at, long length) {
     forEach(offset, length, (part, to, done, bytes) -> from.gather(at + done, part, to, bytes));
   }
 
   /** Whether two ranges share a byte. */
-  boolean overlap() {
+  public boolean overlap() {
     int[] used = IntStream.range(0, count()).filter(index -> lengthOf(index) > 0).toArray();
     return Overlaps.any(
         IntStream.of(used).mapToLong(this::addressOf).toArray(),
@@ -127,7 +130,7 @@ final class Ranges {
   }
 
   /** Points the ranges that lie in some memory at its replacement, which is asked for once. */
-  void move(long address, long length, Supplier<Slice> replacement) {
+  public void move(long address, long length, Supplier<Slice> replacement) {
     Slice moved = null;
     for (int index = 0; index < memory.length; index++) {
       long bytes = lengthOf(index);
@@ -140,7 +143,7 @@ final class Ranges {
     }
   }
 
-  long lengthOf(int index) {
+  public long lengthOf(int index) {
     return starts[index + 1] - starts[index];
   }
 
