@@ -33,6 +33,10 @@
     </dependency>
     <dependency>
       <groupId>io.jfabric</groupId>
+      <artifactId>jfabric-collectives</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>io.jfabric</groupId>
       <artifactId>jfabric-netty</artifactId>
     </dependency>
   </dependencies>

@@ -1,4 +1,4 @@
-/** Process groups, with a hierarchical broadcast. */
+/** Process groups, and their collectives. */
 module io.jfabric.collectives {
   requires transitive io.jfabric.zerocopy;
   requires static org.jspecify;

@@ -1,5 +1,5 @@
 /**
- * Numbered processes that broadcast, gather and reduce. Start with {@link
+ * Numbered processes that broadcast, reduce and exchange data. Start with {@link
  * io.jfabric.collectives.Group}.
  *
  * <p>The interfaces of this package are implemented by jfabric alone, and may gain methods.

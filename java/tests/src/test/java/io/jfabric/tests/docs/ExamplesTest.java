@@ -10,6 +10,7 @@ import io.jfabric.examples.Hello;
 import io.jfabric.examples.KeyValueStore;
 import io.jfabric.examples.NettyEcho;
 import io.jfabric.examples.Rpc;
+import io.jfabric.examples.Training;
 import io.jfabric.tests.harness.Launch;
 import java.io.BufferedReader;
 import java.io.IOException;
@@ -88,6 +89,24 @@ class ExamplesTest {
   void nettyEchoReturnsTheText() throws Exception {
     assertThat(run(NettyEcho.class, "ofi:tcp", "", "there-and-back"))
         .containsExactly("there-and-back");
+  }
+
+  @Test
+  void everyRankOfTheTrainingFindsTheLine() throws Exception {
+    for (int rank = 0; rank < 3; rank++) {
+      started.add(
+          Launch.java()
+              .flags(
+                  "-Djfabric.device=lo", "-Djfabric.group.size=3", "-Djfabric.group.rank=" + rank)
+              .flags("-Djfabric.group.rendezvous=file:" + folder.resolve("rendezvous"))
+              .main(Training.class)
+              .redirectError(ProcessBuilder.Redirect.appendTo(folder.resolve("errors").toFile()))
+              .start());
+    }
+    for (Process rank : started) {
+      assertThat(rank.inputReader().lines()).as(errors()).containsExactly("y = 3.000 x + 2.000");
+      assertThat(rank.waitFor()).as(errors()).isZero();
+    }
   }
 
   @ParameterizedTest
