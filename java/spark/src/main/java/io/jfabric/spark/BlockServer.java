@@ -8,6 +8,7 @@ import java.io.EOFException;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
+import java.nio.file.Path;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.HashMap;
@@ -16,16 +17,14 @@ import java.util.Map;
 import java.util.concurrent.ConcurrentLinkedDeque;
 import java.util.concurrent.Executor;
 import java.util.concurrent.Semaphore;
-import java.util.function.Function;
-import org.apache.spark.network.buffer.FileSegmentManagedBuffer;
 
 /** Answers fetches by reading Spark's shuffle files into a bounded pool. Thread-safe. */
 final class BlockServer implements ServiceCall.Handler {
   /** So many peers must stop taking their replies before the others have to wait. */
-  private static final int SHARES = 8;
+  private static final int SHARES = 4;
 
   private final Service service;
-  private final Function<Block, FileSegmentManagedBuffer> resolver;
+  private final Resolver resolver;
   private final ShuffleMetrics metrics;
   private final Executor readers;
   private final Semaphore room;
@@ -37,6 +36,14 @@ final class BlockServer implements ServiceCall.Handler {
   /** The peers that are being served. Guarded by this. */
   private final Map<ServicePeer, Calls> peers = new HashMap<>();
 
+  /** Any thread calls it. */
+  interface Resolver {
+    Extent find(Block block) throws IOException;
+  }
+
+  /** Where a block lies. */
+  record Extent(Path file, long offset, long size) {}
+
   private record Buffer(Region region, ByteBuffer view) {}
 
   private static final class Calls {
@@ -45,11 +52,7 @@ final class BlockServer implements ServiceCall.Handler {
   }
 
   BlockServer(
-      Service service,
-      Function<Block, FileSegmentManagedBuffer> resolver,
-      long poolBytes,
-      int threads,
-      ShuffleMetrics metrics) {
+      Service service, Resolver resolver, long poolBytes, int threads, ShuffleMetrics metrics) {
     this.service = service;
     this.resolver = resolver;
     this.metrics = metrics;
@@ -124,7 +127,7 @@ final class BlockServer implements ServiceCall.Handler {
     int count = 0;
     long skip = request.skip();
     while (count < sizes.length && reply.position() < Wire.MOST_DATA) {
-      FileSegmentManagedBuffer block = resolver.apply(request.blocks().get(count));
+      Extent block = resolver.find(request.blocks().get(count));
       if (skip > block.size()) {
         throw new IOException("A request starts beyond the end of its block.");
       }
@@ -139,13 +142,12 @@ final class BlockServer implements ServiceCall.Handler {
     return data;
   }
 
-  private static void read(FileSegmentManagedBuffer block, long skip, ByteBuffer into)
-      throws IOException {
-    long shift = block.getOffset() + skip - into.position();
-    try (FileChannel file = FileChannel.open(block.getFile().toPath())) {
+  private static void read(Extent block, long skip, ByteBuffer into) throws IOException {
+    long shift = block.offset() + skip - into.position();
+    try (FileChannel file = FileChannel.open(block.file())) {
       while (into.hasRemaining()) {
         if (file.read(into, shift + into.position()) < 0) {
-          throw new EOFException(block.getFile() + " is shorter than its index says.");
+          throw new EOFException(block.file() + " is shorter than its index says.");
         }
       }
     }

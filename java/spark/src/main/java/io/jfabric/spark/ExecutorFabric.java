@@ -9,10 +9,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
 import org.apache.spark.SparkEnv;
-import org.apache.spark.network.buffer.FileSegmentManagedBuffer;
-import org.apache.spark.shuffle.ShuffleBlockResolver;
-import org.apache.spark.storage.ShuffleBlockBatchId;
-import scala.Option;
+import org.apache.spark.shuffle.IndexShuffleBlockResolver;
 
 /**
  * An executor's server and client. They are two services, so that an executor's connection to
@@ -20,7 +17,7 @@ import scala.Option;
  */
 record ExecutorFabric(Service server, Service client, Links links) implements AutoCloseable {
   /** Opens both, and tells the driver their address or why there is none. */
-  static ExecutorFabric open(SparkEnv env, ShuffleBlockResolver files, ShuffleMetrics metrics)
+  static ExecutorFabric open(SparkEnv env, IndexShuffleBlockResolver files, ShuffleMetrics metrics)
       throws IOException, GeneralSecurityException {
     Directory directory = new Directory(env);
     List<Service> opened = new ArrayList<>();
@@ -36,7 +33,8 @@ record ExecutorFabric(Service server, Service client, Links links) implements Au
           Wire.FETCH,
           new BlockServer(
               server,
-              block -> resolve(files, block),
+              new ShuffleFiles(
+                  files, !env.conf().getBoolean("spark.shuffle.useOldFetchProtocol", false)),
               options.option(ShuffleOptions.POOL),
               Settings.serverThreads(env.conf()),
               metrics));
@@ -66,12 +64,5 @@ record ExecutorFabric(Service server, Service client, Links links) implements Au
   public void close() {
     client.close();
     server.close();
-  }
-
-  private static FileSegmentManagedBuffer resolve(ShuffleBlockResolver files, Block block) {
-    ShuffleBlockBatchId id =
-        new ShuffleBlockBatchId(
-            block.shuffle(), block.map(), block.startPartition(), block.endPartition());
-    return (FileSegmentManagedBuffer) files.getBlockData(id, Option.empty());
   }
 }

@@ -58,6 +58,10 @@ final class Settings {
       // Tasks have a use for every core.
       options.set(Option.WAIT_SPIN_TIME, Duration.ZERO);
     }
+    if (isUnset(conf, options, Option.POOL_SLAB_SIZE)) {
+      // Replies then share slabs, and none needs a mapping of its own.
+      options.set(Option.POOL_SLAB_SIZE, 2L * Wire.MOST_REPLY);
+    }
     if (isUnset(conf, options, Option.DEVICE) && isUnset(conf, options, MessengerOptions.RAILS)) {
       options.set(MessengerOptions.RAILS, defaultRails(options, InetAddress.getByName(host)));
     }

@@ -17,7 +17,10 @@ final class Wire {
   static final int FETCH = 1;
 
   static final int MOST_BLOCKS = 1023;
-  static final int MOST_REPLY = 1 << 20;
+
+  /** A call costs about as much as copying a MiB, so smaller replies are markedly slower. */
+  static final int MOST_REPLY = 4 << 20;
+
   static final int MOST_DATA = MOST_REPLY - (MOST_BLOCKS + 1) * Long.BYTES;
 
   private static final int BLOCK_BYTES = 20;

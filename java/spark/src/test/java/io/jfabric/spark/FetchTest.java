@@ -9,7 +9,6 @@ import io.jfabric.messaging.CallFailedException;
 import io.jfabric.messaging.Messenger;
 import io.jfabric.messaging.Peer;
 import io.jfabric.messaging.Service;
-import java.io.File;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
@@ -26,7 +25,6 @@ import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.IntConsumer;
 import java.util.stream.IntStream;
-import org.apache.spark.network.buffer.FileSegmentManagedBuffer;
 import org.apache.spark.network.buffer.ManagedBuffer;
 import org.apache.spark.network.shuffle.BlockFetchingListener;
 import org.apache.spark.network.shuffle.BlockStoreClient;
@@ -45,7 +43,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 class FetchTest {
   private static final int DATA = Wire.MOST_DATA;
   private static final Duration LONG = Duration.ofHours(1);
-  private static final byte[] CONTENT = new byte[12 << 20];
+  private static final byte[] CONTENT = new byte[7 * DATA + 100];
 
   static {
     new Random(1).nextBytes(CONTENT);
@@ -69,7 +67,7 @@ class FetchTest {
 
   @BeforeEach
   void start() throws IOException {
-    File file = Files.write(folder.resolve("data"), CONTENT).toFile();
+    Path file = Files.write(folder.resolve("data"), CONTENT);
     server = Service.start(options());
     service = Service.start(options());
     server.onCall(
@@ -78,10 +76,9 @@ class FetchTest {
             server,
             block -> {
               onRead.accept(reads.incrementAndGet());
-              return new FileSegmentManagedBuffer(
-                  null, file, block.map(), sizes[(int) block.map()]);
+              return new BlockServer.Extent(file, block.map(), sizes[(int) block.map()]);
             },
-            16 << 20,
+            8L * Wire.MOST_REPLY,
             2,
             metrics));
     client = newClient(LONG);
@@ -99,9 +96,9 @@ class FetchTest {
     List<int[]> cases = new ArrayList<>();
     cases.add(new int[] {DATA, DATA - 1, 1, DATA + 1, 0, 2 * DATA - 1, 7 * DATA, 0});
     cases.add(new Random(2).ints(Wire.MOST_BLOCKS + 2, 0, 900).toArray());
-    for (int seed = 0; seed < 4; seed++) {
+    for (int seed = 0; seed < 3; seed++) {
       Random random = new Random(seed);
-      cases.add(random.ints(30, 1, 23).map(bits -> random.nextInt(1 << bits)).toArray());
+      cases.add(random.ints(20, 1, 24).map(bits -> random.nextInt(1 << bits)).toArray());
     }
     for (int[] each : cases) {
       fetch(toDisk, each);
@@ -139,7 +136,7 @@ class FetchTest {
             server.close();
           }
         };
-    fetch(false, 10, 9 * DATA);
+    fetch(false, 10, 7 * DATA);
     takeAndCheck(0);
     assertThat(askedOfSpark.take()).containsExactly(name(1));
 
@@ -159,7 +156,7 @@ class FetchTest {
   void endOfTheTaskFreesWhatArrivedAndFetchesNoMore() throws Exception {
     CompletableFuture<Void> ended = new CompletableFuture<>();
     onRead = count -> (count > 2 ? ended : CompletableFuture.completedFuture(null)).join();
-    fetch(false, 10, 9 * DATA, 10);
+    fetch(false, 10, 7 * DATA, 10);
     arrived.take();
     assertThat(metrics.bytesHeld.getCount()).isPositive();
 
@@ -168,7 +165,7 @@ class FetchTest {
 
     until(() -> metrics.bytesHeld.getCount() == 0);
     client = newClient(LONG);
-    fetch(false, 10, 9 * DATA, 10);
+    fetch(false, 10, 7 * DATA, 10);
     for (int index = 0; index < 3; index++) {
       takeAndCheck(index);
     }

@@ -14,7 +14,9 @@ final class ShuffleRow implements Row {
   private static final List<String> CLUSTERS = List.of(STOCK, TCP, SHARED);
   private static final List<Work> WORKS =
       List.of(new Work("job", "job"), new Work("16K", "16384"), new Work("1M", "1048576"));
-  private static final int WARM_UP_TURNS = 6;
+
+  /** The compilers share two cores with the work, and Spark gives them much to do. */
+  private static final int WARM_UP_TURNS = 12;
 
   private static final Target TIME = Target.atMost(1).named("a shuffle's time over Spark's, TCP");
   private static final Target PROCESSOR =

@@ -8,13 +8,13 @@ import org.junit.jupiter.api.Test;
 class ShortJobTest {
   @Test
   void blocksOfEverySizeCrossTheFabricUnderSparksSecret() throws Exception {
-    Job job = new Job(4, List.of(1L, 0L, 3_000L, 100_000L, 700_000L, 3_500_000L));
+    Job job = new Job(4, List.of(1L, 0L, 3_000L, 100_000L, 2_500_000L, 9_000_000L));
     try (Cluster cluster =
         new Cluster(
             2,
             "spark.authenticate=true",
             "spark.authenticate.secret=not a real secret",
-            "spark.network.maxRemoteBlockSizeFetchToMem=3m")) {
+            "spark.network.maxRemoteBlockSizeFetchToMem=8m")) {
       assertThat(Job.checksum(job.shuffled(cluster.spark))).isEqualTo(job.expected());
 
       cluster.assertAllCrossedTheFabric();

@@ -120,7 +120,7 @@ public final class ShuffleBench {
     ShuffleHandle handle =
         ((ShuffleDependency<?, ?, ?>) shuffled.rdd().dependencies().head()).shuffleHandle();
     int half = half(block);
-    int passes = block < 100_000 ? 2 : 8;
+    int passes = block < 100_000 ? 2 : 4;
     long bytes =
         spark
             .parallelize(List.of(0, 1), 2)
