@@ -17,11 +17,15 @@ import java.util.Map;
 import java.util.concurrent.ConcurrentLinkedDeque;
 import java.util.concurrent.Executor;
 import java.util.concurrent.Semaphore;
+import java.util.concurrent.TimeUnit;
 
 /** Answers fetches by reading Spark's shuffle files into a bounded pool. Thread-safe. */
 final class BlockServer implements ServiceCall.Handler {
   /** So many peers must stop taking their replies before the others have to wait. */
   private static final int SHARES = 4;
+
+  /** If no buffer was free for so long, they have, and calls go to Spark's server instead. */
+  private static final long STALL_NANOS = 2_000_000_000;
 
   private final Service service;
   private final Resolver resolver;
@@ -29,6 +33,7 @@ final class BlockServer implements ServiceCall.Handler {
   private final Executor readers;
   private final Semaphore room;
   private final int mostForOnePeer;
+  private volatile long lastTaken = System.nanoTime();
 
   /** The last one used comes first, since the processor's cache may still have it. */
   private final Deque<Buffer> free = new ConcurrentLinkedDeque<>();
@@ -57,7 +62,7 @@ final class BlockServer implements ServiceCall.Handler {
     this.resolver = resolver;
     this.metrics = metrics;
     int buffers = (int) (poolBytes / Wire.MOST_REPLY);
-    room = new Semaphore(buffers, true);
+    room = new Semaphore(buffers);
     mostForOnePeer = Math.max(1, buffers / SHARES);
     readers = Daemons.pool("server", threads);
   }
@@ -74,7 +79,6 @@ final class BlockServer implements ServiceCall.Handler {
   }
 
   private synchronized void ended(ServiceCall call) {
-    room.release();
     peers.computeIfPresent(
         call.sender(),
         (peer, calls) -> {
@@ -88,7 +92,11 @@ final class BlockServer implements ServiceCall.Handler {
   }
 
   private void serve(ServiceCall call) {
-    room.acquireUninterruptibly();
+    if (!awaitRoom()) {
+      ended(call);
+      call.fail("Other executors have stopped taking their replies, which fill its pool.");
+      return;
+    }
     Buffer buffer = free.poll();
     try {
       if (call.isCancelled()) {
@@ -105,9 +113,25 @@ final class BlockServer implements ServiceCall.Handler {
       if (buffer != null) {
         free.push(buffer);
       }
+      room.release();
       ended(call);
       call.fail(failure.toString());
     }
+  }
+
+  private boolean awaitRoom() {
+    try {
+      while (!room.tryAcquire(lastTaken + STALL_NANOS - System.nanoTime(), TimeUnit.NANOSECONDS)) {
+        if (System.nanoTime() - lastTaken >= STALL_NANOS) {
+          return false;
+        }
+      }
+    } catch (InterruptedException interrupted) {
+      Thread.currentThread().interrupt();
+      return false;
+    }
+    lastTaken = System.nanoTime();
+    return true;
   }
 
   private void reply(ServiceCall call, Buffer buffer, int data) {
@@ -117,6 +141,7 @@ final class BlockServer implements ServiceCall.Handler {
                 (sent, failure) -> {
                   metrics.bytesServed.inc(failure == null ? data : 0);
                   free.push(buffer);
+                  room.release();
                   ended(call);
                 });
   }

@@ -4,15 +4,18 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.concurrent.TimeUnit;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.rpc.RpcAddress;
 import org.apache.spark.rpc.RpcCallContext;
 import org.apache.spark.rpc.RpcEndpoint;
 import org.apache.spark.rpc.RpcEndpointRef;
 import org.apache.spark.rpc.RpcEnv;
+import org.apache.spark.rpc.RpcTimeout;
 import org.apache.spark.util.RpcUtils;
 import org.jspecify.annotations.Nullable;
 import scala.PartialFunction;
+import scala.concurrent.duration.FiniteDuration;
 import scala.reflect.ClassTag$;
 import scala.runtime.AbstractPartialFunction;
 import scala.runtime.BoxedUnit;
@@ -26,6 +29,12 @@ import scala.runtime.BoxedUnit;
  */
 final class Directory {
   private static final String ENDPOINT = "jfabric-shuffle-directory";
+
+  /**
+   * Stock Spark would not need the driver here, so a slow one must not hold up a fetch for long.
+   */
+  private static final RpcTimeout BRIEFLY =
+      new RpcTimeout(new FiniteDuration(10, TimeUnit.SECONDS), "jfabric's directory");
 
   private final RpcEndpointRef driver;
   private Map<?, ?> table = Map.of();
@@ -49,7 +58,7 @@ final class Directory {
    * @param obstacle why it has none
    */
   void enter(String executor, byte[][] addresses, String obstacle) {
-    ask(List.of(executor, addresses, obstacle));
+    driver.askSync(List.of(executor, addresses, obstacle), ClassTag$.MODULE$.Any());
   }
 
   /**
@@ -59,18 +68,18 @@ final class Directory {
   synchronized byte @Nullable [][] find(String executor, long notBefore) {
     if (!asked || askedAt - notBefore < 0) {
       long now = System.nanoTime();
-      if (ask(version) instanceof List<?> changed) {
-        version = (Long) changed.get(0);
-        table = (Map<?, ?>) changed.get(1);
+      try {
+        if (driver.askSync(version, BRIEFLY, ClassTag$.MODULE$.Any()) instanceof List<?> changed) {
+          version = (Long) changed.get(0);
+          table = (Map<?, ?>) changed.get(1);
+        }
+      } finally {
+        // After a failure too: the tasks that wait here go on with the old table.
+        askedAt = now;
+        asked = true;
       }
-      askedAt = now;
-      asked = true;
     }
     return (byte[][]) table.get(executor);
-  }
-
-  private Object ask(Object message) {
-    return driver.askSync(message, ClassTag$.MODULE$.Any());
   }
 
   private static final class Table implements RpcEndpoint {

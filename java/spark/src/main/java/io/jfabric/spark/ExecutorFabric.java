@@ -1,12 +1,14 @@
 package io.jfabric.spark;
 
 import io.jfabric.Fabric;
+import io.jfabric.TimedOutException;
 import io.jfabric.messaging.MessengerOptions;
 import io.jfabric.messaging.Service;
 import java.io.IOException;
 import java.security.GeneralSecurityException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.shuffle.IndexShuffleBlockResolver;
@@ -17,7 +19,11 @@ import org.apache.spark.shuffle.IndexShuffleBlockResolver;
  */
 record ExecutorFabric(Service server, Service client, Links links) implements AutoCloseable {
   /** Opens both, and tells the driver their address or why there is none. */
-  static ExecutorFabric open(SparkEnv env, IndexShuffleBlockResolver files, ShuffleMetrics metrics)
+  static void open(
+      SparkEnv env,
+      IndexShuffleBlockResolver files,
+      ShuffleMetrics metrics,
+      CompletableFuture<ExecutorFabric> result)
       throws IOException, GeneralSecurityException {
     Directory directory = new Directory(env);
     List<Service> opened = new ArrayList<>();
@@ -43,8 +49,7 @@ record ExecutorFabric(Service server, Service client, Links links) implements Au
               .limit(options.option(MessengerOptions.THREADS))
               .toArray(byte[][]::new);
       directory.enter(env.executorId(), addresses, "");
-      metrics.opened(client.transports());
-      FabricShuffleManager.LOG.info("Shuffle blocks go over {}.", client.transports());
+
       Links links =
           new Links(
               client,
@@ -52,8 +57,13 @@ record ExecutorFabric(Service server, Service client, Links links) implements Au
               options.option(ShuffleOptions.IDLE_TIMEOUT),
               Settings.deadline(env.conf()),
               metrics);
-      return new ExecutorFabric(server, client, links);
-    } catch (Exception | LinkageError failure) {
+      metrics.opened(client.transports());
+      if (!result.complete(new ExecutorFabric(server, client, links))) {
+        throw new TimedOutException("The fabric opened too late.");
+      }
+      FabricShuffleManager.LOG.info("Shuffle blocks go over {}.", client.transports());
+    } catch (Throwable failure) {
+      metrics.opened(List.of());
       opened.forEach(Service::close);
       directory.enter(env.executorId(), new byte[0][], failure.toString());
       throw failure;

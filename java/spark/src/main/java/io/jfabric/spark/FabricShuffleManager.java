@@ -51,7 +51,7 @@ public final class FabricShuffleManager extends SortShuffleManager {
       ShuffleHandle handle, long mapId, TaskContext context, ShuffleWriteMetricsReporter written) {
     if (!isDriver && !fabric.isDone()) {
       // Whoever learns of this map's output then finds its executor in the directory.
-      TaskCompletionListener waits = ended -> fabric.handle((open, failure) -> true).join();
+      TaskCompletionListener waits = this::awaitStart;
       context.addTaskCompletionListener(waits);
     }
     return super.getWriter(handle, mapId, context, written);
@@ -84,9 +84,14 @@ public final class FabricShuffleManager extends SortShuffleManager {
   public void stop() {
     if (!fabric.cancel(false) && !fabric.isCompletedExceptionally()) {
       fabric.join().close();
-      LOG.info(metrics.summary());
     }
     super.stop();
+  }
+
+  private void awaitStart(TaskContext task) {
+    while (!fabric.isDone() && !task.isInterrupted() && !Thread.currentThread().isInterrupted()) {
+      LockSupport.parkNanos(POLL_NANOS);
+    }
   }
 
   private void start() {
@@ -104,12 +109,9 @@ public final class FabricShuffleManager extends SortShuffleManager {
         return;
       }
       env.metricsSystem().registerSource(metrics);
-      ExecutorFabric open = ExecutorFabric.open(env, shuffleBlockResolver(), metrics);
-      if (!fabric.complete(open)) {
-        open.close();
-      }
-    } catch (Exception | LinkageError failure) {
-      // An executor's first fetch logs it.
+      ExecutorFabric.open(env, shuffleBlockResolver(), metrics, fabric);
+    } catch (Throwable failure) {
+      // Spark ends an executor in which any thread throws. Its first fetch logs this.
       if (fabric.completeExceptionally(failure) && isDriver) {
         LOG.warn("Executors will not find each other's fabrics.", failure);
       }

@@ -3,15 +3,18 @@ package io.jfabric.spark;
 import com.codahale.metrics.Counter;
 import io.jfabric.PeerLostException;
 import io.jfabric.TimedOutException;
+import io.jfabric.Transport;
 import io.jfabric.messaging.Reply;
 import io.jfabric.messaging.Service;
 import io.jfabric.messaging.ServicePeer;
 import java.time.Duration;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicInteger;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -25,6 +28,13 @@ final class Links {
     byte @Nullable [][] find(String executor, long notBefore);
   }
 
+  /**
+   * After so many connections in a row have failed, as behind a firewall, no fetch waits for a new
+   * one. Those are still made, and the first that works ends this.
+   */
+  private static final int MOST_UNREACHED = 3;
+
+  private final AtomicInteger unreached = new AtomicInteger();
   private final Service client;
   private final Finder directory;
   private final long idleNanos;
@@ -75,12 +85,12 @@ final class Links {
     private final CompletableFuture<Counter> bytes;
     private @Nullable Obstacle broken;
     private int users;
-    private long lastUsed;
+    private long lastUsed = System.nanoTime();
 
     private Link(String executor, byte[] address) {
       this.executor = executor;
       peer = client.peer(address);
-      bytes = peer.transports().thenApply(metrics::bytesFetchedOver);
+      bytes = peer.transports().whenComplete(this::onConnect).thenApply(metrics::bytesFetchedOver);
       metrics.connections.inc();
       expireIn(idleNanos);
     }
@@ -116,9 +126,22 @@ final class Links {
       }
     }
 
+    private void onConnect(@Nullable List<Transport> rails, @Nullable Throwable failure) {
+      if (failure == null) {
+        unreached.set(0);
+        FabricShuffleManager.LOG.info("Fetching from executor {} over {}.", executor, rails);
+      } else {
+        unreached.updateAndGet(count -> Math.min(MOST_UNREACHED, count + 1));
+      }
+    }
+
     private Link use() throws Obstacle {
       if (broken != null) {
         throw broken;
+      }
+      if (unreached.get() == MOST_UNREACHED
+          && (!bytes.isDone() || bytes.isCompletedExceptionally())) {
+        throw new Obstacle(Obstacle.Kind.FAILURE, "the last connections to executors have failed");
       }
       users++;
       return this;

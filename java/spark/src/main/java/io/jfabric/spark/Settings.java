@@ -54,14 +54,12 @@ final class Settings {
     if (secret != null) {
       options.key(deriveKey(secret));
     }
-    if (isUnset(conf, options, Option.WAIT_SPIN_TIME)) {
-      // Tasks have a use for every core.
-      options.set(Option.WAIT_SPIN_TIME, Duration.ZERO);
-    }
-    if (isUnset(conf, options, Option.POOL_SLAB_SIZE)) {
-      // Replies then share slabs, and none needs a mapping of its own.
-      options.set(Option.POOL_SLAB_SIZE, 2L * Wire.MOST_REPLY);
-    }
+    // Tasks have a use for every core.
+    setDefault(conf, options, Option.WAIT_SPIN_TIME, Duration.ZERO);
+    // Replies then share slabs, and none needs a mapping of its own.
+    setDefault(conf, options, Option.POOL_SLAB_SIZE, 2L * Wire.MOST_REPLY);
+    // Each task may ask every executor at once, and Spark bounds that.
+    setDefault(conf, options, Option.LOOP_QUEUE, 1 << 20);
     if (isUnset(conf, options, Option.DEVICE) && isUnset(conf, options, MessengerOptions.RAILS)) {
       options.set(MessengerOptions.RAILS, defaultRails(options, InetAddress.getByName(host)));
     }
@@ -79,6 +77,13 @@ final class Settings {
   static int serverThreads(SparkConf conf) {
     int threads = conf.getInt("spark.shuffle.io.serverThreads", 0);
     return threads > 0 ? threads : Math.min(8, Runtime.getRuntime().availableProcessors());
+  }
+
+  private static <T> void setDefault(
+      SparkConf conf, Fabric.Builder options, Option<T> option, T value) {
+    if (isUnset(conf, options, option)) {
+      options.set(option, value);
+    }
   }
 
   private static boolean isUnset(SparkConf conf, Fabric.Builder options, Option<?> option) {

@@ -42,7 +42,7 @@ final class ShuffleMetrics implements Source {
   }
 
   void opened(List<Transport> rails) {
-    transport = names(rails, ",");
+    transport = rails.isEmpty() ? "none" : names(rails, ",");
   }
 
   /** Most sinks take only numbers, so the transport is in a counter's name as well. */
@@ -60,15 +60,6 @@ final class ShuffleMetrics implements Source {
     } else {
       FabricShuffleManager.LOG.debug(text, why.getMessage());
     }
-  }
-
-  String summary() {
-    return "Fetched %s blocks of %s bytes over the fabric, and served %s bytes. %s blocks fell back."
-        .formatted(
-            blocksFetched.getCount(),
-            bytesFetched.getCount(),
-            bytesServed.getCount(),
-            fallbackBlocks.getCount());
   }
 
   private static String names(List<Transport> rails, String between) {

@@ -3,6 +3,7 @@ package io.jfabric.spark;
 import static io.jfabric.spark.cluster.Cluster.until;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.catchThrowable;
 
 import io.jfabric.Fabric;
 import io.jfabric.messaging.CallFailedException;
@@ -184,21 +185,40 @@ class FetchTest {
   }
 
   @Test
-  void peerThatTakesNoRepliesLeavesBuffersForTheOthers() throws Exception {
+  void peersThatTakeNoRepliesHoldUpNobody() throws Exception {
     sizes = new int[] {DATA};
-    try (Messenger stuck = Messenger.open(options().set("close.timeout", "0"))) {
-      Peer peer = stuck.peer(server.address());
-      peer.flush().await();
-      byte[] request = new Wire.Request(0, List.of(Block.parse(name(0)))).toBytes();
-      for (int call = 0; call < 20; call++) {
-        peer.call(Wire.FETCH, request, LONG);
-      }
-      until(() -> reads.get() >= 2);
-
+    List<Messenger> stuck = new ArrayList<>();
+    try {
+      stuck.add(callAndTakeNothing());
       fetch(false, DATA);
       takeAndCheck(0);
       assertThat(reads).hasValue(3);
-      peer.abort();
+
+      while (stuck.size() < 4) {
+        stuck.add(callAndTakeNothing());
+      }
+      fetch(false, DATA);
+      assertThat(askedOfSpark.take()).containsExactly(name(0));
+    } finally {
+      stuck.forEach(Messenger::close);
+    }
+  }
+
+  @Test
+  void noFetchWaitsForAConnectionAfterSeveralHaveFailed() throws Exception {
+    try (Service locked = Service.start(options().key(new byte[] {1}))) {
+      Links.Finder directory =
+          (executor, since) -> new byte[][] {(executor.equals("good") ? server : locked).address()};
+      Links links = new Links(service, directory, LONG, LONG, metrics);
+      AtomicInteger executors = new AtomicInteger();
+      until(
+          () -> {
+            String next = "" + executors.incrementAndGet();
+            return catchThrowable(() -> links.acquire(next, 0)) instanceof Obstacle;
+          });
+
+      assertThat(executors).hasValueGreaterThan(3);
+      until(() -> catchThrowable(() -> links.acquire("good", 0)) == null);
     }
   }
 
@@ -216,6 +236,20 @@ class FetchTest {
           .hasCauseInstanceOf(CallFailedException.class);
     }
     assertThat(reads).hasValue(0);
+  }
+
+  /** Returns when the server has given it its share, two buffers. */
+  private Messenger callAndTakeNothing() throws InterruptedException {
+    Messenger messenger = Messenger.open(options().set("close.timeout", "0"));
+    Peer peer = messenger.peer(server.address());
+    peer.flush().await();
+    int before = reads.get();
+    byte[] request = new Wire.Request(0, List.of(Block.parse(name(0)))).toBytes();
+    for (int call = 0; call < 10; call++) {
+      peer.call(Wire.FETCH, request, LONG);
+    }
+    until(() -> reads.get() >= before + 2);
+    return messenger;
   }
 
   private static Fabric.Builder options() {

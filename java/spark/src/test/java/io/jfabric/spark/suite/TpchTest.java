@@ -50,14 +50,13 @@ class TpchTest {
       SparkSession sql = SparkSession.builder().getOrCreate();
       readTables(sql);
       for (int query = 1; query <= QUERIES; query++) {
-        long before = query == 1 ? 0 : cluster.readings.sum("bytesFetched");
 
         assertThat(run(sql, query)).as("query %s", query).isEqualTo(stock.get(query - 1));
 
         assertThat(stock.get(query - 1)).as("query %s", query).isNotEmpty();
-        assertThat(cluster.readings.sum("bytesFetched")).isGreaterThan(before);
       }
       cluster.assertAllCrossedTheFabric();
+      assertThat(cluster.remoteBytes.sum()).isGreaterThan(QUERIES * 100_000L);
     }
   }
 
