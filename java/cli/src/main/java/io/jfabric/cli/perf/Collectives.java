@@ -11,6 +11,7 @@ import io.jfabric.collectives.Reduction;
 import io.jfabric.internal.text.Units;
 import io.jfabric.messaging.MessengerOptions;
 import java.time.Duration;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -32,11 +33,13 @@ final class Collectives {
 
   private static final long LONGEST_PAUSE_NANOS = TimeUnit.SECONDS.toNanos(1);
 
-  /** Large calls are few, so a warm-up also makes many of this size, which take the same code. */
-  private static final long PRIMING_SIZE = 66 << 10;
+  /** Large calls are few. Many of the first size take their code, and the second has fragments. */
+  private static final long[] PRIMING_SIZES = {66 << 10, 5 << 20};
 
-  private static final Duration QUIET = Duration.ofMillis(1500);
-  private static final Duration LONGEST_WARM_UP = Duration.ofSeconds(20);
+  private static final Duration PRIMED_AFTER_QUIET = Duration.ofMillis(1500);
+  private static final Duration LONGEST_PRIMING = Duration.ofSeconds(25);
+  private static final Duration WARM_AFTER_QUIET = Duration.ofMillis(400);
+  private static final Duration LONGEST_WARM_UP = Duration.ofSeconds(2);
 
   private final Group group;
   private final Effort effort;
@@ -89,6 +92,9 @@ final class Collectives {
       Flags flags, List<Plan> plans, Effort effort, boolean arrays, Consumer<Result> results) {
     try (Group group = BcastCommand.join(flags.options())) {
       Collectives test = new Collectives(group, effort, arrays);
+      if (effort.warmUp() == null) {
+        test.prime(plans);
+      }
       plans.forEach(plan -> test.measure(plan, group.rank() == 0 ? results : result -> {}));
     }
   }
@@ -117,17 +123,35 @@ final class Collectives {
 
   /** It takes every step that a timed round takes, since a new one would discard compiled code. */
   private double warmUp(Plan plan, CollectiveCall data) {
-    WarmUp warmUp = new WarmUp(effort.warmUp(), QUIET, LONGEST_WARM_UP);
-    long small = Math.min(plan.size(), PRIMING_SIZE);
-    try (CollectiveCall primer = new CollectiveCall(group, plan.test(), small, arrays)) {
-      double nanosEach = round(data, group.size());
-      double primerNanos = round(primer, group.size());
-      while (!agreed(warmUp.isOver(JvmCounters.compilerMillis()))) {
-        primerNanos = round(primer, countFor(plan, 2 * WARM_UP_ROUND_NANOS, primerNanos));
-        nanosEach = round(data, countFor(plan, WARM_UP_ROUND_NANOS / 2, nanosEach));
-        napWhileCompiling();
+    WarmUp warmUp = new WarmUp(effort.warmUp(), WARM_AFTER_QUIET, LONGEST_WARM_UP);
+    double nanosEach = round(data, 1);
+    while (!agreed(warmUp.isOver(JvmCounters.compilerMillis()))) {
+      nanosEach = round(data, countFor(plan, WARM_UP_ROUND_NANOS, nanosEach));
+      napWhileCompiling();
+    }
+    return nanosEach;
+  }
+
+  /** All plans in turns, since each new one would make the JIT compile the shared code again. */
+  private void prime(List<Plan> plans) {
+    Map<Plan, Double> nanosEach = new LinkedHashMap<>();
+    for (Plan plan : plans) {
+      for (long most : PRIMING_SIZES) {
+        long size = Math.min(plan.size(), most);
+        nanosEach.put(new Plan(plan.test(), size, 1, false, false, false), Double.MAX_VALUE);
       }
-      return nanosEach;
+    }
+    WarmUp priming = new WarmUp(null, PRIMED_AFTER_QUIET, LONGEST_PRIMING);
+    while (!agreed(priming.isOver(JvmCounters.compilerMillis()))) {
+      nanosEach.replaceAll(
+          (plan, nanos) -> {
+            long time = WARM_UP_ROUND_NANOS / (plan.size() == PRIMING_SIZES[0] ? 1 : 5);
+            try (CollectiveCall data =
+                new CollectiveCall(group, plan.test(), plan.size(), arrays)) {
+              return round(data, countFor(plan, time, nanos));
+            }
+          });
+      napWhileCompiling();
     }
   }
 
