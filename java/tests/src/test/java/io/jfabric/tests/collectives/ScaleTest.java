@@ -2,6 +2,7 @@ package io.jfabric.tests.collectives;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.jfabric.Awaitable;
 import io.jfabric.Fabric;
 import io.jfabric.Option;
 import io.jfabric.Region;
@@ -12,6 +13,7 @@ import io.jfabric.collectives.GroupOptions;
 import io.jfabric.collectives.Layout;
 import io.jfabric.messaging.Messenger;
 import io.jfabric.messaging.MessengerOptions;
+import io.jfabric.messaging.Operation;
 import io.jfabric.testkit.MemoryNetwork;
 import io.jfabric.tests.collectives.Case.Call;
 import io.jfabric.tests.harness.OnTransports;
@@ -23,6 +25,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.locks.LockSupport;
+import java.util.function.Consumer;
 import java.util.stream.IntStream;
 
 /** Many ranks on one thread, over a network that delays and reorders. Soaking goes up to 1,024. */
@@ -30,18 +33,23 @@ class ScaleTest {
   @OnTransports(once = true, seconds = 900)
   void roundsBytesAndConnectionsAreAsTheAlgorithmsPredict(Rig rig) {
     for (int size : Suite.isSoak() ? List.of(16, 50, 256, 1024) : List.of(16, 27)) {
-      String rendezvous = "file:" + rig.newFolder().resolve("rendezvous");
-      try (MemoryNetwork network = MemoryNetwork.setup(size).maxDelayPolls(3).create();
-          Fabric fabric = open(network)) {
-        List<Group> ranks = join(fabric, size, rendezvous);
-        try {
-          checkBroadcasts(ranks);
-          checkTheOthers(ranks);
-        } finally {
-          ranks.forEach(Group::abort);
-          ranks.forEach(rank -> rank.messenger().peers().forEach(peer -> peer.abort()));
-          ranks.forEach(rank -> rank.messenger().close());
-        }
+      // Each has a group of its own, since the connections of both take over 20,000 descriptors.
+      play(rig, size, ScaleTest::checkTheOthers);
+      play(rig, size, ScaleTest::checkBroadcasts);
+    }
+  }
+
+  private static void play(Rig rig, int size, Consumer<List<Group>> check) {
+    String rendezvous = "file:" + rig.newFolder().resolve("rendezvous");
+    try (MemoryNetwork network = MemoryNetwork.setup(size).maxDelayPolls(3).create();
+        Fabric fabric = open(network)) {
+      List<Group> ranks = join(fabric, size, rendezvous);
+      try {
+        check.accept(ranks);
+      } finally {
+        ranks.forEach(Group::abort);
+        ranks.forEach(rank -> rank.messenger().peers().forEach(peer -> peer.abort()));
+        ranks.forEach(rank -> rank.messenger().close());
       }
     }
   }
@@ -88,6 +96,7 @@ class ScaleTest {
     long hops = IntStream.range(0, n).map(Integer::bitCount).sum();
     long others = n - 1;
 
+    connectPairs(ranks, power);
     List<Collective> barrier = ranks.stream().map(Group::startBarrier).toList();
     finish(ranks, barrier);
     assertThat(barrier.stream().mapToInt(Collective::rounds).max()).hasValue(opening);
@@ -100,7 +109,7 @@ class ScaleTest {
     check(ranks, Call.SCATTER, 2, opening + 2, 2 * hops);
     check(ranks, Call.ALL_TO_ALL, 2, opening + log, 2 * n * hops);
     assertThat(ranks.stream().mapToInt(rank -> rank.stats().connections()).max().orElseThrow())
-        .isLessThanOrEqualTo(4 * log);
+        .isLessThanOrEqualTo(n == power ? log + 3 : 4 * log);
 
     // Larger blocks go straight to their ranks. All pairs of a large group would fill the heap.
     check(ranks, Call.GATHER, 300, -1, 300 * others);
@@ -138,18 +147,31 @@ class ScaleTest {
     }
   }
 
+  /** If both sides of each pair dialled at once, this process would run out of descriptors. */
+  private static void connectPairs(List<Group> ranks, int power) {
+    List<Operation> dials = new ArrayList<>();
+    for (int rank = 0; rank < power; rank++) {
+      for (int bit = 1; bit < power; bit *= 2) {
+        if ((rank & bit) == 0) {
+          dials.add(ranks.get(rank).peer(rank | bit).connected());
+        }
+      }
+    }
+    finish(ranks, dials);
+  }
+
   private static long received(Group rank) {
     return rank.stats().bytesFromThisHost();
   }
 
-  private static void finish(List<Group> ranks, List<Collective> all) {
-    while (!all.stream().allMatch(Collective::isFinished)) {
+  private static void finish(List<Group> ranks, List<? extends Awaitable> all) {
+    while (!all.stream().allMatch(Awaitable::isFinished)) {
       assertThat(Thread.currentThread().isInterrupted()).as("the deadline").isFalse();
       if (ranks.stream().mapToInt(Group::poll).sum() == 0) {
         LockSupport.parkNanos(50_000);
       }
     }
-    all.forEach(Collective::await);
+    all.forEach(Awaitable::await);
   }
 
   private static Fabric open(MemoryNetwork network) {

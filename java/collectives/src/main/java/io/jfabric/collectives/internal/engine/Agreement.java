@@ -36,6 +36,17 @@ class Agreement extends Schedule {
     fragment = group.world.tuning.fragment;
   }
 
+  /**
+   * The member so far ahead of another in a circle. In a power of two, it is the one that differs
+   * in those bits: that is the opening's partner, in both directions, so it takes half the
+   * connections.
+   */
+  static int ahead(int member, int distance, int members) {
+    return Integer.bitCount(members) == 1
+        ? member ^ (Math.abs(distance) & (members - 1))
+        : Math.floorMod(member + distance, members);
+  }
+
   /** Up each team's tree, between the leaders, and down again. */
   static Hop[] hops(GroupImpl group) {
     Hierarchy ranks = group.hierarchy;

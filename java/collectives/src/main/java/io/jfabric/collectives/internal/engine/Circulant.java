@@ -231,7 +231,8 @@ final class Circulant extends Agreement {
 
   /** So many blocks, from one that is counted from this leader's. */
   private Shape blocks(Shape all, long[] bounds, int first, int count) {
-    int from = (ranks.team() + first) % ranks.teams();
+    int from = ahead(ranks.team(), first, ranks.teams());
+    from &= Integer.bitCount(ranks.teams()) == 1 ? -count : -1;
     int beyond = from + count - ranks.teams();
     Shape head = all.range(bounds[from], bounds[from + count - Math.max(0, beyond)] - bounds[from]);
     return beyond <= 0 ? head : Shape.join(List.of(head, all.range(0, bounds[beyond])));
@@ -262,7 +263,7 @@ final class Circulant extends Agreement {
     return leader(0) == group.rank();
   }
 
-  private int leader(int ahead) {
-    return ranks.leader(Math.floorMod(ranks.team() + ahead, ranks.teams()));
+  private int leader(int distance) {
+    return ranks.leader(ahead(ranks.team(), distance, ranks.teams()));
   }
 }

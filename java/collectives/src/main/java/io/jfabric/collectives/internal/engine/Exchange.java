@@ -142,8 +142,8 @@ final class Exchange extends Agreement {
     return result == null ? null : result.block(other, ranks);
   }
 
-  private int at(int ahead) {
-    return Math.floorMod(me + ahead, ranks);
+  private int at(int distance) {
+    return ahead(me, distance, ranks);
   }
 
   /** One fragment each way. The last turn is the rank's own block. */
@@ -224,7 +224,7 @@ final class Exchange extends Agreement {
   /** A binomial tree: the rank i ahead of the root carries as many blocks as i's lowest bit. */
   private void planBinomial(Segment segment) {
     long length = extremes[0];
-    int ahead = Math.floorMod(me - root, ranks);
+    int ahead = ahead(me, -root, ranks);
     int span = me == root ? ranks : Math.min(Integer.lowestOneBit(ahead), ranks - ahead);
     int parent = at(-Integer.lowestOneBit(ahead));
     boolean gathers = call == Call.GATHER;
