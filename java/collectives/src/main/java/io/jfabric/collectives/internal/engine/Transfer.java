@@ -2,6 +2,7 @@ package io.jfabric.collectives.internal.engine;
 
 import io.jfabric.CancelledException;
 import io.jfabric.FabricException;
+import io.jfabric.PeerLostException;
 import io.jfabric.collectives.internal.data.Shape;
 import io.jfabric.messaging.Operation;
 import java.time.Duration;
@@ -87,7 +88,9 @@ abstract class Transfer extends Segment.Step {
   /** Whether the operation is done. A rank that is lost, or gives up, says why by itself. */
   final boolean isDone(Operation started) {
     FabricException failure = started.failure();
-    if (failure != null && link.peer.isOpen() && !(failure instanceof CancelledException)) {
+    boolean explained =
+        failure instanceof CancelledException || failure instanceof PeerLostException;
+    if (failure != null && !explained && link.peer.isOpen()) {
       throw failure;
     }
     return failure == null && started.isFinished();
