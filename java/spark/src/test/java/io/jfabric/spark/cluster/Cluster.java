@@ -6,10 +6,13 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.Collections;
+import java.util.Set;
 import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.LongAdder;
 import java.util.function.BooleanSupplier;
 import org.apache.spark.SparkConf;
+import org.apache.spark.SparkEnv;
 import org.apache.spark.api.java.JavaSparkContext;
 import org.apache.spark.executor.ShuffleReadMetrics;
 import org.apache.spark.scheduler.SparkListener;
@@ -30,7 +33,7 @@ public final class Cluster implements AutoCloseable {
   public final LongAdder failedTasks = new LongAdder();
 
   /** Takes settings as {@code name=value}. System properties are settings too. */
-  public Cluster(int executors, String... settings) throws IOException, InterruptedException {
+  public Cluster(int executors, String... settings) throws Exception {
     SparkConf conf =
         new SparkConf()
             .setAppName("test")
@@ -44,8 +47,10 @@ public final class Cluster implements AutoCloseable {
     spark = new JavaSparkContext(conf);
     spark.sc().addSparkListener(new Counts());
     try {
-      until(() -> executors() == executors);
-    } catch (AssertionError | InterruptedException late) {
+      // From then on, the first tasks of a stage go to different executors.
+      until(() -> executors() == executors && executorsThatRun(executors) == executors);
+      settle();
+    } catch (Throwable late) {
       close();
       throw late;
     }
@@ -58,7 +63,16 @@ public final class Cluster implements AutoCloseable {
   }
 
   public int executors() {
-    return spark.sc().getExecutorIds().size();
+    return spark.sc().getExecutorMemoryStatus().size() - 1;
+  }
+
+  private int executorsThatRun(int tasks) {
+    return Set.copyOf(
+            spark
+                .parallelize(Collections.nCopies(tasks, 0), tasks)
+                .map(any -> SparkEnv.get().executorId())
+                .collect())
+        .size();
   }
 
   public ProcessHandle process(String executor) {

@@ -53,7 +53,6 @@ public final class ShuffleBench {
     Map<String, JavaPairRDD<Integer, byte[]>> written = new HashMap<>();
     try (Cluster cluster = new Cluster(2, settings.toArray(String[]::new))) {
       JavaSparkContext spark = cluster.spark;
-      spark.parallelize(List.of(0, 1), 2).count();
       System.out.println("Ready");
       BufferedReader input = new BufferedReader(new InputStreamReader(System.in, UTF_8));
       for (String line = input.readLine(); line != null; line = input.readLine()) {
