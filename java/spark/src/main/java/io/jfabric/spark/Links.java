@@ -1,9 +1,11 @@
 package io.jfabric.spark;
 
 import com.codahale.metrics.Counter;
+import io.jfabric.BackPressureException;
 import io.jfabric.PeerLostException;
 import io.jfabric.TimedOutException;
 import io.jfabric.Transport;
+import io.jfabric.messaging.CallFailedException;
 import io.jfabric.messaging.Reply;
 import io.jfabric.messaging.Service;
 import io.jfabric.messaging.ServicePeer;
@@ -108,7 +110,13 @@ final class Links {
     /** Says what a fetch's failure means. It breaks the link unless the next may well succeed. */
     Obstacle failed(Throwable why) {
       String text = "executor " + executor + ": " + why;
-      Obstacle obstacle = new Obstacle(Obstacle.Kind.FAILURE, text);
+      Obstacle.Kind kind = Obstacle.Kind.FAILURE;
+      if (why instanceof BackPressureException) {
+        kind = Obstacle.Kind.NO_MEMORY;
+      } else if (why instanceof CallFailedException) {
+        kind = Obstacle.Kind.REFUSED;
+      }
+      Obstacle obstacle = new Obstacle(kind, text);
       if (why instanceof PeerLostException
           || why instanceof TimedOutException
           || bytes.isCompletedExceptionally()) {

@@ -10,6 +10,9 @@ final class Obstacle extends Exception {
     PEER_WITHOUT_FABRIC("the executor that has them has no fabric"),
     PEER_GONE("the executor that wrote them has ended"),
     MERGED("they were merged by the external shuffle service"),
+    NO_MEMORY(
+        "this executor has no memory for them; raise spark.executor.memoryOverhead, or spark.jfabric.pool.limit if that is set"),
+    REFUSED("the executor that has them could not send them"),
     FAILURE("a fetch over the fabric failed"),
     SPARK_VERSION("the plugin does not fit this version of Spark");
 
