@@ -4,6 +4,7 @@ import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 /** The collectives of {@code jfabric perf} beside Open MPI's, on the same two processors. */
 final class CollectiveRows {
@@ -20,12 +21,18 @@ final class CollectiveRows {
           rows.add(row(new Workload("allreduce", transport, size), ranks, Target.atMost(1)));
         }
         rows.add(row(new Workload("all-to-all", transport, 8 * MIB), ranks, Target.atMost(1.1)));
+        if (transport.equals(ranks == 2 ? "ucx:shm" : "ofi:tcp")) {
+          for (String test :
+              List.of("reduce", "reduce-scatter", "allgather", "gather", "scatter")) {
+            rows.add(row(new Workload(test, transport, MIB), ranks, null));
+          }
+        }
       }
     }
     return rows;
   }
 
-  private static Row row(Workload workload, int ranks, Target large) {
+  private static Row row(Workload workload, int ranks, @Nullable Target large) {
     String test = workload.test();
     Duel row =
         new Duel(

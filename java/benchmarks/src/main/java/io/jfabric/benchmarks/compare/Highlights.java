@@ -42,7 +42,10 @@ final class Highlights {
           new Line("Netty, 1 MiB writes", "netty-rate/ucx:shm/1M"),
           new Line("Arrow Flight, 1 MiB batches", "flight-rate/ofi:tcp/1M"),
           new Line("Broadcast of 8 bytes, 4 ranks", "bcast-4/ofi:tcp/8"),
-          new Line("Broadcast of 1 MiB, 4 ranks", "bcast-4/ofi:tcp/1M"));
+          new Line("Broadcast of 1 MiB, 4 ranks", "bcast-4/ofi:tcp/1M"),
+          new Line("Allreduce of 8 bytes, 4 ranks", "allreduce-4/ofi:tcp/8"),
+          new Line("Allreduce of 64 MiB, 4 ranks", "allreduce-4/ofi:tcp/64M"),
+          new Line("All-to-all of 8 MiB blocks, 4 ranks", "all-to-all-4/ofi:tcp/8M"));
 
   /** By the name of a finding, each with the findings of that name alone. */
   private final Map<String, Outcome> outcomes = new HashMap<>();

@@ -145,6 +145,57 @@ class FailureTest {
   }
 
   @OnTransports(once = true)
+  void callOfSeveralCollectivesThatFailsEarlyOnOneRankKeepsTheRanksInStep(Rig rig) {
+    List<CompletableFuture<Boolean>> gaveUp =
+        List.of(new CompletableFuture<>(), new CompletableFuture<>());
+    new Ranks(rig, "ab")
+        .onThreads(
+            group -> {
+              Region data = Ranks.data(group, 0, 100, 1);
+              List<Runnable> calls =
+                  List.of(() -> group.allgather(new byte[3]), () -> group.publish(data, 0));
+              for (int index = 0; index < calls.size(); index++) {
+                Runnable call = calls.get(index);
+                group.barrier();
+                if (group.rank() == 1) {
+                  Thread.currentThread().interrupt();
+                  assertThatThrownBy(call::run).isInstanceOf(CancelledException.class);
+                  assertThat(Thread.interrupted()).isTrue();
+                  gaveUp.get(index).complete(true);
+                } else {
+                  Ranks.until(group, gaveUp.get(index)::isDone);
+                  assertBlames(1, "interrupted", call);
+                }
+                int[] sum = {1};
+                group.allreduce(sum, Reduction.SUM);
+                assertThat(sum).containsExactly(2);
+              }
+            });
+  }
+
+  @OnTransports(once = true)
+  void allToAllRefusesLayoutsThatShareAByte(Rig rig) {
+    new Ranks(rig, "a")
+        .onThreads(
+            group -> {
+              int[] array = new int[4];
+              Region memory = group.messenger().allocate(64);
+              Layout even = Layout.strided(memory, 0, 4, 8, 16);
+              for (List<Layout> pair :
+                  List.of(
+                      List.of(Layout.of(array), Layout.of(array)),
+                      List.of(Layout.of(memory.slice(0, 32)), Layout.of(memory.slice(31, 32))),
+                      List.of(even, Layout.strided(memory, 7, 4, 8, 16).split(32)))) {
+                assertThatThrownBy(() -> group.allToAll(pair.get(0), pair.get(1)))
+                    .isInstanceOf(IllegalArgumentException.class)
+                    .hasMessageContaining("overlap");
+              }
+              group.allToAll(even, Layout.strided(memory, 8, 4, 8, 16));
+              group.allToAll(Layout.of(array).slice(0, 8), Layout.of(array).slice(8, 8));
+            });
+  }
+
+  @OnTransports(once = true)
   void slowRankNeverTakesTheNextBroadcastsBytesForThoseOfAFailedOne(Rig rig) {
     CompletableFuture<Boolean> verified = new CompletableFuture<>();
     CompletableFuture<Boolean> stopped = new CompletableFuture<>();

@@ -69,8 +69,15 @@ final class Joined extends Shape {
   }
 
   @Override
-  public Shape block(int rank, int ranks) {
-    return blocks == null ? super.block(rank, ranks) : blocks.get(rank);
+  public List<Shape> blocks(int ranks) {
+    return blocks == null ? super.blocks(ranks) : blocks;
+  }
+
+  @Override
+  void addTo(Extents extents, boolean exact) {
+    for (Shape part : parts) {
+      part.addTo(extents, exact);
+    }
   }
 
   @Override

@@ -135,10 +135,22 @@ public abstract class Shape implements Layout {
     return size % ranks == 0;
   }
 
-  /** One rank's block, if it {@link #dividesInto} so many. */
-  public Shape block(int rank, int ranks) {
-    return range(size / ranks * rank, size / ranks);
+  /** Each rank's block, if it {@link #dividesInto} so many. It takes time for every piece. */
+  public List<Shape> blocks(int ranks) {
+    List<Shape> blocks = new ArrayList<>(ranks);
+    for (int rank = 0; rank < ranks; rank++) {
+      blocks.add(range(size / ranks * rank, size / ranks));
+    }
+    return blocks;
   }
+
+  /** Whether the two have a byte of memory in common. */
+  public final boolean overlaps(Shape other) {
+    return Extents.overlap(this, other, false) && Extents.overlap(this, other, true);
+  }
+
+  /** Lists where its bytes lie. Unless that must be exact, it may include the gaps. */
+  abstract void addTo(Extents extents, boolean exact);
 
   /** Its bytes in place; null if they are not in one piece of registered memory. */
   public @Nullable Slice view() {
@@ -198,6 +210,11 @@ public abstract class Shape implements Layout {
       if (!(target instanceof Whole other && other.memory == memory && other.offset == offset)) {
         target.copy(0, length(), memory, offset, false);
       }
+    }
+
+    @Override
+    void addTo(Extents extents, boolean exact) {
+      extents.add(memory, offset, length());
     }
 
     @Override

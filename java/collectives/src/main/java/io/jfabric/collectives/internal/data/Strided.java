@@ -42,6 +42,16 @@ final class Strided extends Shape {
   }
 
   @Override
+  void addTo(Extents extents, boolean exact) {
+    long end = skipped + length();
+    for (long next = skipped; next < end; ) {
+      long last = (exact ? Math.min(end, next - next % block + block) : end) - 1;
+      extents.add(memory, offsetOf(next), offsetOf(last) + 1 - offsetOf(next));
+      next = last + 1;
+    }
+  }
+
+  @Override
   public long grain() {
     return block;
   }

@@ -29,6 +29,10 @@ final class Circulant extends Agreement {
   private final Shape source;
   private final Shape result;
   private final Hierarchy ranks;
+
+  /** Each rank's, of a reduce-scatter's source or an allgather's result. */
+  private List<Shape> rankBlocks = List.of();
+
   private long segments;
   private long nextSegment;
 
@@ -56,12 +60,13 @@ final class Circulant extends Agreement {
       Shape all = call == Call.REDUCE_SCATTER ? source : result;
       size = all.length();
       requireBlocks(all);
-      for (int rank = 0; rank < group.size(); rank++) {
-        long length = all.block(rank, group.size()).length();
+      rankBlocks = all.blocks(group.size());
+      for (Shape block : rankBlocks) {
+        long length = block.length();
         requireElements(length);
         digest = (int) Transfer.mix(digest + length);
       }
-      long own = all.block(group.rank(), group.size()).length();
+      long own = rankBlocks.get(group.rank()).length();
       requireLength(call == Call.REDUCE_SCATTER ? result : source, own, "its block");
     }
     segments = (size + segmentSize() - 1) / segmentSize();
@@ -129,7 +134,7 @@ final class Circulant extends Agreement {
   private void reduceScatter(Segment segment) {
     long[] bounds = new long[ranks.teams() + 1];
     Hierarchy.Tree team = ranks.teamTree();
-    Shape own = piecesOf(source, segment, bounds);
+    Shape own = pieces(segment, bounds);
     Shape mine = pieceOf(result, segment);
     Shape sum = leads() || !team.children().isEmpty() ? segment.buffer(own.length()) : own;
     own = TreeReduce.fold(segment, team.children(), reducer, own, sum);
@@ -144,7 +149,7 @@ final class Circulant extends Agreement {
     segment.thenAll();
     long at = bounds[ranks.team()];
     for (int member : ranks.members(ranks.team())) {
-      Shape piece = sum.range(at, pieceOf(source.block(member, group.size()), segment).length());
+      Shape piece = sum.range(at, pieceOf(rankBlocks.get(member), segment).length());
       if (member == group.rank()) {
         segment.copy(piece, mine);
       } else {
@@ -156,10 +161,10 @@ final class Circulant extends Agreement {
 
   private void allgather(Segment segment) {
     long[] bounds = new long[ranks.teams() + 1];
-    Shape all = piecesOf(result, segment, bounds);
+    Shape all = pieces(segment, bounds);
     if (leads()) {
       for (int member : ranks.members(ranks.team())) {
-        Shape piece = pieceOf(result.block(member, group.size()), segment);
+        Shape piece = pieceOf(rankBlocks.get(member), segment);
         if (member == group.rank()) {
           segment.copy(pieceOf(source, segment), piece);
         } else {
@@ -239,12 +244,12 @@ final class Circulant extends Agreement {
   }
 
   /** The segment's piece of each rank's block, team by team. It notes where each team's end. */
-  private Shape piecesOf(Shape all, Segment segment, long[] bounds) {
+  private Shape pieces(Segment segment, long[] bounds) {
     List<Shape> pieces = new ArrayList<>(group.size());
     for (int team = 0; team < ranks.teams(); team++) {
       bounds[team + 1] = bounds[team];
       for (int member : ranks.members(team)) {
-        Shape piece = pieceOf(all.block(member, group.size()), segment);
+        Shape piece = pieceOf(rankBlocks.get(member), segment);
         pieces.add(piece);
         bounds[team + 1] += piece.length();
       }

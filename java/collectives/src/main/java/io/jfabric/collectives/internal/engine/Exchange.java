@@ -30,6 +30,10 @@ final class Exchange extends Agreement {
   /** The largest block, and the negative of the least: this rank's, and then the group's. */
   private final long[] extremes = {0, -Long.MAX_VALUE};
 
+  /** Each rank's, where the source or the result is divided. */
+  private List<Shape> sourceBlocks = List.of();
+
+  private List<Shape> resultBlocks = List.of();
   private boolean inPlace = true;
   private int turn = 1;
   private long nextFragment;
@@ -47,9 +51,11 @@ final class Exchange extends Agreement {
   void begin(long sequence) {
     if (source != null && call != Call.GATHER) {
       requireBlocks(source);
+      sourceBlocks = source.blocks(ranks);
     }
     if (result != null && call != Call.SCATTER) {
       requireBlocks(result);
+      resultBlocks = result.blocks(ranks);
     }
     for (int other = 0; other < ranks; other++) {
       note(blockFor(other));
@@ -132,14 +138,14 @@ final class Exchange extends Agreement {
     if (call == Call.GATHER) {
       return other == root ? source : null;
     }
-    return source == null ? null : source.block(other, ranks);
+    return source == null ? null : sourceBlocks.get(other);
   }
 
   private @Nullable Shape blockFrom(int other) {
     if (call == Call.SCATTER) {
       return other == root ? result : null;
     }
-    return result == null ? null : result.block(other, ranks);
+    return result == null ? null : resultBlocks.get(other);
   }
 
   private int at(int distance) {

@@ -37,6 +37,11 @@ record Fault(int rank, String text, @Nullable Throwable cause) {
     return new Fault(rank, "Rank " + rank + " has failed: " + why + remedy, cause);
   }
 
+  static boolean isDisagreement(Throwable thrown) {
+    return thrown instanceof GroupException
+        && String.valueOf(thrown.getMessage()).contains(DISAGREES);
+  }
+
   static Fault read(Frame frame) {
     String text = frame.length > 4 * LONGEST ? "" : new String(frame.payload(), UTF_8);
     return new Fault(frame.number, text.replaceAll("\\p{C}", " "), null);

@@ -146,11 +146,20 @@ final class GroupImpl implements Group {
         return;
       }
     }
-    Task task = new Task(schedule);
+    Task task = newTask(schedule);
     if (thrown != null) {
       task.failBy(thrown);
     }
     finish(submit(task));
+  }
+
+  /** The other ranks may be in this collective already, so it counts even without a task. */
+  private Task newTask(Schedule schedule) {
+    try {
+      return new Task(schedule);
+    } catch (OutOfMemoryError full) {
+      throw forfeit(full, schedule).toException();
+    }
   }
 
   /** Waits for a blocking call's task. One that is given up fails, so that its memory is free. */
@@ -172,19 +181,36 @@ final class GroupImpl implements Group {
    * it. They would otherwise wait, and then take this rank's next call for that one.
    */
   Fault forfeit(Throwable thrown) {
+    return forfeit(thrown, null);
+  }
+
+  /** A broadcast passes its schedule, since other ranks wait for this one than in a barrier. */
+  Fault forfeit(Throwable thrown, @Nullable Schedule schedule) {
     try {
       Fault why =
           thrown instanceof GroupException known && !known.ranks().isEmpty()
               ? new Fault(
                   known.ranks().get(0), String.valueOf(known.getMessage()), known.getCause())
               : Fault.thrown(rank, thrown);
-      Task turn = new Task(newBarrier());
+      Task turn = new Task(schedule == null ? newBarrier() : schedule);
       turn.fail(why);
       queue.add(turn);
       return why;
     } catch (RuntimeException | Error again) {
       world.breakDown(thrown);
       throw again;
+    }
+  }
+
+  /**
+   * A call that is several collectives takes all their numbers once it has taken the first, since
+   * one of them may fail on some ranks only.
+   */
+  void forfeitRest(long first, int count, Throwable thrown) {
+    while (!queue.isClosed()
+        && queue.nextSequence() > first
+        && queue.nextSequence() < first + count) {
+      forfeit(thrown);
     }
   }
 
@@ -317,16 +343,26 @@ final class GroupImpl implements Group {
   @Override
   public List<byte[]> allgather(byte[] mine) {
     int[] lengths = new int[size()];
-    allgather(Layout.of(new int[] {mine.length}), Layout.of(lengths));
+    long first = queue.nextSequence();
+    try {
+      allgather(Layout.of(new int[] {mine.length}), Layout.of(lengths));
+    } catch (RuntimeException | Error thrown) {
+      // A rank that has made another call has no second half.
+      if (!Fault.isDisagreement(thrown)) {
+        forfeitRest(first, 2, thrown);
+      }
+      throw thrown;
+    }
     List<byte[]> all;
-    Layout blocks;
+    Schedule second;
     try {
       all = IntStream.of(lengths).mapToObj(byte[]::new).toList();
-      blocks = Layout.perRank(all.stream().map(Layout::of).toList());
+      Layout blocks = Layout.perRank(all.stream().map(Layout::of).toList());
+      second = newAllgather(Call.ALLGATHER, Layout.of(mine), blocks);
     } catch (RuntimeException | OutOfMemoryError full) {
       throw forfeit(full).toException();
     }
-    allgather(Layout.of(mine), blocks);
+    run(second);
     return all;
   }
 
@@ -475,7 +511,7 @@ final class GroupImpl implements Group {
   }
 
   private Task start(Schedule schedule) {
-    return submit(new Task(schedule));
+    return submit(newTask(schedule));
   }
 
   private Schedule newBarrier() {
@@ -497,8 +533,9 @@ final class GroupImpl implements Group {
   }
 
   private Schedule newAllToAll(Layout source, Layout result) {
-    if (source == result && source.length() > 0) {
-      throw new IllegalArgumentException("An all-to-all is not in place. Pass two layouts.");
+    if (Shape.from(source).overlaps(Shape.from(result))) {
+      throw new IllegalArgumentException(
+          "An all-to-all is not in place. Pass two layouts that do not overlap.");
     }
     return new Exchange(this, Call.ALL_TO_ALL, Shape.from(source), writable(result), 0);
   }

@@ -75,7 +75,7 @@ final class Link {
   void open() {
     Layers.onEnd(peer, this::onLost);
     if (copies) {
-      Layers.copyFragments(peer);
+      Layers.copyFragments(peer, world.rankTable.location(rank).pid());
     }
     if (near) {
       try {

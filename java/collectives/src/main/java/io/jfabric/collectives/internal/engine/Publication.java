@@ -16,6 +16,9 @@ import org.jspecify.annotations.Nullable;
  * Broadcasts between the hosts' leaders into files in shared memory, which every rank then maps.
  */
 final class Publication {
+  /** The head, the data, and a barrier each after filling and after mapping. */
+  private static final int COLLECTIVES = 4;
+
   private final GroupImpl group;
   private final int root;
   private @Nullable Region mapping;
@@ -31,8 +34,26 @@ final class Publication {
     long[] head = {
       source == null ? 0 : Layout.of(source).length(), ThreadLocalRandom.current().nextLong()
     };
-    group.broadcast(Layout.of(head), root);
+    long first = group.queue.nextSequence();
     int leader = group.hierarchy.leaderOf(group.rank(), root);
+    try {
+      group.broadcast(Layout.of(head), root);
+      return spread(head, leader, source);
+    } catch (RuntimeException | Error thrown) {
+      if (group.queue.nextSequence() == first + 1 && !group.queue.isClosed()) {
+        int from = leader == group.rank() ? root : group.rank();
+        group.forfeit(thrown, group.broadcast(Shape.EMPTY, from, leaders(), Algorithm.EAGER));
+      }
+      group.forfeitRest(first, COLLECTIVES, thrown);
+      throw thrown;
+    }
+  }
+
+  private Schedule.Hop[] leaders() {
+    return group.hopsDown(group.hierarchy.tree(root, false));
+  }
+
+  private Region spread(long[] head, int leader, @Nullable Slice source) {
     // Hosts that only pose as such share one /dev/shm.
     long name = head[1] + leader;
     try {
@@ -50,7 +71,7 @@ final class Publication {
   }
 
   private void fill(boolean leads, long name, long size, @Nullable Slice source) {
-    Schedule.Hop[] leaders = group.hopsDown(group.hierarchy.tree(root, false));
+    Schedule.Hop[] leaders = leaders();
     if (!leads) {
       group.finish(
           group.submit(

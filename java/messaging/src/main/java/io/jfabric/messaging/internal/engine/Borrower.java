@@ -29,7 +29,7 @@ final class Borrower {
   private final ArrayDeque<Answer> answers = new ArrayDeque<>(0);
   private long bytes;
 
-  /** The process that has shown a token; 0 before the first. */
+  /** The process that has shown a token, and the only one that is read; 0 before the first. */
   private int provenPid;
 
   private boolean denied;
@@ -105,8 +105,9 @@ final class Borrower {
 
   private boolean copy(Question asked, int pid, RemoteAddress loan) {
     LocalCopier copier = peer.engine.copier();
+    denied |= asked.arrival.kind == Kind.TAGGED && pid != peer.rankPid;
     // Rights or a namespace may rule it out, and then the number may be another process's.
-    denied |= pid != provenPid && !copier.lasts(pid, loan);
+    denied |= pid != provenPid && (provenPid != 0 || !copier.lasts(pid, loan));
     if (denied) {
       return false;
     }

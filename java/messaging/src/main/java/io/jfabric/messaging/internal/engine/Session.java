@@ -57,6 +57,9 @@ public final class Session extends PeerOperations {
   /** Whether the two copy each other's fragments of collectives, whatever rail joins them. */
   boolean inGroupOnThisHost;
 
+  /** The peer's process, as its group knows it. */
+  int rankPid;
+
   private final Op connecting;
   private final SessionStream stream;
   private final List<Consumer<? super PeerLostException>> onLost = new ArrayList<>();
@@ -358,7 +361,8 @@ public final class Session extends PeerOperations {
   }
 
   /** See {@link Layers#copyFragments}. */
-  public void copyFragments() {
+  public void copyFragments(int pid) {
+    rankPid = pid;
     inGroupOnThisHost = true;
   }
 

@@ -62,9 +62,12 @@ public final class Layers {
     return ((Session) peer).sendFragment(fragment, tag);
   }
 
-  /** Has fragments move by the {@link LocalCopier}, if the peer asks for that too and it works. */
-  public static void copyFragments(Peer peer) {
-    ((Session) peer).copyFragments();
+  /**
+   * Has fragments move by the {@link LocalCopier}, if the peer asks for that too and it works. They
+   * are read from that process alone.
+   */
+  public static void copyFragments(Peer peer, int pid) {
+    ((Session) peer).copyFragments(pid);
   }
 
   /** The bytes of a receive that came by the {@link LocalCopier}. */

@@ -8,6 +8,8 @@ import io.jfabric.unsafe.ProcessMemory;
 import io.jfabric.unsafe.RawMemory;
 import java.lang.invoke.VarHandle;
 import java.lang.ref.WeakReference;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ThreadLocalRandom;
@@ -30,6 +32,10 @@ public final class LocalCopier implements AutoCloseable {
 
   private final FixedBufferPool<Slice> cells;
   private final Slice probe;
+
+  /** Numbers that were found to be none of this process's threads, each at its hash. */
+  private final int[] foreign = new int[256];
+
   private int open;
   private boolean closed;
 
@@ -76,6 +82,7 @@ public final class LocalCopier implements AutoCloseable {
     }
     return pid > 0
         && loan.token() != 0
+        && isForeign(pid)
         && ProcessMemory.read(pid, loan.cell(), probe) == 0
         && probe.getLong(0) == loan.token();
   }
@@ -87,6 +94,15 @@ public final class LocalCopier implements AutoCloseable {
     if (open == 0) {
       cells.close();
     }
+  }
+
+  /** The kernel takes a thread's id for its process, so a peer could have this one read itself. */
+  private boolean isForeign(int pid) {
+    int slot = pid % foreign.length;
+    if (foreign[slot] != pid && !Files.exists(Path.of("/proc/self/task/" + pid))) {
+      foreign[slot] = pid;
+    }
+    return foreign[slot] == pid;
   }
 
   private static boolean copy(RemoteAddress remoteAddress, long offset, Slice mine, boolean write) {
