@@ -202,7 +202,7 @@ final class Exchange extends Agreement {
   /** Bruck's all-to-all: a block goes to the rank i ahead by one hop for each bit of i. */
   private void planBruck(Segment segment) {
     long length = extremes[0];
-    Shape spare = segment.buffer(2 * ranks * length);
+    Shape spare = segment.buffer(2L * ranks * length);
     Shape[] places = new Shape[ranks];
     for (int ahead = 0; ahead < ranks; ahead++) {
       places[ahead] = Objects.requireNonNull(blockFor(at(ahead)));
