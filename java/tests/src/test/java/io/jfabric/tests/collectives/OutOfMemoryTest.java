@@ -13,6 +13,7 @@ import io.jfabric.collectives.Group;
 import io.jfabric.collectives.GroupException;
 import io.jfabric.collectives.Layout;
 import io.jfabric.collectives.Reduction;
+import io.jfabric.collectives.internal.data.Extents;
 import io.jfabric.collectives.internal.data.Shape;
 import io.jfabric.tests.harness.Jvm;
 import io.jfabric.tests.harness.Launch;
@@ -202,6 +203,9 @@ class OutOfMemoryTest {
       public Shape range(long from, long length) {
         return (Shape) throwing((int) length, error);
       }
+
+      @Override
+      protected void addTo(Extents extents, boolean exact) {}
     };
   }
 

@@ -8,7 +8,7 @@ import java.util.IdentityHashMap;
 import java.util.List;
 
 /** The ranges of memory that two shapes take, to find out whether they overlap. */
-final class Extents {
+public final class Extents {
   /** Slices are compared by address, since different ones may show the same memory. */
   private static final Object NATIVE = new Object();
 

@@ -74,7 +74,7 @@ final class Joined extends Shape {
   }
 
   @Override
-  void addTo(Extents extents, boolean exact) {
+  protected void addTo(Extents extents, boolean exact) {
     for (Shape part : parts) {
       part.addTo(extents, exact);
     }

@@ -150,7 +150,7 @@ public abstract class Shape implements Layout {
   }
 
   /** Lists where its bytes lie. Unless that must be exact, it may include the gaps. */
-  abstract void addTo(Extents extents, boolean exact);
+  protected abstract void addTo(Extents extents, boolean exact);
 
   /** Its bytes in place; null if they are not in one piece of registered memory. */
   public @Nullable Slice view() {
@@ -213,7 +213,7 @@ public abstract class Shape implements Layout {
     }
 
     @Override
-    void addTo(Extents extents, boolean exact) {
+    protected void addTo(Extents extents, boolean exact) {
       extents.add(memory, offset, length());
     }
 

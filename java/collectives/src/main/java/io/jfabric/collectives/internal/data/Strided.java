@@ -42,7 +42,7 @@ final class Strided extends Shape {
   }
 
   @Override
-  void addTo(Extents extents, boolean exact) {
+  protected void addTo(Extents extents, boolean exact) {
     long end = skipped + length();
     for (long next = skipped; next < end; ) {
       long last = (exact ? Math.min(end, next - next % block + block) : end) - 1;
