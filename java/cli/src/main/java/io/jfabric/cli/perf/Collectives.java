@@ -143,14 +143,13 @@ final class Collectives {
     }
     WarmUp priming = new WarmUp(null, PRIMED_AFTER_QUIET, LONGEST_PRIMING);
     while (!agreed(priming.isOver(JvmCounters.compilerMillis()))) {
-      nanosEach.replaceAll(
-          (plan, nanos) -> {
-            long time = WARM_UP_ROUND_NANOS / (plan.size() == PRIMING_SIZES[0] ? 1 : 5);
-            try (CollectiveCall data =
-                new CollectiveCall(group, plan.test(), plan.size(), arrays)) {
-              return round(data, countFor(plan, time, nanos));
-            }
-          });
+      for (Map.Entry<Plan, Double> each : nanosEach.entrySet()) {
+        Plan plan = each.getKey();
+        long time = WARM_UP_ROUND_NANOS / (plan.size() == PRIMING_SIZES[0] ? 1 : 5);
+        try (CollectiveCall data = new CollectiveCall(group, plan.test(), plan.size(), arrays)) {
+          each.setValue(round(data, countFor(plan, time, each.getValue())));
+        }
+      }
       napWhileCompiling();
     }
   }
