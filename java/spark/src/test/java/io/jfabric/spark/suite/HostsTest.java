@@ -87,7 +87,8 @@ class HostsTest {
               new SparkListener() {
                 @Override
                 public void onTaskEnd(SparkListenerTaskEnd end) {
-                  overtaken.compareAndSet(false, end.stageId() == 1 && end.taskInfo().killed());
+                  overtaken.compareAndSet(
+                      false, end.taskType().equals("ResultTask") && end.taskInfo().killed());
                 }
               });
       JavaPairRDD<Integer, byte[]> slow =
