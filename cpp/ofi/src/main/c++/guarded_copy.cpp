@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cerrno>
 #include <cstring>
 #include <deque>
@@ -35,7 +36,7 @@ SystemCall* next_call = [](long number, long a, long b, long c, long d, long e, 
   return syscall(number, a, b, c, d, e, f);
 };
 
-thread_local GuardedGet* current_get;
+thread_local int* get_error;
 
 // Never destroyed or shrunk: a receiver may read an old ticket's word at any time.
 struct Words {
@@ -117,14 +118,10 @@ int copy_put(pid_t process, const List& to, const List& from, uint64_t ticket) {
   return error;
 }
 
-int copy_get(pid_t process, const List& to, const List& from, GuardedGet& get) {
-  if (get.closed == nullptr) {
-    ssize_t copied = process_vm_readv(process, to.pieces, to.count, from.pieces, from.count, 0);
-    return get.error = copied < 0 ? errno : static_cast<size_t>(copied) < from.bytes ? EFAULT : 0;
-  }
-  int error = copy_then_check(process, to, from, get.identity_address, get.identity);
-  std::atomic_thread_fence(std::memory_order_acquire);
-  return get.error = *get.closed || *get.targets_epoch > get.epoch ? ESRCH : error;
+// The target is not jfabric, so it has no word to check.
+int copy_get(pid_t process, const List& to, const List& from) {
+  ssize_t copied = process_vm_readv(process, to.pieces, to.count, from.pieces, from.count, 0);
+  return copied < 0 ? errno : static_cast<size_t>(copied) < from.bytes ? EFAULT : 0;
 }
 
 // A short copy is fine: the provider calls again for the rest, with the same last piece.
@@ -137,7 +134,7 @@ long guarded_call(long number, long a, long b, long c, long d, long e, long f) {
   auto* remote = reinterpret_cast<const iovec*>(d);
   auto ticket = reinterpret_cast<uintptr_t>(remote[e - 1].iov_base);
   bool has_ticket = remote[e - 1].iov_len == 0 && ticket >= kGeneration;
-  if (!has_ticket && current_get == nullptr) return next_call(number, a, b, c, d, e, f);
+  if (!has_ticket && get_error == nullptr) return next_call(number, a, b, c, d, e, f);
   bool put = has_ticket && (ticket & kPut) != 0;
   List room(local, c, put ? kStagingBytes : kLargestCopy);
   room.reuse_overflow();
@@ -146,7 +143,7 @@ long guarded_call(long number, long a, long b, long c, long d, long e, long f) {
   auto process = static_cast<pid_t>(a);
   int error = put          ? copy_put(process, to, from, ticket)
               : has_ticket ? copy_message(process, to, from, ticket)
-                           : copy_get(process, to, from, *current_get);
+                           : (*get_error = copy_get(process, to, from));
   // The provider would call for ever if a copy made no headway.
   errno = error != 0 ? error : EMSGSIZE;
   return error != 0 || from.bytes == 0 ? -1 : static_cast<long>(from.bytes);
@@ -154,9 +151,21 @@ long guarded_call(long number, long a, long b, long c, long d, long e, long f) {
 
 }  // namespace
 
-GuardedGet*& own_current_get() { return current_get; }
+int*& own_get_error() { return get_error; }
 
 void redirect_copies() { redirect(fi_version, "syscall", guarded_call, &next_call); }
+
+int read_guarded(pid_t process, uint64_t to, uint64_t from, size_t bytes, uint64_t guard,
+                 uint64_t expected) {
+  int error = 0;
+  for (size_t done = 0; error == 0 && done < bytes; done += kLargestCopy) {
+    iovec local{reinterpret_cast<void*>(to + done), bytes - done};
+    iovec remote{reinterpret_cast<void*>(from + done), bytes - done};
+    error = copy_then_check(process, List(&local, 1, kLargestCopy), List(&remote, 1, kLargestCopy),
+                            guard, expected);
+  }
+  return error;
+}
 
 bool read_word(pid_t process, uint64_t address, uint64_t& word) {
   iovec to{&word, sizeof word};

@@ -8,16 +8,14 @@
 #include <sys/types.h>
 #include <sys/uio.h>
 
-#include <atomic>
+#include <cstddef>
 #include <cstdint>
 
 namespace jfabric::ofi {
 
-struct GuardedGet;
-
 // Only for Workarounds.
 void redirect_copies();
-GuardedGet*& own_current_get();
+int*& own_get_error();
 
 // A sender's promise that the memory of its sends and puts is still theirs. It travels as the last
 // piece of their list. That piece has no bytes, so a receiver that is not jfabric passes over it.
@@ -42,19 +40,9 @@ class Ticket {
   uint64_t value_;
 };
 
-// A get, which the provider copies inside the call.
-struct GuardedGet {
-  // Where the target's process has this word.
-  uint64_t identity_address;
-  uint64_t identity;
-  // The get fails if the target has closed, or its epoch has passed ours. Null unless the target is
-  // jfabric.
-  const std::atomic<bool>* closed;
-  const std::atomic<uint32_t>* targets_epoch;
-  uint32_t epoch;
-  // An errno, if the copy failed.
-  int error;
-};
+// Copies from a process that has `expected` in its word at `guard`. Gives 0 or an errno.
+int read_guarded(pid_t process, uint64_t to, uint64_t from, size_t bytes, uint64_t guard,
+                 uint64_t expected);
 
 // Whether this process may read a word of another, which it then stores.
 bool read_word(pid_t process, uint64_t address, uint64_t& word);

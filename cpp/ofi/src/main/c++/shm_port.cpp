@@ -43,6 +43,12 @@ bool has_died_lately(ShmLink& link) {
   return died;
 }
 
+int32_t status_of_copy(ShmLink& link, int error) {
+  if (error == 0) return kDone;
+  if (error == ESRCH || link.segment.abandoned()) return kLost;
+  return error_status(error == EFAULT ? ErrorKind::access_denied : ErrorKind::failed, error);
+}
+
 }  // namespace
 
 int ShmPort::open(Endpoint& endpoint, Completions& completions,
@@ -176,6 +182,22 @@ void ShmPort::cut(ShmLink& link, uint32_t epoch) {
 
 int32_t ShmPort::refusal_by(ShmLink& link) { return has_died_lately(link) ? kLost : kAgain; }
 
+int32_t ShmPort::read(const Peer& handle, uint64_t to, uint64_t from, size_t bytes) {
+  auto& peer = static_cast<const ShmPeer&>(handle);
+  ShmLink& link = *peer.link;
+  const ControlBlock& target = *link.segment.control();
+  auto is_stale = [&] { return peer.epoch != link.epoch || link.is_cut() || target.closed; };
+  if (!link.is_admitted() && control_.news) review_links_if_unlocked();
+  if (is_stale()) return kLost;
+  if (!link.is_admitted()) return refusal_by(link);
+  int error = read_guarded(link.process, to, from, bytes, target.identity_address, target.identity);
+  std::atomic_thread_fence(std::memory_order_acquire);
+  if (is_stale()) error = ESRCH;
+  // The target may have put the memory to another use meanwhile.
+  if (error == ESRCH) memset(reinterpret_cast<void*>(to), 0, bytes);
+  return status_of_copy(link, error);
+}
+
 int32_t ShmPort::Transmitting::begin(ShmPort& port, const ShmPeer& peer, Kind kind, size_t bytes) {
   ShmLink& link = *peer.link;
   ShmQueues& queues = *port.queues_;
@@ -201,30 +223,18 @@ int32_t ShmPort::Transmitting::begin(ShmPort& port, const ShmPeer& peer, Kind ki
   kind_ = kind;
   answered_ = answered;
   needs_ticket_ = copies && peer_reads && bytes > kEagerBytes;
-  if (kind == Kind::get) {
-    get_ = {};
-    if (ControlBlock* control = link.segment.control()) {
-      get_ = {control->identity_address, control->identity, &control->closed,
-              &link.their_slot->epoch,   link.epoch,        0};
-    }
-    workarounds.current_get() = &get_;
-  }
+  if (kind == Kind::get) workarounds.get_error() = &get_error_;
   return kDone;
 }
 
 void ShmPort::Transmitting::end() {
-  if (kind_ == Kind::get) workarounds.current_get() = nullptr;
+  if (kind_ == Kind::get) workarounds.get_error() = nullptr;
   port_->queues_->end(*link_, answered_);
   link_->unlock();
   if (has_own_lock_) port_->unlock();
 }
 
-int32_t ShmPort::Transmitting::copy_failure() const {
-  if (get_.error == 0) return kDone;
-  if (get_.error == ESRCH || link_->segment.abandoned()) return kLost;
-  return error_status(get_.error == EFAULT ? ErrorKind::access_denied : ErrorKind::failed,
-                      get_.error);
-}
+int32_t ShmPort::Transmitting::copy_failure() const { return status_of_copy(*link_, get_error_); }
 
 // Our own lock.
 

@@ -33,6 +33,14 @@ class ShmPort {
 
   CompletionBatch& completed() { return queues_->completed; }
 
+  // Whether a get from this peer is made by `read`. The provider would hold the target's lock while
+  // it copies, which keeps out the target and all its other peers, and for good if we are stopped.
+  static bool can_read(const Peer& peer) {
+    const ShmLink& link = *static_cast<const ShmPeer&>(peer).link;
+    return link.readable && !link.is_foreign();
+  }
+  int32_t read(const Peer& peer, uint64_t to, uint64_t from, size_t bytes);
+
   enum class Kind { send, put, get, atomic };
 
   // Each of these stands around a call to the provider, and does nothing if `port` is null.
@@ -73,7 +81,7 @@ class ShmPort {
     Kind kind_;
     bool answered_;
     bool has_own_lock_;
-    GuardedGet get_;
+    int get_error_ = 0;
   };
 
   // The same for calls that inject, which wait for nothing and leave nothing to check.

@@ -47,8 +47,8 @@ void redirect_once(int32_t group) {
   redirect_copies();
 }
 
-const Workarounds kOwn{can_redirect,   redirect_once,   own_overflow_area,
-                       own_held_locks, own_current_get, note_segment_lock};
+const Workarounds kOwn{can_redirect,   redirect_once, own_overflow_area,
+                       own_held_locks, own_get_error, note_segment_lock};
 
 }  // namespace
 

@@ -11,8 +11,6 @@
 
 namespace jfabric::ofi {
 
-struct GuardedGet;
-
 // The locks that this thread holds on the shm provider's behalf.
 struct HeldLocks {
   const pthread_spinlock_t* own;
@@ -25,8 +23,8 @@ struct Workarounds {
   // It is never unmapped. Its length is 0 if there was no room.
   iovec (*overflow_area)();
   HeldLocks& (*held_locks)();
-  // The get that this thread is making, or null.
-  GuardedGet*& (*current_get)();
+  // Where the errno of this thread's get goes, or null outside a get.
+  int*& (*get_error)();
   // Tells the redirected calls where a segment has its lock.
   void (*note_segment_lock)(const pthread_spinlock_t* word);
 };

@@ -4,15 +4,22 @@ import static java.nio.charset.StandardCharsets.US_ASCII;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.jfabric.Access;
+import io.jfabric.Endpoint;
 import io.jfabric.PeerLostException;
+import io.jfabric.Region;
+import io.jfabric.RemoteRegion;
 import io.jfabric.UnavailableException;
 import io.jfabric.Worker;
 import io.jfabric.tests.harness.Echo;
 import io.jfabric.tests.harness.Namespaces;
 import io.jfabric.tests.harness.OnTransports;
+import io.jfabric.tests.harness.Pair;
+import io.jfabric.tests.harness.Pattern;
 import io.jfabric.tests.harness.Peer;
 import io.jfabric.tests.harness.Polling;
 import io.jfabric.tests.harness.Rig;
+import io.jfabric.tests.harness.Suite;
 import io.jfabric.unsafe.RawPeers;
 import java.io.IOException;
 import java.io.RandomAccessFile;
@@ -78,6 +85,28 @@ class SegmentLockTest {
     lock.write(free);
     rig.worker().poll();
     Echo.assertAnswers(rig.peerThread(Echo::serve).endpoint());
+  }
+
+  @OnTransports(only = "ofi:shm")
+  void getTakesNoLockOfItsTarget(Rig rig) throws IOException {
+    Pair pair = rig.pair();
+    pair.assertWorks();
+    Endpoint reader = pair.a().endpoint();
+    Region source = pair.b().pattern(1 << 20, 1);
+    RemoteRegion remote =
+        reader.remoteRegion(source.grant(pair.b().endpoint(), Access.READ).toBytes());
+    Region copy = pair.a().zeros(1 << 20);
+    Lock lock = rig.own(new Lock(pair.b().worker()));
+    int free = lock.read();
+    lock.write(NAMELESS);
+
+    try {
+      reader.get(copy, remote, 0).await(Suite.patience());
+    } finally {
+      lock.write(free);
+    }
+
+    Pattern.assertHolds(copy, 1);
   }
 
   private static final class Lock implements AutoCloseable {
