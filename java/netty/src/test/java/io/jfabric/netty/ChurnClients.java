@@ -1,6 +1,7 @@
 package io.jfabric.netty;
 
 import static io.netty.buffer.Unpooled.wrappedBuffer;
+import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.jfabric.Endpoint;
 import io.jfabric.Fabric;
@@ -14,12 +15,15 @@ import io.netty.channel.ChannelOption;
 import io.netty.channel.MultiThreadIoEventLoopGroup;
 import io.netty.channel.SimpleChannelInboundHandler;
 import io.netty.channel.socket.SocketChannel;
+import java.io.BufferedReader;
 import java.io.IOException;
+import java.io.InputStreamReader;
 import java.net.InetSocketAddress;
 import java.net.Socket;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Semaphore;
 import java.util.function.Consumer;
 
 /**
@@ -68,11 +72,19 @@ final class ChurnClients {
       }
       clients.comeAndStay(staying);
       System.out.println("staying");
-      System.in.read();
+      BufferedReader input = new BufferedReader(new InputStreamReader(System.in, UTF_8));
+      while ("park".equals(input.readLine())) {
+        clients.bootstrap.config().group().execute(ChurnClients::park);
+      }
     } catch (RuntimeException failure) {
       failure.printStackTrace();
     }
     System.exit(0);
+  }
+
+  private static void park() {
+    System.out.println("parked");
+    new Semaphore(0).acquireUninterruptibly();
   }
 
   private void comeAndGo(int count) throws IOException {

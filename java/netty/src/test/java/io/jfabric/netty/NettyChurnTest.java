@@ -72,7 +72,7 @@ class NettyChurnTest {
         clients.await("staying");
         switch (batch % 3) {
           case 0 -> clients.close();
-          case 1 -> clients.stop();
+          case 1 -> stop(clients, transport);
           default -> clients.tell("exit");
         }
         healthy.assertServed();
@@ -103,6 +103,15 @@ class NettyChurnTest {
           .isLessThan(before.get("resident") + 64 * MIB);
       assertThat(server.output()).doesNotContain("WARNING: A", "LEAK", "Exception");
     }
+  }
+
+  /** In shared memory, a client that is stopped within a write blocks the others, as documented. */
+  private static void stop(Subprocess clients, String transport) throws Exception {
+    if (transport.endsWith(":shm")) {
+      clients.tell("park");
+      clients.await("parked");
+    }
+    clients.stop();
   }
 
   private static boolean isAlone(Map<String, Long> held) {
