@@ -239,6 +239,10 @@ public final class Discovery {
   }
 
   private UnavailableException nothingUsable(List<Transport> offered) {
+    if (offered.isEmpty()) {
+      return new UnavailableException(
+          "No backend is on the class or module path. Depend on io.jfabric:jfabric; a shaded jar must merge META-INF/services.");
+    }
     String found =
         findings.isEmpty()
             ? "only " + offered.stream().map(Transport::name).distinct().toList()

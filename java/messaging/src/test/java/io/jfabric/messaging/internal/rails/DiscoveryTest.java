@@ -150,6 +150,9 @@ class DiscoveryTest {
     assertThatThrownBy(() -> names("rails.exclude", "*"))
         .isInstanceOf(UnavailableException.class)
         .hasMessageContaining("ofi:tcp on eth1: excluded by messenger.rails.exclude");
+    assertThatThrownBy(() -> open(List.of()))
+        .isInstanceOf(UnavailableException.class)
+        .hasMessageContainingAll("No backend", "Depend on io.jfabric:jfabric");
     assertThatThrownBy(() -> names("rails", "10.0.0.0/33")).hasMessageContaining("not a CIDR");
     assertThatThrownBy(() -> names("rails.speed", "eth0")).hasMessageContaining("eth0=100");
   }
