@@ -1,4 +1,4 @@
-// Makes the shm provider's copies out of another process fail if that memory was given up.
+// Makes copies out of another process, the shm provider's too, fail if that memory was given up.
 //
 // The provider (1.17 and 2.6) calls process_vm_readv with a process id and addresses, however old
 // they are. Here the same call reads one more word after the data. If that word is still right, it

@@ -17,7 +17,7 @@ int32_t Port::transfer(bool write, int64_t token, const Peer& peer, const Part& 
   if (part.length == 0) return kDone;
   if (must_wait(peer)) return kAgain;
   if (!write && shm() != nullptr && ShmPort::can_read(peer)) {
-    return shm()->read(peer, part.address, remote, part.length);
+    return shm()->read(token, peer, part.address, remote, part.length);
   }
   ShmPort::Transmitting call(shm(), peer, write ? ShmPort::Kind::put : ShmPort::Kind::get,
                              part.length);

@@ -58,6 +58,8 @@ struct ControlBlock {
   std::atomic<bool> closed;
   // Asks the owner to look at its slots.
   std::atomic<bool> news;
+  // A peer has made a get, which leaves no other trace.
+  std::atomic<bool> was_read;
   std::atomic<uint32_t> slots_in_use;
   PeerSlot slots[kSlots];
 };

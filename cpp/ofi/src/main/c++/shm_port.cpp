@@ -182,20 +182,25 @@ void ShmPort::cut(ShmLink& link, uint32_t epoch) {
 
 int32_t ShmPort::refusal_by(ShmLink& link) { return has_died_lately(link) ? kLost : kAgain; }
 
-int32_t ShmPort::read(const Peer& handle, uint64_t to, uint64_t from, size_t bytes) {
+int32_t ShmPort::read(int64_t token, const Peer& handle, uint64_t to, uint64_t from, size_t bytes) {
   auto& peer = static_cast<const ShmPeer&>(handle);
   ShmLink& link = *peer.link;
-  const ControlBlock& target = *link.segment.control();
+  ControlBlock& target = *link.segment.control();
   auto is_stale = [&] { return peer.epoch != link.epoch || link.is_cut() || target.closed; };
+  coalescer_.transmitted();
   if (!link.is_admitted() && control_.news) review_links_if_unlocked();
   if (is_stale()) return kLost;
   if (!link.is_admitted()) return refusal_by(link);
   int error = read_guarded(link.process, to, from, bytes, target.identity_address, target.identity);
   std::atomic_thread_fence(std::memory_order_acquire);
-  if (is_stale()) error = ESRCH;
-  // The target may have put the memory to another use meanwhile.
-  if (error == ESRCH) memset(reinterpret_cast<void*>(to), 0, bytes);
-  return status_of_copy(link, error);
+  int32_t status = is_stale() ? kLost : status_of_copy(link, error);
+  // The memory may have been put to another use meanwhile, or be another process's.
+  if (status == kLost) memset(reinterpret_cast<void*>(to), 0, bytes);
+  if (status != kDone) return status;
+  target.was_read.store(true, std::memory_order_relaxed);
+  // By a poll, so that other peers get their turns between the parts of a long list.
+  completions_.push(Record{RecordKind::completed, kDone, token, 0, 0, 0, 0});
+  return kPending;
 }
 
 int32_t ShmPort::Transmitting::begin(ShmPort& port, const ShmPeer& peer, Kind kind, size_t bytes) {

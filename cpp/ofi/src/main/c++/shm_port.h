@@ -39,7 +39,7 @@ class ShmPort {
     const ShmLink& link = *static_cast<const ShmPeer&>(peer).link;
     return link.readable && !link.is_foreign();
   }
-  int32_t read(const Peer& peer, uint64_t to, uint64_t from, size_t bytes);
+  int32_t read(int64_t token, const Peer& peer, uint64_t to, uint64_t from, size_t bytes);
 
   enum class Kind { send, put, get, atomic };
 
@@ -144,7 +144,11 @@ class ShmPort {
   // Fills `completed`.
   void progress();
   // Whether that has lately served a peer. A put or an atomic operation leaves no completion here.
-  bool take_served() { return std::exchange(has_served_, false); }
+  bool take_served() {
+    bool was_read = control_.was_read.load(std::memory_order_relaxed);
+    if (was_read) control_.was_read.store(false, std::memory_order_relaxed);
+    return std::exchange(has_served_, false) || was_read;
+  }
 
   // Any other call that reads the completion queue. It makes no progress.
   class Reading {

@@ -282,6 +282,20 @@ class TransferTest {
     assertThat(busyPolls[0]).isGreaterThanOrEqualTo(puts);
   }
 
+  @OnTransports(only = "ofi:shm")
+  void pollAfterAPeersGetCountsAsWork(Rig rig) {
+    Pair pair = rig.pair();
+    RemoteRegion remote = Grants.open(pair, pair.b().zeros(8), Access.READ);
+    Region copy = pair.a().zeros(8);
+    pair.await(pair.a().endpoint().get(copy, remote, 0));
+    pair.settle();
+
+    pair.a().endpoint().get(copy, remote, 0).await();
+
+    assertThat(pair.b().worker().poll()).isPositive();
+    pair.a().pollUntil(() -> pair.b().worker().poll() == 0);
+  }
+
   @OnTransports
   void bothSidesWriteAndReadThousandsOfCellsAtOnce(Rig rig) {
     int cells = rig.count(3_000, 200_000);
