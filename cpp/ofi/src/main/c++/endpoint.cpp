@@ -81,6 +81,9 @@ int Endpoint::create(Domain& domain, size_t slots, int ip_port) {
   }
   if (opened("fi_endpoint", result, ep) < 0 || !domain.has(JF_OFI_WATCH_CONNECTION_TABLE))
     return result;
+  fi_cntr_attr counting{};
+  result = fi_cntr_open(fabric_domain->domain, &counting, &served, nullptr);
+  if (opened("fi_cntr_open", result, served) < 0) return result;
   sockets = std::make_unique<Sockets>();
   return sockets->find_table(ep) ? 0 : unknown_layout();
 }
@@ -107,6 +110,8 @@ int Endpoint::enable() {
   if (result == 0) result = check("fi_ep_bind", fi_ep_bind(ep, &queue->fid, FI_TRANSMIT | FI_RECV));
   if (result == 0 && events != nullptr)
     result = check("fi_ep_bind", fi_ep_bind(ep, &events->fid, 0));
+  if (result == 0 && served != nullptr)
+    result = check("fi_ep_bind", fi_ep_bind(ep, &served->fid, FI_REMOTE_READ | FI_REMOTE_WRITE));
   if (result == 0) result = check("listen", listen_early(*info));
   if (result == 0) result = check("fi_enable", fi_enable(ep));
   if (result < 0 && rxm != nullptr) rxm->forget_freed_context(ep);
@@ -157,6 +162,7 @@ Endpoint::~Endpoint() {
   close_fid(addresses);
   close_fid(queue);
   close_fid(events);
+  close_fid(served);
 }
 
 }  // namespace jfabric::ofi

@@ -47,6 +47,8 @@ class Endpoint {
   fid_cq* queue = nullptr;
   // Null unless the provider aborts without one.
   fid_eq* events = nullptr;
+  // Counts peers' one-sided operations. Null unless the provider is sockets.
+  fid_cntr* served = nullptr;
   fid_av* addresses = nullptr;
   fid_ep* ep = nullptr;
   // What becomes readable on an event, or -1.

@@ -128,6 +128,13 @@ int32_t Port::poll() {
   completions_.drop_shown();
   if (peers_->has_news()) peers_->report_lost(completions_);
   if (rxm_ != nullptr) rxm_->signal.mute();
+  // Otherwise a worker that serves puts would seem idle, and sleep for longer before each.
+  bool served = false;
+  if (must_count_served_) {
+    must_count_served_ = false;
+    uint64_t now = fi_cntr_read(endpoint_->served);
+    served = std::exchange(served_count_, now) != now;
+  }
   drain();
   if (rxm_ != nullptr) {
     if (rxm_->has_withdrawals()) rxm_->give_up_withdrawn();
@@ -136,8 +143,7 @@ int32_t Port::poll() {
     endpoint_->drain_events();
   }
   if (!severs_.empty()) complete_severs();
-  // Otherwise a worker that serves puts would seem idle, and sleep for longer before each.
-  bool served = shm_ != nullptr && shm_->take_served();
+  if (shm_ != nullptr) served = shm_->take_served();
   int32_t count = completions_.show();
   return count == 0 && served ? -1 : count;
 }
@@ -145,6 +151,7 @@ int32_t Port::poll() {
 int32_t Port::arm() {
   if (completions_.has_news()) return kBusy;
   if (peers_->has_news() || !severs_.empty() || (rxm_ != nullptr && rxm_->is_busy())) return kBusy;
+  must_count_served_ = endpoint_->served != nullptr;
   if (endpoint_->descriptor < 0) return kNoDescriptor;
   fid* queue = &endpoint_->queue->fid;
   if (rxm_ != nullptr) rxm_->signal.unmute();

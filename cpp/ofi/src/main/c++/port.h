@@ -191,6 +191,9 @@ class Port {
   MrScope scope_;
   std::mutex registration_lock_;
   uint8_t reads_ = 0;
+  // Reading the count makes progress, which costs a system call. So it is read once for each sleep.
+  bool must_count_served_ = false;
+  uint64_t served_count_ = 0;
   std::shared_ptr<Endpoint> endpoint_ = std::make_shared<Endpoint>();
   Rxm* rxm_ = nullptr;
   std::unique_ptr<Peers> peers_;

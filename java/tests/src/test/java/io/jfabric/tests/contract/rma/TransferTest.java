@@ -26,13 +26,16 @@ import io.jfabric.tests.harness.Rig;
 import io.jfabric.tests.harness.Self;
 import io.jfabric.tests.harness.Side;
 import io.jfabric.tests.harness.Stopwatch;
+import io.jfabric.tests.harness.Suite;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.BooleanSupplier;
+import java.util.function.Supplier;
 
 class TransferTest {
   private static final int MOST = (1 << 20) + 1;
@@ -280,6 +283,27 @@ class TransferTest {
     }
 
     assertThat(busyPolls[0]).isGreaterThanOrEqualTo(puts);
+  }
+
+  @OnTransports(only = "ofi:sockets") // The same, but its target looks only after a sleep.
+  void waitAfterServingAPutAGetOrAnAtomicFindsWork(Rig rig) {
+    Pair pair = rig.pair();
+    Endpoint endpoint = pair.a().endpoint();
+    Worker target = pair.b().worker();
+    RemoteRegion remote = Grants.open(pair, pair.b().zeros(8), Access.READ_WRITE);
+    Region local = pair.a().zeros(8);
+    List<Supplier<Request>> operations =
+        List.of(
+            () -> endpoint.put(local, remote, 0),
+            () -> endpoint.get(local, remote, 0),
+            () -> endpoint.atomicLong(Atomic.FETCH_ADD, remote, 0, 1));
+
+    for (Supplier<Request> operation : operations) {
+      pair.a().pollUntil(() -> !target.waitForEvent(Duration.ofMillis(20)));
+      pair.await(operation.get());
+
+      assertThat(target.waitForEvent(Suite.patience())).isTrue();
+    }
   }
 
   @OnTransports(only = "ofi:shm")
