@@ -11,6 +11,7 @@ import org.jspecify.annotations.Nullable;
 public final class Device {
   final String name;
   final Set<Device> cutFrom = new HashSet<>();
+  boolean cutFromAll;
   boolean silent;
   boolean congested;
 
@@ -51,6 +52,10 @@ public final class Device {
     period++;
     failures.clear();
     withholdings.clear();
+  }
+
+  boolean isCutFrom(Device other) {
+    return cutFromAll || cutFrom.contains(other);
   }
 
   boolean takeFailure(@Nullable Traffic kind) {

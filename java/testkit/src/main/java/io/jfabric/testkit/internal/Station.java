@@ -162,7 +162,7 @@ final class Station {
   }
 
   boolean reaches(Station other) {
-    return !other.closed && !device.cutFrom.contains(other.device);
+    return !other.closed && !device.isCutFrom(other.device);
   }
 
   /** Ends what still needs this side's memory towards a peer. Copies travel on. */
@@ -193,12 +193,12 @@ final class Station {
 
   void loseUnreachablePeers() {
     for (Operation operation : List.copyOf(inbox)) {
-      if (device.cutFrom.contains(operation.origin.device)) {
+      if (device.isCutFrom(operation.origin.device)) {
         drop(operation, Errors.PEER_LOST);
       }
     }
     for (Peer peer : peers.values()) {
-      if (device.cutFrom.contains(peer.target.device)) {
+      if (device.isCutFrom(peer.target.device)) {
         withdraw(peer, Errors.PEER_LOST);
         if (!peer.lossReported) {
           peer.lossReported = true;

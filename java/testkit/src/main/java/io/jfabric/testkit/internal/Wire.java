@@ -97,9 +97,7 @@ public final class Wire {
   /** Cuts every connection, and waits for the closed fabrics that kept theirs open for a peer. */
   public void endLingering() {
     synchronized (this) {
-      for (Device one : devices.values()) {
-        one.cutFrom.addAll(devices.values());
-      }
+      devices.values().forEach(device -> device.cutFromAll = true);
       stations.values().forEach(Station::loseUnreachablePeers);
     }
     long start = System.nanoTime();
