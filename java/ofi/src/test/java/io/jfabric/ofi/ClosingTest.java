@@ -9,11 +9,9 @@ import io.jfabric.ofi.Bench.Side;
 import io.jfabric.spi.Offer;
 import io.jfabric.spi.RemoteKey;
 import io.jfabric.spi.Status;
-import java.io.File;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.List;
-import java.util.Objects;
 import java.util.Random;
 
 class ClosingTest {
@@ -22,7 +20,7 @@ class ClosingTest {
   @OnProviders
   void eitherSideMayCloseAtAnyStageOfLargeTransfers(String provider) {
     new Bench(provider).close();
-    int before = openFiles();
+    int before = OpenFiles.count();
     Random random = new Random(1);
     try (Bench bench = new Bench(provider)) {
       Buffer from = bench.noise(LARGE);
@@ -44,13 +42,13 @@ class ClosingTest {
         sides[1].close();
       }
     }
-    assertThat(openFiles()).isLessThanOrEqualTo(before);
+    assertThat(OpenFiles.count()).isLessThanOrEqualTo(before);
   }
 
   @OnProviders
   void portsWhoseTransfersHaveEndedLeakNoDescriptor(String provider) {
     new Bench(provider).close();
-    int before = openFiles();
+    int before = OpenFiles.count();
     try (Bench bench = new Bench(provider)) {
       Side sender = bench.newSide();
       Side receiver = bench.newSide();
@@ -58,7 +56,7 @@ class ClosingTest {
       sender.done(sender.send(sender.connect(receiver), bench.noise(LARGE), 1));
       receiver.done(received);
     }
-    assertThat(openFiles()).isLessThanOrEqualTo(before);
+    assertThat(OpenFiles.count()).isLessThanOrEqualTo(before);
   }
 
   @OnProviders
@@ -133,9 +131,9 @@ class ClosingTest {
         sender.done(sender.send(peer, from, round));
         sender.port.disconnect(peer);
         receiver.done(receiver.receive(into, round));
-        files = round == 0 ? openFiles() : files;
+        files = round == 0 ? OpenFiles.count() : files;
       }
-      assertThat(openFiles()).isLessThanOrEqualTo(files);
+      assertThat(OpenFiles.count()).isLessThanOrEqualTo(files);
     }
   }
 
@@ -216,9 +214,5 @@ class ClosingTest {
       case 3 -> side.port.get(token, peer, into.address(), LARGE, into.memory(), at, key);
       default -> side.port.poll(side);
     }
-  }
-
-  private static int openFiles() {
-    return Objects.requireNonNull(new File("/proc/self/fd").list()).length;
   }
 }

@@ -8,7 +8,6 @@ import io.jfabric.spi.AtomicKind;
 import io.jfabric.spi.Probed;
 import io.jfabric.spi.RemoteKey;
 import io.jfabric.spi.Status;
-import java.io.File;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Files;
@@ -350,12 +349,12 @@ class LostConnectionTest {
     try (Bench bench = new Bench(provider)) {
       Churn churn = new Churn(bench, provider.equals("sockets"));
       churn.run(rounds / 3);
-      int files = openFiles();
+      int files = OpenFiles.count();
       long bytes = residentBytes();
 
       churn.run(rounds);
 
-      assertThat(openFiles()).isLessThanOrEqualTo(files);
+      assertThat(OpenFiles.count()).isLessThanOrEqualTo(files);
       // Each round has some thirty buffers of 17 KiB in use. The rest is for the compilers.
       long grown = residentBytes() - bytes;
       assertThat(grown).isLessThan((32 << 20) + 1024L * rounds);
@@ -496,10 +495,6 @@ class LostConnectionTest {
       side.port.put(side.newToken(), peer, from.address(), 8, from.memory(), remote.address(), key);
       bench.settle();
     }
-  }
-
-  private static int openFiles() {
-    return Objects.requireNonNull(new File("/proc/self/fd").list()).length;
   }
 
   /** What the libraries have allocated, and the JVM beside its heap. */

@@ -22,9 +22,17 @@ import javax.management.ObjectName;
 public final class Self {
   private Self() {}
 
-  /** How many file descriptors are open. */
+  /** How many files are open, besides the cgroup's, which the JIT compiler reads all the time. */
   public static int descriptors() {
-    return Objects.requireNonNull(new File("/proc/self/fd").list()).length;
+    int count = 0;
+    for (File file : Objects.requireNonNull(new File("/proc/self/fd").listFiles())) {
+      try {
+        count += Files.readSymbolicLink(file.toPath()).startsWith("/sys/fs/cgroup") ? 0 : 1;
+      } catch (IOException closedMeanwhile) {
+        // As the listing's own descriptor always is.
+      }
+    }
+    return count;
   }
 
   /** How many native threads there are. */
