@@ -68,7 +68,7 @@ public final class ScatteredGets {
     requests = new Request[ranges];
     Arrays.setAll(requests, unused -> worker.newRequest());
     byte[] grant = new byte[LONGEST_GRANT];
-    int length = (int) worker.receive(grant, Match.any()).await().length();
+    int length = (int) worker.receive(grant, Match.tag(0)).await().length();
     table = owner.remoteRegion(Arrays.copyOf(grant, length));
   }
 
