@@ -18,7 +18,6 @@ public final class Lease {
   private static final int CLOSED = 1 << 31;
   private static final int LISTENED_TO = 1 << 30;
   private static final int REFERENCES = LISTENED_TO - 1;
-  private static final @Nullable Hold[] NO_HOLDS = {};
   private static final VarHandle STATE;
 
   static {
@@ -36,8 +35,11 @@ public final class Lease {
   /** Guarded by this. */
   Views.@Nullable Root latestView;
 
-  /** By the index of each {@link Retainer}. It is replaced, not changed, under this. */
-  volatile @Nullable Hold[] holds = NO_HOLDS;
+  /**
+   * By the index of each {@link Retainer}. It is replaced, not changed, under this. A first value
+   * would cost each allocation a fence.
+   */
+  volatile @Nullable Hold @Nullable [] holds;
 
   /** For {@link Retainer}, which does not mind a lost update. */
   int uses;

@@ -51,7 +51,7 @@ public final class Retainer {
   @SuppressWarnings("ReferenceEquality")
   public @Nullable Hold retain(Lease lease) {
     @Nullable Hold[] holds = lease.holds;
-    Hold hold = index < holds.length ? holds[index] : null;
+    Hold hold = holds != null && index < holds.length ? holds[index] : null;
     if (hold != null && hold.retainer == this && hold.tryRetain()) {
       return hold;
     }
@@ -79,7 +79,8 @@ public final class Retainer {
   private void takeHold(Lease lease) {
     synchronized (lease) {
       Hold hold = new Hold(lease, this);
-      @Nullable Hold[] holds = Arrays.copyOf(lease.holds, Math.max(lease.holds.length, index + 1));
+      @Nullable Hold[] before = Objects.requireNonNullElse(lease.holds, new Hold[0]);
+      @Nullable Hold[] holds = Arrays.copyOf(before, Math.max(before.length, index + 1));
       lease.retainAgain();
       if (!lease.addCloseListener(hold)) {
         lease.release();
