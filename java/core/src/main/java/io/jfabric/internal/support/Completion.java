@@ -52,7 +52,12 @@ public abstract class Completion implements BooleanSupplier {
     if (failure == null) {
       return Request.State.DONE;
     }
-    return failure instanceof CancelledException ? Request.State.CANCELLED : Request.State.FAILED;
+    return wasCancelled() ? Request.State.CANCELLED : Request.State.FAILED;
+  }
+
+  /** Unlike the state, which stays pending until a callback has run, this changes at once. */
+  public final boolean wasCancelled() {
+    return failure instanceof CancelledException;
   }
 
   public final boolean isFinished() {

@@ -11,6 +11,7 @@ import io.jfabric.TimedOutException;
 import io.jfabric.messaging.Messenger;
 import io.jfabric.messaging.Operation;
 import io.jfabric.messaging.Peer;
+import io.jfabric.testkit.MemoryNetwork;
 import io.jfabric.tests.harness.Child;
 import io.jfabric.tests.harness.Launch;
 import io.jfabric.tests.harness.OnTransports;
@@ -25,6 +26,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.stream.LongStream;
 
 /** A send that was reported done reaches a living receiver, whatever its sender does next. */
 class DoneTest {
@@ -80,6 +82,53 @@ class DoneTest {
     assertThat(notice.isFinished()).isFalse();
     assertThat(duo.toB().trySendMessage(1, word, 0, 8)).isFalse();
     duo.await(notice);
+  }
+
+  @OnTransports(once = true)
+  void messageThatTheLibraryDoesNotTakeIsRefusedAndKeepsTheConnection(Rig rig) {
+    MemoryNetwork network = rig.own(MemoryNetwork.create(1));
+    Fabric congested = rig.own(network.builder().open());
+    Messenger sender = rig.own(Messenger.over(List.of(congested)));
+    Messenger receiver = rig.own(Messenger.over(List.of(rig.own(network.builder().open()))));
+    Duo duo = rig.own(Duo.connect(sender, receiver));
+    List<Long> arrived = new ArrayList<>();
+    receiver.onMessage(1, message -> arrived.add(message.payload().getLong(0)));
+    Region word = sender.allocate(8);
+    duo.await(duo.toB().flush());
+
+    network.congest(congested);
+    assertThat(duo.toB().trySendMessage(1, word, 0, 8)).isFalse();
+    network.resume(congested);
+
+    // The network also asks for one send in ten again.
+    for (long number = 0; number < 100; number++) {
+      word.putLong(0, number);
+      duo.until(() -> duo.toB().trySendMessage(1, word, 0, 8));
+    }
+    duo.await(duo.toB().flush());
+    assertThat(arrived).isEqualTo(LongStream.range(0, 100).boxed().toList());
+    assertThat(duo.toB().stats().restarts()).isZero();
+  }
+
+  @OnTransports
+  void senderThatOutrunsItsReceiverKeepsTheConnection(Rig rig) {
+    Duo duo = Duo.of(rig);
+    long[] arrived = {0};
+    duo.b()
+        .onMessage(1, message -> assertThat(message.payload().getLong(0)).isEqualTo(arrived[0]++));
+    Region message = duo.a().allocate(4096);
+    long sent = 0;
+
+    for (int round = 0; round < 5; round++) {
+      message.putLong(0, sent);
+      while (duo.toB().trySendMessage(1, message, 0, message.length())) {
+        message.putLong(0, ++sent);
+      }
+      duo.await(duo.toB().flush());
+    }
+
+    assertThat(arrived[0]).isPositive().isEqualTo(sent);
+    assertThat(duo.toB().stats().restarts()).isZero();
   }
 
   @OnTransports(only = "tcp")

@@ -9,6 +9,7 @@ import io.jfabric.Match;
 import io.jfabric.Request;
 import io.jfabric.Transport;
 import io.jfabric.Worker;
+import io.jfabric.internal.support.Completion;
 import io.jfabric.messaging.Rail;
 import io.jfabric.messaging.TrafficStats;
 import io.jfabric.messaging.internal.engine.FramePool.Chunk;
@@ -96,21 +97,16 @@ final class RailImpl implements Rail {
     }
     send.chunk = chunk.retain();
     send.sequence = sequence;
-    Request.State state = request.state();
-    if (now && state == Request.State.PENDING) {
+    if (now) {
       // It works only on a send that waits in the core's queue, which an exit would drop.
       request.cancel();
-      state = request.state();
-      if (state == Request.State.CANCELLED) {
+      if (((Completion) request).wasCancelled()) {
         counters.stalls++;
         return false;
       }
     }
     send.connection = connection;
     counters.sent(length);
-    if (state == Request.State.DONE) {
-      connection.peer.channel.sendCompleted(sequence);
-    }
     return true;
   }
 
