@@ -10,10 +10,13 @@ import io.jfabric.TimedOutException;
 import io.jfabric.messaging.Messenger;
 import io.jfabric.messaging.MessengerOptions;
 import io.jfabric.messaging.Operation;
+import io.jfabric.messaging.Peer;
 import io.jfabric.testkit.MemoryNetwork;
+import io.jfabric.testkit.Traffic;
 import io.jfabric.tests.harness.OnTransports;
 import io.jfabric.tests.harness.Pattern;
 import io.jfabric.tests.harness.Rig;
+import io.jfabric.tests.harness.Stopwatch;
 import io.jfabric.tests.harness.Suite;
 import java.time.Duration;
 import java.util.List;
@@ -24,6 +27,12 @@ import java.util.stream.Stream;
 /** Restarts lose, double and reorder nothing. A soak run makes 1,000 transfers of each kind. */
 class RestartTest {
   private static final long SEED = Long.getLong("jfabric.test.seed", 1);
+
+  private enum FirstFrame {
+    IS_NEVER_SENT,
+    FAILS,
+    COMES_LATE
+  }
 
   // Shared memory takes no puts, and ofi:sockets needs seconds for each restart on two cores.
   @OnTransports(except = {"shm", "sockets"})
@@ -52,6 +61,62 @@ class RestartTest {
       MemoryNetwork network = rig.own(MemoryNetwork.create(SEED));
       endure(rig, protocol, network::builder);
     }
+  }
+
+  @OnTransports(once = true)
+  void connectionThatBreaksBeforeItsFirstFrameIsMadeAgain(Rig rig) {
+    for (FirstFrame first : FirstFrame.values()) {
+      MemoryNetwork network = rig.own(MemoryNetwork.create(SEED));
+      Fabric caller = rig.own(network.builder().open());
+      Fabric called = rig.own(network.builder().open());
+      for (int receive = 0; first == FirstFrame.COMES_LATE && receive < 100; receive++) {
+        network.withholdNext(called, Traffic.RECEIVE);
+      }
+      Messenger a = rig.own(Messenger.over(List.of(caller)));
+      Messenger b = rig.own(Messenger.over(List.of(called)));
+      Peer toB = a.peer(b.address());
+      Duo.pollUntil(() -> !b.peers().isEmpty(), a, b);
+      Duo duo = rig.own(new Duo(a, b, toB, b.peer(a.address())));
+
+      switch (first) {
+        case IS_NEVER_SENT -> {
+          network.cut(caller, called);
+          duo.pollFor(Duration.ofMillis(50));
+          network.mend(caller, called);
+        }
+        case FAILS -> network.failNext(caller, Traffic.SEND);
+        case COMES_LATE -> {
+          duo.until(() -> a.rails().get(0).stats().bytesSent() > 0 && network.isIdle());
+          toB.restart();
+          Duo.pollUntil(() -> !duo.toA().describe().contains("not tried"), b);
+          network.resume(called);
+          Duo.pollUntil(duo.toA().connected()::isFinished, b);
+          Stopwatch watch = new Stopwatch();
+          Duo.pollUntil(() -> watch.elapsed().toMillis() > 300, b);
+        }
+      }
+
+      Region buffer = a.allocate(100);
+      Operation receive = toB.receive(buffer, 1);
+      duo.await(duo.toA().send(Duo.pattern(b, 100, 7), 1));
+      duo.await(receive);
+      Pattern.assertHolds(buffer, 7);
+    }
+  }
+
+  @OnTransports(once = true)
+  void callerThatEndsBeforeItsFirstFrameIsGivenUpAtOnce(Rig rig) {
+    Messenger b = Duo.open(rig, 1);
+    Messenger a = Duo.open(rig, 1);
+    Peer toB = a.peer(b.address());
+    Duo.pollUntil(() -> !b.peers().isEmpty(), a, b);
+    Operation connection = b.peer(a.address()).connected();
+
+    toB.abort();
+    a.close();
+    Duo.pollUntil(connection::isFinished, b);
+
+    assertThat(connection.failure()).hasMessageContaining("has closed or died");
   }
 
   @OnTransports

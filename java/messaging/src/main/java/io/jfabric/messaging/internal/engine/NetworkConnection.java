@@ -91,7 +91,9 @@ final class NetworkConnection extends RailConnection {
   @Override
   void heard() {
     if (dead) {
-      peer.connectionUp(); // It did work, if this is the first that was heard of it.
+      // It did work, if this is the first that was heard of it.
+      route.proven = true;
+      peer.connectionUp();
       return;
     }
     silence = 0;

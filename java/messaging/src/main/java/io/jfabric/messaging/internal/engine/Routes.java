@@ -64,7 +64,8 @@ final class Routes {
     /** The last connection that the peer could send on. The library may still hold its frames. */
     private @Nullable NetworkConnection former;
 
-    private boolean proven;
+    /** Whether a connection has worked in both directions. */
+    boolean proven;
 
     /** Whether a call from this side has reached the peer's port, so no firewall refuses it. */
     private boolean answered;
@@ -265,8 +266,8 @@ final class Routes {
     boolean reached = isReached();
     unreached += reached ? 0 : elapsed;
     if (!reached
-        && peer.wasConnected()
-        && routes.stream().allMatch(route -> route.left || !route.proven)) {
+        && (peer.wasConnected() || !leads)
+        && routes.stream().allMatch(route -> route.left || !wasUsed(route))) {
       peer.lose(new PeerLostException(peer + " has closed or died. " + lastErrors(), false));
       return;
     }
@@ -325,7 +326,12 @@ final class Routes {
         route.tier == Pairing.Tier.SHARED_MEMORY
             && route.failures > SHARED_MEMORY_RETRIES
             && !up.isEmpty();
-    return route.proven || (!denied && leads && route.tier.compareTo(tier) <= 0);
+    return wasUsed(route) || (!denied && leads && route.tier.compareTo(tier) <= 0);
+  }
+
+  /** A peer that has only greeted this side so far may already count on its connection. */
+  private boolean wasUsed(Route route) {
+    return route.proven || (!leads && !peer.wasConnected());
   }
 
   private void dialWhatIsDue() {
