@@ -68,7 +68,7 @@ class RestartTest {
     for (FirstFrame first : FirstFrame.values()) {
       MemoryNetwork network = rig.own(MemoryNetwork.create(SEED));
       Fabric caller = rig.own(network.builder().open());
-      Fabric called = rig.own(network.builder().open());
+      Fabric called = rig.own(network.builder().set(MessengerOptions.RECONNECT_RETRIES, 0).open());
       for (int receive = 0; first == FirstFrame.COMES_LATE && receive < 100; receive++) {
         network.withholdNext(called, Traffic.RECEIVE);
       }

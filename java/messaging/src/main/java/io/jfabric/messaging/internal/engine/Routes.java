@@ -199,6 +199,8 @@ final class Routes {
         && !connection.reached
         && !peer.wasConnected()) {
       peer.fail(cause);
+    } else if (!leads && !connection.dialled) {
+      dialSoon(route);
     } else {
       failed(route, !connection.reached);
     }
