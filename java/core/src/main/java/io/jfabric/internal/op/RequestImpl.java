@@ -296,6 +296,27 @@ public final class RequestImpl extends Completion implements Request, Runnable {
   }
 
   @Override
+  public boolean withdrawSend() {
+    int entry = guard.tryEnter();
+    try {
+      Operation send = op;
+      if (entry == ThreadGuard.GONE || send == null || send.begun) {
+        return false;
+      }
+      assert kind == Kind.SEND && send.queue != null && observer == null;
+      send.request = null;
+      operations.complete(send, null);
+      op = null;
+      kind = null;
+      pending = false;
+      counters.pending--;
+      return true;
+    } finally {
+      guard.exit(entry);
+    }
+  }
+
+  @Override
   public Request onComplete(Consumer<? super Request> newCallback) {
     Objects.requireNonNull(newCallback, "callback");
     int entry = guard.tryEnter();

@@ -52,12 +52,15 @@ public abstract class Completion implements BooleanSupplier {
     if (failure == null) {
       return Request.State.DONE;
     }
-    return wasCancelled() ? Request.State.CANCELLED : Request.State.FAILED;
+    return failure instanceof CancelledException ? Request.State.CANCELLED : Request.State.FAILED;
   }
 
-  /** Unlike the state, which stays pending until a callback has run, this changes at once. */
-  public final boolean wasCancelled() {
-    return failure instanceof CancelledException;
+  /**
+   * Takes back a tagged send that the library has not taken yet. Unlike a cancel, it allocates
+   * nothing, runs no callback, and leaves the request free for the next operation at once.
+   */
+  public boolean withdrawSend() {
+    return false;
   }
 
   public final boolean isFinished() {

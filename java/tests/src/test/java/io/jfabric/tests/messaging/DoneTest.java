@@ -18,6 +18,7 @@ import io.jfabric.tests.harness.OnTransports;
 import io.jfabric.tests.harness.Pattern;
 import io.jfabric.tests.harness.Polling;
 import io.jfabric.tests.harness.Rig;
+import io.jfabric.tests.harness.Self;
 import io.jfabric.tests.harness.Setup;
 import io.jfabric.tests.harness.Stopwatch;
 import io.jfabric.tests.harness.Suite;
@@ -26,6 +27,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.BooleanSupplier;
 import java.util.stream.LongStream;
 
 /** A send that was reported done reaches a living receiver, whatever its sender does next. */
@@ -129,6 +131,22 @@ class DoneTest {
 
     assertThat(arrived[0]).isPositive().isEqualTo(sent);
     assertThat(duo.toB().stats().restarts()).isZero();
+  }
+
+  @OnTransports
+  void refusedSenderAllocatesNothingAndMaySleep(Rig rig) {
+    Duo duo = Duo.of(rig);
+    Region message = duo.a().allocate(4096);
+    BooleanSupplier taken = () -> duo.toB().trySendMessage(1, message, 0, message.length());
+    Duo.pollUntil(() -> !taken.getAsBoolean() && duo.a().poll() == 0, duo.a());
+
+    Self.assertAllocatesNothing(
+        20,
+        () -> {
+          for (int attempt = 0; attempt < 1000; attempt++) {
+            taken.getAsBoolean();
+          }
+        });
   }
 
   @OnTransports(only = "tcp")

@@ -90,21 +90,15 @@ final class RailImpl implements Rail {
       NetworkConnection connection, Chunk chunk, long at, int length, long sequence, boolean now) {
     FrameSend send = spareSends.isEmpty() ? new FrameSend() : spareSends.pop();
     Request request = send.request;
-    if (!connection.endpoint.trySend(request, chunk.on(this), at, length, Wire.FRAME_TAG)) {
+    // The core's queue moves only when it is polled, and an exit would drop it.
+    if (!connection.endpoint.trySend(request, chunk.on(this), at, length, Wire.FRAME_TAG)
+        || (now && ((Completion) request).withdrawSend())) {
       spareSends.push(send);
       counters.stalls++;
       return false;
     }
     send.chunk = chunk.retain();
     send.sequence = sequence;
-    if (now) {
-      // It works only on a send that waits in the core's queue, which an exit would drop.
-      request.cancel();
-      if (((Completion) request).wasCancelled()) {
-        counters.stalls++;
-        return false;
-      }
-    }
     send.connection = connection;
     counters.sent(length);
     return true;
@@ -321,7 +315,7 @@ final class RailImpl implements Rail {
     }
   }
 
-  /** A reusable send of one frame. It has no connection if it was taken back. */
+  /** A reusable send of one frame. */
   private final class FrameSend implements Runnable, Reclaimer.Held {
     private final Request request = worker.newRequest();
     private @Nullable NetworkConnection connection;
@@ -334,15 +328,12 @@ final class RailImpl implements Rail {
 
     @Override
     public void run() {
-      NetworkConnection by = connection;
+      NetworkConnection by = Objects.requireNonNull(connection);
       connection = null;
       FabricException failure = request.failure();
       long sent = sequence;
       if (!releaseIfFree()) {
         reclaimer.add(this);
-      }
-      if (by == null) {
-        return;
       }
       try {
         by.frameSent(failure == null && !by.isDead() ? sent : ReliableChannel.NO_SEQUENCE);
