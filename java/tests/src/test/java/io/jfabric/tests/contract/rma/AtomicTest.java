@@ -145,20 +145,27 @@ class AtomicTest {
   @OnTransports(needs = Capability.ATOMIC)
   void addsThatFetchNothingAreAllVisibleAfterAFlush(Rig rig) {
     int adds = rig.count(2_000, 100_000);
+    int addsPerNote = 10_000; // A lazy target on ofi:sockets needs most of a minute for them all.
     Peer peer =
         rig.peerJvm(
             side -> {
               Region counter = side.zeros(4);
               Grants.offer(side, counter, Access.READ_WRITE);
+              for (int note = 0; note < adds / addsPerNote; note++) {
+                Grants.hearLazily(side, "still adding");
+              }
               Grants.hearLazily(side, "flushed");
               assertThat(counter.getIntAcquire(0)).isEqualTo(3 * adds);
             });
     Endpoint endpoint = peer.endpoint();
     RemoteRegion counter = Grants.take(peer.side());
 
-    for (int i = 0; i < adds; i++) {
+    for (int i = 1; i <= adds; i++) {
       Request add = rig.worker().newRequest();
       peer.side().pollUntil(() -> endpoint.tryAtomicInt(add, Atomic.ADD, counter, 0, 3));
+      if (i % addsPerNote == 0) {
+        peer.side().tell("still adding");
+      }
     }
     Request flush = rig.worker().newRequest();
     peer.side().pollUntil(() -> endpoint.tryFlush(flush));
