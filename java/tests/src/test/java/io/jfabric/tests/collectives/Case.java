@@ -236,7 +236,6 @@ record Case(Call call, int ranks, int count, boolean varies, long seed) implemen
     final Layout target;
 
     private final List<Region> regions = new ArrayList<>();
-    private final byte[] input;
     private final Shapes in;
     private final Shapes out;
     private final int offset;
@@ -245,8 +244,7 @@ record Case(Call call, int ranks, int count, boolean varies, long seed) implemen
       this.group = group;
       int me = group.rank();
       random = random(me, 1);
-      input = input(me);
-      in = Shapes.of(group.messenger(), type(), random.nextInt(4), input, regions);
+      in = Shapes.of(group.messenger(), type(), random.nextInt(4), input(me), regions);
       long[] arriving =
           IntStream.range(0, ranks)
               .mapToLong(from -> call == Call.ALL_TO_ALL ? bytes(from, me) : bytes(0, from))
@@ -269,7 +267,8 @@ record Case(Call call, int ranks, int count, boolean varies, long seed) implemen
 
     byte[] result() {
       byte[] all = out.content().get();
-      assertThat(in.equals(out) || Arrays.equals(in.content().get(), input))
+      // Made again, since the inputs of 1,024 ranks in one JVM would fill its heap.
+      assertThat(in.equals(out) || Arrays.equals(in.content().get(), input(group.rank())))
           .as("whether %s has left its source alone", Case.this)
           .isTrue();
       regions.forEach(Region::close);

@@ -74,10 +74,11 @@ record Shapes(Layout layout, Supplier<byte[]> content) {
       part.putBytes(0, bytes, at, (int) part.length());
       parts.add(part);
     }
+    Layout layout = Layout.of(parts);
     return new Shapes(
-        Layout.of(parts),
+        layout,
         () -> {
-          ByteBuffer out = ByteBuffer.allocate(bytes.length);
+          ByteBuffer out = ByteBuffer.allocate((int) layout.length());
           parts.forEach(part -> out.put(part.toByteArray()));
           return out.array();
         });
