@@ -44,6 +44,11 @@ public final class Launch {
     return this;
   }
 
+  /** Allows 512 descriptors, and keeps the JIT compiler from taking one for the cgroup's files. */
+  public Launch withFewDescriptors() {
+    return flags("-XX:-UseContainerSupport").under("prlimit", "--nofile=512");
+  }
+
   /** Runs a class of the test's class path. */
   public ProcessBuilder main(Class<?> main, String... arguments) {
     List<String> rest = new ArrayList<>();

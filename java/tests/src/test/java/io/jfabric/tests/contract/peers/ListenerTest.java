@@ -137,7 +137,7 @@ class ListenerTest {
 
   @OnTransports(once = true)
   void listenerThatRanOutOfDescriptorsWarnsOnceSleepsAndServesAgain(Rig rig) {
-    Jvm jvm = rig.newJvm(Launch.java().under("sh", "-c", "ulimit -n 512; exec \"$@\"", "sh"));
+    Jvm jvm = rig.newJvm(Launch.java().withFewDescriptors());
     rig.runIn(
         jvm,
         there -> {

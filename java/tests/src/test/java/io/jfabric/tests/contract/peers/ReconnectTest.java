@@ -80,7 +80,7 @@ class ReconnectTest {
 
   @OnTransports(only = {"ofi:tcp", "ofi:sockets"})
   void dataConnectionThatFoundNoDescriptorIsAcceptedWhenOneIsFree(Rig rig) {
-    Jvm jvm = rig.newJvm(Launch.java().under("sh", "-c", "ulimit -n 512; exec \"$@\"", "sh"));
+    Jvm jvm = rig.newJvm(Launch.java().withFewDescriptors());
     rig.runIn(jvm, ReconnectTest::sendWithOneDescriptorLeft);
   }
 

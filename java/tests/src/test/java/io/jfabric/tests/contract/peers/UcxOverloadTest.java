@@ -36,7 +36,7 @@ class UcxOverloadTest {
   @OnTransports(only = "ucx", together = true, needsWorkarounds = true)
   void workerThatRanOutOfDescriptorsKeepsItsPeersAndTakesNewOnes(Rig rig) {
     rig.set(Option.LIVENESS_TIMEOUT, Suite.seconds(2));
-    Launch limited = Launch.java().under("prlimit", "--nofile=512");
+    Launch limited = Launch.java().withFewDescriptors();
     Peer server = rig.peerJvm(rig.newJvm(limited), Rig.ANY_PORT, UcxOverloadTest::runOut);
     byte[] address = server.side().hear(byte[].class);
     Echo.assertAnswers(server.endpoint());
