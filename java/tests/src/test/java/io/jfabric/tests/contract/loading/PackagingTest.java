@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.jfabric.tests.harness.Launch;
 import io.jfabric.tests.harness.OnTransports;
 import io.jfabric.tests.harness.Rig;
+import io.jfabric.tests.harness.Suite;
 import java.io.BufferedOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
@@ -107,8 +108,15 @@ class PackagingTest {
     List<String> all =
         Stream.concat(Stream.of(arguments), Stream.of(ProcessTest.everyTransport())).toList();
 
-    assertThat(rig.start(Launch.java().arguments(all)).awaitSuccess().lines())
-        .isEqualTo(ProcessTest.deliveries());
+    assertThat(rig.start(Launch.java().arguments(all)).awaitSuccess())
+        .matches(
+            Suite.transports().stream().map(PackagingTest::output).collect(Collectors.joining()));
+  }
+
+  /** A pattern for all that a transport prints. It warns only if it cannot have its workarounds. */
+  private static String output(String transport) {
+    String warning = ".*\nWARNING: " + transport + " runs without .* -Bsymbolic-functions.*\n";
+    return (Suite.library().equals("symbolic") ? warning : "") + transport + " delivered 42\n";
   }
 
   /** Does what a shading plugin does: it joins service files, and drops module descriptors. */

@@ -84,7 +84,7 @@ class ProcessTest {
     return Suite.transports().stream().map(ProcessTest::argument).toArray(String[]::new);
   }
 
-  static List<String> deliveries() {
+  private static List<String> deliveries() {
     return Suite.transports().stream().map(name -> name + " delivered 42").toList();
   }
 

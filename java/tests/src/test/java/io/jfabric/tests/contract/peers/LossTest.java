@@ -221,6 +221,7 @@ class LossTest {
 
   @OnTransports(
       only = {"tcp", "sockets"},
+      needsWorkarounds = true,
       seconds = 120)
   void droppedLinkFailsItsOperationsWhileOthersCarryOnAndConnectingAgainWorks(Rig rig) {
     rig.set(Option.DEVICE, "wire").set(Option.LIVENESS_TIMEOUT, LIVENESS);
