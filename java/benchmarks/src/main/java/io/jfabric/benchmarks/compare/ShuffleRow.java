@@ -47,8 +47,6 @@ final class ShuffleRow implements Row {
 
   @Override
   public List<Finding> run(Lab lab) throws IOException {
-    // Spark is large, so only a run that has this row gets it.
-    Program.outputOf(List.of("ci/spark/bench", "--prepare"));
     List<Program> drivers = new ArrayList<>();
     try {
       for (String cluster : CLUSTERS) {
