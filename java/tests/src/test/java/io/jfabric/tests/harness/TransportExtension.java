@@ -154,9 +154,12 @@ final class TransportExtension implements TestTemplateInvocationContextProvider 
       } catch (ExecutionException failed) {
         Throwable cause = failed.getCause();
         if (cause instanceof InvocationTargetException wrapper) {
+          Throwable thrown = wrapper.getTargetException();
+          // Closing a resource may throw the test's own failure again.
           Arrays.stream(wrapper.getSuppressed())
-              .forEach(wrapper.getTargetException()::addSuppressed);
-          return wrapper.getTargetException();
+              .filter(other -> !other.equals(thrown))
+              .forEach(thrown::addSuppressed);
+          return thrown;
         }
         return cause;
       } catch (TimeoutException late) {
