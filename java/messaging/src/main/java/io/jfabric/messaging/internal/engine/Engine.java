@@ -194,8 +194,8 @@ public final class Engine implements Messenger, Reactor {
     return turns;
   }
 
-  boolean isDrainedSince(long turn) {
-    return rails.stream().allMatch(rail -> rail.isDrainedSince(turn));
+  boolean confirmDrainedSince(long turn) {
+    return rails.stream().allMatch(rail -> rail.receives.confirmDrainedSince(turn));
   }
 
   /** Asks for a tick no later than this reading of {@link #clock}. */
@@ -322,7 +322,7 @@ public final class Engine implements Messenger, Reactor {
     for (int index = 0; index < rails.size(); index++) {
       RailImpl rail = rails.get(index);
       progress += pollWorkers ? rail.poll() : 0;
-      rail.repost();
+      rail.receives.repost();
     }
     long before = now;
     now = System.nanoTime();
@@ -366,7 +366,10 @@ public final class Engine implements Messenger, Reactor {
     List<Session> peers = registry.peers();
     boolean idle = peers.isEmpty() && rails.stream().allMatch(rail -> rail.reclaimer.isEmpty());
     nextTick = clock + (idle ? IDLE_TICK : tickInterval);
-    rails.forEach(RailImpl::tick);
+    for (RailImpl rail : rails) {
+      rail.reclaimer.tick();
+      rail.receives.tick(peers.size() > 1);
+    }
     peers.forEach(peer -> peer.tick(elapsed));
   }
 

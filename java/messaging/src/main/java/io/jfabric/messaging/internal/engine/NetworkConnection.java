@@ -196,7 +196,7 @@ final class NetworkConnection extends RailConnection {
     }
     pieces.forEach(Piece::orphan);
     if (up && !peer.hasEndedInOrder()) {
-      rail.cancelReceives();
+      rail.receives.cancelAll();
     }
     peer.routes.connectionEnded(this, up, cause);
   }

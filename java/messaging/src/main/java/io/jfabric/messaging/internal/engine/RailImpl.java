@@ -5,7 +5,6 @@ import io.jfabric.Endpoint;
 import io.jfabric.Fabric;
 import io.jfabric.FabricException;
 import io.jfabric.Listener;
-import io.jfabric.Match;
 import io.jfabric.Request;
 import io.jfabric.Transport;
 import io.jfabric.Worker;
@@ -21,11 +20,8 @@ import io.jfabric.messaging.internal.wire.Wire;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.ArrayDeque;
-import java.util.LinkedHashSet;
-import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -33,30 +29,20 @@ import org.jspecify.annotations.Nullable;
  * share it, so it lasts as long as the messenger, whatever becomes of one of them.
  */
 final class RailImpl implements Rail {
-  private static final Match FRAMES = Match.tag(Wire.FRAME_TAG);
   private static final byte[] NO_HEADER = {};
-  private static final int FIRST_RECEIVES = 8;
-  private static final long NEVER = Long.MAX_VALUE;
-
-  /** How long the receives that a dead connection may have begun get to end. */
-  private static final long DRAIN_TIME = 50_000_000;
 
   final int index;
   final Device device;
   final TrafficCounters counters = new TrafficCounters();
   final Worker worker;
   final Reclaimer reclaimer;
+  final FrameReceives receives;
 
   private final Engine engine;
   private final Fabric fabric;
   private final int port;
-  private final Set<Slot> slots = new LinkedHashSet<>();
-  private final ArrayDeque<Slot> unposted = new ArrayDeque<>();
   private final ArrayDeque<FrameSend> spareSends = new ArrayDeque<>();
   private int lastTag;
-  private int posted;
-  private long drainBy = NEVER;
-  private long lastDrained;
   private boolean shut;
 
   @SuppressWarnings("NullAway") // The parts use only what is set by then.
@@ -67,12 +53,13 @@ final class RailImpl implements Rail {
     this.fabric = fabric;
     worker = fabric.newWorker("messenger-" + device.name());
     reclaimer = new Reclaimer(engine, this);
+    receives = new FrameReceives(engine, this);
     try {
       Listener listener = worker.listen(new InetSocketAddress(device.bind(), 0));
       port = listener.address().getPort();
       listener.onAccept(endpoint -> endpoint.onLost(lost -> engine.post(() -> drop(endpoint))));
       worker.onActiveMessage(Wire.GREETING_ID, this::onGreeting);
-      addSlots(Math.min(FIRST_RECEIVES, engine.limits.receives));
+      receives.grow();
     } catch (RuntimeException failed) {
       worker.close();
       throw failed;
@@ -106,49 +93,14 @@ final class RailImpl implements Rail {
 
   int poll() {
     int work = worker.poll();
-    if (work == 0 && posted > 0) {
-      lastDrained = engine.turns();
+    if (work == 0) {
+      receives.noteIdle();
     }
     return work;
   }
 
-  /** Whether every frame that the library held in that turn of the engine has been received. */
-  boolean isDrainedSince(long turn) {
-    return lastDrained > turn;
-  }
-
-  /** Posts the receives that the worker had no room for. */
-  void repost() {
-    for (int left = unposted.size(); left > 0; left--) {
-      unposted.remove().post();
-    }
-  }
-
-  /**
-   * After a connection's failure. A receive that had begun to take its frame may never end, and the
-   * only way to find that out is to cancel them all.
-   */
-  void cancelReceives() {
-    for (Slot slot : slots) {
-      if (!slot.request.isFinished()) {
-        slot.cancelled = true;
-        slot.request.cancel();
-      }
-    }
-    if (drainBy == NEVER) {
-      drainBy = engine.clock() + DRAIN_TIME;
-      engine.tickBy(drainBy);
-    }
-  }
-
-  void tick() {
-    reclaimer.tick();
-    if (engine.clock() >= drainBy) {
-      drainBy = NEVER;
-      List.copyOf(slots).forEach(Slot::replaceIfStuck);
-    } else if (drainBy != NEVER) {
-      engine.tickBy(drainBy);
-    }
+  boolean isShut() {
+    return shut;
   }
 
   void close() {
@@ -228,90 +180,6 @@ final class RailImpl implements Rail {
     if (sender != null && message.isInline()) {
       byte[] bytes = message.payload().toByteArray();
       engine.post(() -> engine.registry.onGreeting(this, sender, bytes));
-    }
-  }
-
-  private void addSlots(int count) {
-    for (int added = 0; added < count; added++) {
-      Slot slot = new Slot();
-      slots.add(slot);
-      slot.post();
-    }
-  }
-
-  /** A receive for frames, posted again after each. */
-  private final class Slot implements Runnable, Reclaimer.Held {
-    private final Request request = worker.newRequest();
-    private @Nullable Chunk chunk;
-    private boolean cancelled;
-    private boolean replaced;
-
-    Slot() {
-      request.onComplete(
-          ended -> {
-            posted -= replaced ? 0 : 1;
-            engine.post(this);
-          });
-    }
-
-    void post() {
-      Chunk buffer = chunk == null ? engine.pool.tryTake() : chunk;
-      chunk = buffer;
-      int length = engine.limits.frameBytes;
-      if (buffer != null
-          && worker.tryReceive(request, buffer.on(RailImpl.this), buffer.base, length, FRAMES)) {
-        posted++;
-      } else {
-        unposted.add(this);
-      }
-    }
-
-    @Override
-    public boolean releaseIfFree() {
-      if (!shut && request.isBufferHeld()) {
-        return false;
-      }
-      Objects.requireNonNull(chunk).release();
-      return true;
-    }
-
-    /** The frame may be a living peer's, so this receive goes on beside its successor. */
-    void replaceIfStuck() {
-      if (cancelled && !request.isFinished()) {
-        replaced = true;
-        posted--;
-        slots.remove(this);
-        addSlots(1);
-      }
-    }
-
-    @Override
-    public void run() {
-      Chunk buffer = Objects.requireNonNull(chunk);
-      if (request.isBufferHeld()) {
-        reclaimer.add(this);
-        addSlots(slots.remove(this) ? 1 : 0);
-        return;
-      }
-      boolean ranOut = posted == 0 && !cancelled;
-      cancelled = false;
-      try {
-        if (request.state() == Request.State.DONE) {
-          counters.received(request.length());
-          engine.registry.onFrame(buffer, (int) request.length());
-        }
-      } finally {
-        if (replaced || buffer.isShared()) {
-          buffer.release();
-          chunk = null;
-        }
-        if (!replaced) {
-          post();
-        }
-      }
-      if (ranOut) {
-        addSlots(Math.min(FIRST_RECEIVES, engine.limits.receives - slots.size()));
-      }
     }
   }
 

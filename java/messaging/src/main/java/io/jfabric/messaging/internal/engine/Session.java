@@ -478,7 +478,7 @@ public final class Session extends PeerOperations {
     long timeout = engine.limits.railTimeout;
     boolean drained =
         (routes.up.isEmpty() || engine.clock() - lostAt > timeout / 4)
-            && engine.isDrainedSince(lostInTurn);
+            && engine.confirmDrainedSince(lostInTurn);
     if (drained || engine.clock() - Math.max(lostAt, lastFrame) > timeout) {
       inbox.deliverRest(why);
       fail(why);

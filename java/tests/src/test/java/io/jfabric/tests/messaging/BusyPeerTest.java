@@ -1,0 +1,91 @@
+package io.jfabric.tests.messaging;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.jfabric.Option;
+import io.jfabric.Region;
+import io.jfabric.messaging.Messenger;
+import io.jfabric.messaging.MessengerOptions;
+import io.jfabric.messaging.Operation;
+import io.jfabric.tests.harness.OnTransports;
+import io.jfabric.tests.harness.Pattern;
+import io.jfabric.tests.harness.Rig;
+import io.jfabric.tests.harness.Suite;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.IntStream;
+
+/** A peer that has stopped polling holds up no other. */
+class BusyPeerTest {
+  /** More than the receives that a rail starts with. */
+  private static final int MESSAGES = 12;
+
+  private static final int BYTES = 200_000;
+
+  @OnTransports(together = true)
+  void framesThatWaitForTheirSenderLeaveReceivesForOthers(Rig rig) {
+    assertServesBesideABusyPeer(rig);
+  }
+
+  /** Every library needs the sender's help with frames of this size. */
+  @OnTransports(together = true)
+  void soDoFramesAboveTheEagerLimit(Rig rig) {
+    assertServesBesideABusyPeer(rig.set(MessengerOptions.FRAGMENT_SIZE, 256L << 10));
+  }
+
+  @OnTransports(except = "sockets", together = true)
+  void lastMessageOfADepartedPeerArrivesFromBehindThem(Rig rig) {
+    // With few receives, the loss is known before the frames in front are out of the way.
+    rig.set(Option.CLOSE_TIMEOUT, Suite.millis(20)).set(MessengerOptions.RECEIVES, 4);
+    rig.set(MessengerOptions.RAILS_TIMEOUT, Suite.seconds(10));
+    Messenger server = Duo.open(rig, 1);
+    Duo busy = rig.own(Duo.connect(Duo.open(rig, 1), server));
+    Duo leaver = Duo.connect(Duo.open(rig, 1), server);
+    busy.await(busy.toB().flush());
+    leaver.await(leaver.toB().flush());
+    List<Long> lengths = new ArrayList<>();
+    server.onMessage(1, message -> lengths.add(message.payload().length()));
+    sendAndStopPolling(busy);
+
+    leaver.await(leaver.toB().sendMessage(1, new byte[100]));
+    leaver.a().close();
+    Duo.pollUntil(() -> !leaver.toA().isOpen(), server);
+
+    assertThat(lengths).containsExactly(100L);
+  }
+
+  private static void sendAndStopPolling(Duo busy) {
+    for (int tag = 0; tag < MESSAGES; tag++) {
+      busy.toB().send(Duo.pattern(busy.a(), BYTES, tag), tag);
+    }
+    busy.a().poll();
+  }
+
+  private static void assertServesBesideABusyPeer(Rig rig) {
+    Messenger server = Duo.open(rig, 1);
+    Duo busy = rig.own(Duo.connect(Duo.open(rig, 1), server));
+    Duo healthy = rig.own(Duo.connect(Duo.open(rig, 1), server));
+    busy.await(busy.toB().flush());
+    List<Region> buffers =
+        IntStream.range(0, MESSAGES).mapToObj(tag -> Duo.zeros(server, BYTES)).toList();
+    List<Operation> receives =
+        IntStream.range(0, MESSAGES)
+            .mapToObj(tag -> busy.toA().receive(buffers.get(tag), tag))
+            .toList();
+    sendAndStopPolling(busy);
+
+    for (int round = 0; round < 3; round++) {
+      Region arrived = Duo.zeros(server, BYTES);
+      Operation receive = healthy.toA().receive(arrived, round);
+      healthy.toB().send(Duo.pattern(healthy.a(), BYTES, 100 + round), round);
+      healthy.await(receive);
+      Pattern.assertHolds(arrived, 100 + round);
+    }
+    assertThat(healthy.toB().stats().restarts()).isZero();
+
+    for (int tag = 0; tag < MESSAGES; tag++) {
+      busy.await(receives.get(tag));
+      Pattern.assertHolds(buffers.get(tag), tag);
+    }
+  }
+}
