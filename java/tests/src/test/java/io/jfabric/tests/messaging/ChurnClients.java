@@ -57,10 +57,17 @@ final class ChurnClients {
 
   /**
    * Runs rounds of so many clients at once. Those of the last are in full flight when it prints
-   * {@code ready}, and go on until the process ends.
+   * {@code ready}, and go on until the process ends. If it {@code stopsItself}, it does so there,
+   * between two polls.
    */
-  static boolean run(Setup setup, ChurnServer.Entrance server, int width, int rounds, long seed)
-      throws IOException {
+  static boolean run(
+      Setup setup,
+      ChurnServer.Entrance server,
+      int width,
+      int rounds,
+      long seed,
+      boolean stopsItself)
+      throws IOException, InterruptedException {
     ChurnClients all = new ChurnClients(setup, server, seed);
     for (int index = 0; index < width; index++) {
       all.clients.add(all.new Client());
@@ -69,6 +76,9 @@ final class ChurnClients {
       all.round(round, round == rounds);
     }
     System.out.println("ready");
+    if (stopsItself) {
+      assertThat(new ProcessBuilder("sh", "-c", "kill -s STOP $PPID").start().waitFor()).isZero();
+    }
     while (!Thread.currentThread().isInterrupted()) {
       all.until(() -> all.clients.stream().anyMatch(Client::isIdle));
       all.clients.stream().filter(Client::isIdle).forEach(Client::load);

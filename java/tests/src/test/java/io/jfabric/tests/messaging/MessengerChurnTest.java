@@ -102,16 +102,21 @@ class MessengerChurnTest {
               .with(MessengerOptions.RENDEZVOUS_MODE, mode)
               .with(ZeroCopyOptions.CROSS_MEMORY, batch % 3 != 0)
               .with(Option.CLOSE_TIMEOUT, Suite.millis(20));
+      boolean stops = batch % STOP_EVERY == 1;
+      // In shared memory, a client that is stopped within a write blocks the others, as documented.
+      boolean stopsItself = stops && rig.transport().endsWith(":shm");
       Jvm clients = rig.newJvm(Launch.java());
       CompletableFuture<Boolean> run =
-          clients.start(() -> ChurnClients.run(setup, entrance, WIDTH, ROUNDS, seed));
+          clients.start(() -> ChurnClients.run(setup, entrance, WIDTH, ROUNDS, seed, stopsItself));
       Child process = clients.process();
       Polling.until(() -> run.isDone() || process.output().contains("ready"), Suite.seconds(300));
       if (run.isDone()) {
         run.join();
       }
-      if (batch % STOP_EVERY == 1) {
-        process.stop();
+      if (stops) {
+        if (!stopsItself) {
+          process.stop();
+        }
         Polling.until(() -> server.call(ChurnServer::holdings).peers() <= 1, Suite.patience());
         // It goes on for a moment with all that it had begun.
         process.resume();
