@@ -14,6 +14,7 @@ import io.jfabric.tests.harness.Suite;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /** A peer that has stopped polling holds up no other. */
 class BusyPeerTest {
@@ -35,21 +36,21 @@ class BusyPeerTest {
 
   @OnTransports(except = "sockets", together = true)
   void lastMessageOfADepartedPeerArrivesFromBehindThem(Rig rig) {
-    // With few receives, the loss is known before the frames in front are out of the way.
-    rig.set(Option.CLOSE_TIMEOUT, Suite.millis(20)).set(MessengerOptions.RECEIVES, 4);
-    rig.set(MessengerOptions.RAILS_TIMEOUT, Suite.seconds(10));
+    rig.set(Option.CLOSE_TIMEOUT, Suite.millis(20)).set(MessengerOptions.RECEIVES, 1);
     Messenger server = Duo.open(rig, 1);
-    Duo busy = rig.own(Duo.connect(Duo.open(rig, 1), server));
-    Duo leaver = Duo.connect(Duo.open(rig, 1), server);
-    busy.await(busy.toB().flush());
-    leaver.await(leaver.toB().flush());
+    List<Duo> busy =
+        Stream.generate(() -> rig.own(Duo.connect(Duo.open(rig, 1), server))).limit(3).toList();
+    // The side that connected dials again at once, and so learns of the loss soonest.
+    Duo leaver = Duo.connect(server, Duo.open(rig, 1));
+    busy.forEach(duo -> duo.await(duo.toB().flush()));
+    leaver.await(leaver.toA().flush());
     List<Long> lengths = new ArrayList<>();
     server.onMessage(1, message -> lengths.add(message.payload().length()));
-    sendAndStopPolling(busy);
+    busy.forEach(BusyPeerTest::sendAndStopPolling);
 
-    leaver.await(leaver.toB().sendMessage(1, new byte[100]));
-    leaver.a().close();
-    Duo.pollUntil(() -> !leaver.toA().isOpen(), server);
+    leaver.await(leaver.toA().sendMessage(1, new byte[100]));
+    leaver.b().close();
+    Duo.pollUntil(() -> !leaver.toB().isOpen(), server);
 
     assertThat(lengths).containsExactly(100L);
   }
@@ -59,6 +60,7 @@ class BusyPeerTest {
       busy.toB().send(Duo.pattern(busy.a(), BYTES, tag), tag);
     }
     busy.a().poll();
+    Duo.pollUntil(() -> busy.b().poll() == 0);
   }
 
   private static void assertServesBesideABusyPeer(Rig rig) {

@@ -88,9 +88,11 @@ final class FrameReceives {
   void tick(boolean shared) {
     if (engine.clock() >= cancelsDue) {
       cancelsDue = NEVER;
-      List.copyOf(slots).forEach(Slot::replaceIfStuck);
+      List<Slot> stuck = slots.stream().filter(Slot::isStuck).toList();
+      stuck.forEach(Slot::replace);
       if (!foundFree) {
-        grow();
+        // Doubling gets past any backlog in a few rounds. The surplus ends with the last.
+        add(stuck.size());
         cancelAll();
       }
     } else if (cancelsDue != NEVER) {
@@ -169,14 +171,16 @@ final class FrameReceives {
       return true;
     }
 
+    boolean isStuck() {
+      return cancelled && !request.isFinished();
+    }
+
     /** The frame may be a living peer's, so this receive goes on beside its successor. */
-    void replaceIfStuck() {
-      if (cancelled && !request.isFinished()) {
-        replaced = true;
-        posted--;
-        slots.remove(this);
-        add(1);
-      }
+    void replace() {
+      replaced = true;
+      posted--;
+      slots.remove(this);
+      add(1);
     }
 
     @Override
@@ -200,6 +204,10 @@ final class FrameReceives {
           lastDrained = Math.max(lastDrained, idleBeforeCancel);
         }
       } finally {
+        if (foundFree && slots.size() > engine.limits.receives) {
+          replaced = true;
+          slots.remove(this);
+        }
         if (replaced || buffer.isShared()) {
           buffer.release();
           chunk = null;
