@@ -2,6 +2,7 @@ package io.jfabric.tests.messaging;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.jfabric.Fabric;
 import io.jfabric.Option;
 import io.jfabric.Region;
 import io.jfabric.messaging.Messenger;
@@ -53,6 +54,29 @@ class BusyPeerTest {
     Duo.pollUntil(() -> !leaver.toB().isOpen(), server);
 
     assertThat(lengths).containsExactly(100L);
+  }
+
+  @OnTransports(except = "sockets", together = true)
+  void serverThatPollsSeldomDoesNotTakeItsOwnDelayForBusyPeers(Rig rig) throws Exception {
+    Messenger server = Duo.open(rig, 1);
+    Fabric rail = server.rails().get(0).fabric();
+    List<Duo> clients =
+        Stream.generate(() -> rig.own(Duo.connect(Duo.open(rig, 1), server))).limit(16).toList();
+    clients.forEach(duo -> duo.await(duo.toB().flush()));
+    long before = rail.workerStats().pending();
+    long most = before;
+
+    for (Duo client : clients) {
+      client.toB().abort();
+      client.a().poll();
+      Thread.sleep(60); // Longer than a cancelled receive gets to end.
+      server.poll();
+      most = Math.max(most, rail.workerStats().pending());
+    }
+
+    Duo late = rig.own(Duo.connect(Duo.open(rig, 1), server));
+    late.await(late.toB().flush());
+    assertThat(most).isLessThan(before + 100);
   }
 
   private static void sendAndStopPolling(Duo busy) {

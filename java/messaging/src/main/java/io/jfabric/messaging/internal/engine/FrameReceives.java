@@ -39,6 +39,9 @@ final class FrameReceives {
 
   private boolean foundFree;
 
+  /** The turn of the last cancel. Only a later poll that finds nothing shows which are stuck. */
+  private long lastCancel;
+
   /**
    * The last turn whose poll found nothing, and the last in which no frame was held back either.
    */
@@ -86,6 +89,9 @@ final class FrameReceives {
 
   /** Takes whether the rail has several peers, of which one could hold up another. */
   void tick(boolean shared) {
+    if (engine.clock() >= cancelsDue && lastIdle <= lastCancel) {
+      cancelsDue = engine.clock() + CANCEL_TIME;
+    }
     if (engine.clock() >= cancelsDue) {
       cancelsDue = NEVER;
       List<Slot> stuck = slots.stream().filter(Slot::isStuck).toList();
@@ -113,12 +119,16 @@ final class FrameReceives {
 
   private void awaitCancels() {
     foundFree = false;
+    lastCancel = engine.turns();
     cancelsDue = Math.min(cancelsDue, engine.clock() + CANCEL_TIME);
     engine.tickBy(cancelsDue);
   }
 
+  /** Those beyond the limit do not wait for room, which they would take from sends. */
   private void add(int count) {
-    for (int added = 0; added < count; added++) {
+    for (int added = 0;
+        added < count && (unposted.isEmpty() || slots.size() < engine.limits.receives);
+        added++) {
       Slot slot = new Slot();
       slots.add(slot);
       slot.post();
