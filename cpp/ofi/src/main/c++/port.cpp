@@ -139,6 +139,8 @@ int32_t Port::poll() {
   if (rxm_ != nullptr) {
     if (rxm_->has_withdrawals()) rxm_->give_up_withdrawn();
     if (rxm_->has_orphans()) drop_orphans();
+  } else if (endpoint_->sockets != nullptr) {
+    endpoint_->sockets->drop_dead_answers();
   } else if (endpoint_->events != nullptr && ++reads_ == 0) {
     endpoint_->drain_events();
   }

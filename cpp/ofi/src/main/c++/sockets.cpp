@@ -53,7 +53,7 @@ bool Sockets::find_receives() {
     return is_readable(receive) && receive->context == &nobody_;
   }));
   fi_cancel(&endpoint_->fid, &nobody_);
-  return lists_ != nullptr && lists_[1].next == &lists_[1];
+  return lists_ != nullptr && lists_[-1].next == &lists_[-1] && lists_[1].next == &lists_[1];
 }
 
 template <typename Visit>
@@ -100,10 +100,16 @@ bool Sockets::is_closed(Peer& peer) {
 
 // The route never counts as used: the provider would connect again without a word.
 bool Sockets::is_ready(Peer& peer) {
-  if (!is_closed(peer)) return !known_.at(peer.name).sockets.empty() || !is_closing(peer.name);
-  peer.route.lost = true;
-  disconnected.push_back(&peer);
-  return false;
+  if (is_closed(peer)) {
+    peer.route.lost = true;
+    disconnected.push_back(&peer);
+    return false;
+  }
+  Known& known = known_.at(peer.name);
+  // While the provider still reads a predecessor's connection, it would also send on that one.
+  if (!known.settled && is_closing(peer.name)) return false;
+  known.settled = !known.sockets.empty();
+  return true;
 }
 
 void Sockets::cut(const Peer& peer) {
@@ -129,6 +135,14 @@ bool Sockets::is_closing(const std::string& name) {
         connection.socket >= 0 ? has_hung_up(connection.socket) : connection.reading != nullptr;
   });
   return closing;
+}
+
+// The provider keeps a job until its buffer is empty, and with 128 of them it sends nothing more.
+void Sockets::drop_dead_answers() {
+  for (Link* link = lists_[-1].next; link != &lists_[-1]; link = link->next) {
+    auto& job = *reinterpret_cast<Job*>(reinterpret_cast<char*>(link) - offsetof(Job, link));
+    if (!job.connection->connected && job.connection->reading == nullptr) job.taken = job.filled;
+  }
 }
 
 // The provider keeps half a message for ever, and the receive that it was filling.

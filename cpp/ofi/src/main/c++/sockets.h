@@ -27,6 +27,9 @@ class Sockets final : public Connections {
   bool is_closing(const std::string& name) override;
   void tidy() override;
 
+  // Frees the acknowledgements and replies that wait for a connection that has ended.
+  void drop_dead_answers();
+
  private:
   struct Link {
     Link* next;
@@ -61,6 +64,15 @@ class Sockets final : public Connections {
     uint64_t unused[5];
   };
 
+  // The end of the provider's record for one incoming operation and its answer.
+  struct Job {
+    const Connection* connection;
+    uint64_t unused[3];
+    Link link;
+    // Of its ring buffer.
+    size_t size, mask, taken, filled;
+  };
+
   struct Table {
     Connection* connections;
     int epoll;
@@ -76,6 +88,8 @@ class Sockets final : public Connections {
     // How much of the table was used before it.
     int earlier;
     std::vector<std::pair<const Connection*, int>> sockets;
+    // It has a connection, and those of its predecessors are gone.
+    bool settled = false;
   };
 
   template <typename Visit>
@@ -86,7 +100,8 @@ class Sockets final : public Connections {
   fid_ep* endpoint_ = nullptr;
   void* attributes_ = nullptr;
   Table* table_ = nullptr;
-  // The heads of the lists of posted receives, and of buffered messages.
+  // The heads of the lists of posted receives, and of buffered messages. That of the jobs is before
+  // them.
   Link* lists_ = nullptr;
   std::unordered_map<std::string, Known> known_;
   // The context of the receives that belong to no operation.

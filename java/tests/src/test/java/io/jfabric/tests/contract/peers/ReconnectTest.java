@@ -3,9 +3,12 @@ package io.jfabric.tests.contract.peers;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.jfabric.Access;
 import io.jfabric.Endpoint;
+import io.jfabric.Listener;
 import io.jfabric.Match;
 import io.jfabric.Region;
+import io.jfabric.RemoteRegion;
 import io.jfabric.Request;
 import io.jfabric.UnavailableException;
 import io.jfabric.Worker;
@@ -14,9 +17,11 @@ import io.jfabric.tests.harness.Launch;
 import io.jfabric.tests.harness.OnTransports;
 import io.jfabric.tests.harness.Pair;
 import io.jfabric.tests.harness.Pattern;
+import io.jfabric.tests.harness.Polling;
 import io.jfabric.tests.harness.Rig;
 import java.io.IOException;
 import java.nio.channels.SocketChannel;
+import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.List;
@@ -56,6 +61,68 @@ class ReconnectTest {
       assertCarries(pair, pair.a().endpoint(), server, round);
       assertCarries(pair, pair.b().endpoint(), client, round);
     }
+  }
+
+  @OnTransports(only = {"ofi:tcp", "ofi:sockets", "ofi:verbs"})
+  void answerToANewEndpointArrivesWhileTheAbortedOnesMessagesAreStillUnread(Rig rig) {
+    Pair old = rig.pair();
+    old.assertWorks();
+    Worker client = old.a().worker();
+    Worker server = old.b().worker();
+    Listener listener =
+        server
+            .listen(Rig.ANY_PORT)
+            .onAccept(
+                accepted ->
+                    server
+                        .receive(new byte[1], Match.tag(WANTED))
+                        .onComplete(asked -> accepted.send(new byte[] {42}, WANTED)));
+    for (int message = 0; message < 400; message++) {
+      old.a().endpoint().send(new byte[1], UNWANTED);
+    }
+    Polling.during(Duration.ofMillis(100), client);
+    old.a().endpoint().abort();
+
+    Endpoint fresh = client.startConnect(listener.address());
+    fresh.send(new byte[1], WANTED);
+    byte[] answer = new byte[1];
+    Request receive = client.receive(answer, Match.tag(WANTED).unlessLost(fresh));
+    // sockets reads one message of each connection in a poll, so a slow server keeps the old one.
+    Polling.until(
+        () -> {
+          Polling.during(Duration.ofMillis(1), client);
+          return receive.isFinished();
+        },
+        server);
+
+    receive.await();
+    assertThat(answer).containsExactly(42);
+  }
+
+  // sockets has 128 records for all that it sends and answers.
+  @OnTransports(only = {"ofi:tcp", "ofi:sockets", "ofi:verbs"})
+  void serverOutlivesManyClientsThatAbortBeforeItAnswers(Rig rig) {
+    Worker server = rig.worker();
+    Worker client = rig.newFabric().newWorker();
+    Region target = server.fabric().allocate(8);
+    Region into = client.fabric().allocate(8);
+    for (int round = 0; round < 150; round++) {
+      Pair pair = rig.pair(client, server);
+      pair.assertWorks();
+      Endpoint leaving = pair.a().endpoint();
+      RemoteRegion remote =
+          leaving.remoteRegion(target.grant(pair.b().endpoint(), Access.READ).toBytes());
+      for (int get = 0; get < 4; get++) {
+        leaving.get(into, remote, 0);
+      }
+      Polling.during(Duration.ofMillis(1), client);
+
+      leaving.abort();
+
+      pair.pollUntil(() -> !pair.b().endpoint().isOpen());
+      pair.b().endpoint().abort();
+    }
+    rig.pair(client, server).assertWorks();
   }
 
   @OnTransports(only = {"ofi:tcp", "ofi:verbs"})
