@@ -20,7 +20,8 @@ struct Route {
   // Tell this Peer, and its counterpart in the other process, from earlier and later ones.
   uint32_t generation = 0;
   uint64_t counterpart = 0;
-  // The generations of the last connection that this side has cut, and that the other side has.
+  // The last connection that this side has cut, and that the other side has: under rxm its
+  // generation, and on sockets an id of 16 bits for each direction.
   uint32_t last_cut = 0;
   uint32_t cut_by_peer = 0;
   std::chrono::steady_clock::time_point connected_at;
@@ -42,6 +43,8 @@ class Connections {
 
   // Starts to end the peer's connections, unless a later Peer has its address.
   virtual void cut(const Peer& peer) = 0;
+  // Ends the connection that the other side says it has cut, which may not show here for a while.
+  virtual void cut_by_peer(Peer& peer, uint32_t last_cut) = 0;
   // Starts to end those that have nothing left to send.
   virtual void release(const Peer& peer) = 0;
   // Whether one to that address is ending, and the provider still has it.

@@ -75,11 +75,9 @@ class Rxm final : public Connections {
   bool is_closed(Peer& peer) override;
   bool is_ready(Peer& peer) override;
   void cut(const Peer& peer) override;
+  void cut_by_peer(Peer& peer, uint32_t generation) override;
   void release(const Peer& peer) override;
   bool is_closing(const std::string& name) override;
-
-  // Ends the connection that the other side says it has cut, which may not show here for a while.
-  void cut_by_peer(Peer& peer, uint32_t generation);
 
   // Starts to end every connection, and refuses new ones. Tells whether one is left.
   bool release_all();

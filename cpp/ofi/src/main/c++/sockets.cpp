@@ -3,6 +3,8 @@
 #include <rdma/fi_tagged.h>
 #include <sys/socket.h>
 
+#include <algorithm>
+
 #include "internals.h"
 #include "peers.h"
 
@@ -11,11 +13,33 @@ namespace {
 
 // The allocator rounds a large block up to pages.
 constexpr size_t kSlack = 1 << 17;
+constexpr size_t kMaxCuts = 1024;
+constexpr ssize_t kHeaderBytes = 24;
 
 bool is_at(const char* address, const std::string& name) {
   // Family and port, which are the quickest to differ.
   return memcmp(address, name.data(), 4) == 0 &&
          host_and_port(address) == host_and_port(name.data());
+}
+
+// What both ends of a TCP connection can call it; 0 if it has ended.
+uint16_t id_of(int socket) {
+  // An IPv4 address has its port in the same place.
+  sockaddr_in6 ours{}, theirs{};
+  socklen_t our_length = sizeof ours, their_length = sizeof theirs;
+  if (socket < 0 || has_hung_up(socket) ||
+      getsockname(socket, reinterpret_cast<sockaddr*>(&ours), &our_length) != 0 ||
+      getpeername(socket, reinterpret_cast<sockaddr*>(&theirs), &their_length) != 0) {
+    return 0;
+  }
+  return ntohs(ours.sin6_port ^ theirs.sin6_port);
+}
+
+// The provider would wait for the rest of it, and never come to the connection's end.
+void drop_partial_header(int socket) {
+  char header[kHeaderBytes];
+  ssize_t count = recv(socket, header, sizeof header, MSG_PEEK | MSG_DONTWAIT);
+  if (count > 0 && count < kHeaderBytes) recv(socket, header, count, MSG_DONTWAIT);
 }
 
 }  // namespace
@@ -72,7 +96,13 @@ bool Sockets::has_room_for_a_peer() const {
 
 void Sockets::attach(Peer& peer) {
   auto [entry, is_new] = known_.try_emplace(peer.name, Known{&peer, used(), {}});
-  if (is_new) find_sockets(entry->second);
+  if (!is_new) return;
+  find_sockets(entry->second);
+  auto cut = std::find_if(cuts_.begin(), cuts_.end(),
+                          [&](const auto& past) { return past.first == peer.name; });
+  if (cut == cuts_.end()) return;
+  peer.route.last_cut = cut->second;
+  cuts_.erase(cut);
 }
 
 void Sockets::detach(const Peer& peer) {
@@ -109,14 +139,30 @@ bool Sockets::is_ready(Peer& peer) {
   // While the provider still reads a predecessor's connection, it would also send on that one.
   if (!known.settled && is_closing(peer.name)) return false;
   known.settled = !known.sockets.empty();
+  // A later connection could get the same ports.
+  if (known.settled) peer.route.last_cut = 0;
   return true;
 }
 
 void Sockets::cut(const Peer& peer) {
   auto current = known_.find(peer.name);
   if (current != known_.end() && current->second.peer != &peer) return;
-  each(peer.name, [](const Connection& connection, int) {
+  uint32_t last_cut = peer.route.last_cut;
+  each(peer.name, [&](const Connection& connection, int) {
+    // There is at most one in each direction.
+    if (uint16_t id = id_of(connection.socket)) last_cut = last_cut << 16 | id;
     if (connection.socket >= 0) hang_up(connection.socket);
+  });
+  if (last_cut == 0) return;
+  cuts_.emplace_front(peer.name, last_cut);
+  if (cuts_.size() > kMaxCuts) cuts_.pop_back();
+}
+
+void Sockets::cut_by_peer(Peer& peer, uint32_t ids) {
+  if (ids == 0) return;
+  each(peer.name, [&](const Connection& connection, int) {
+    uint16_t id = id_of(connection.socket);
+    if (id != 0 && (id == ids >> 16 || id == (ids & 0xffff))) hang_up(connection.socket);
   });
 }
 
@@ -131,8 +177,9 @@ void Sockets::release(const Peer& peer) {
 bool Sockets::is_closing(const std::string& name) {
   bool closing = false;
   each(name, [&](const Connection& connection, int) {
-    closing |=
-        connection.socket >= 0 ? has_hung_up(connection.socket) : connection.reading != nullptr;
+    bool hung_up = connection.socket >= 0 && has_hung_up(connection.socket);
+    if (hung_up && connection.reading == nullptr) drop_partial_header(connection.socket);
+    closing |= hung_up || (connection.socket < 0 && connection.reading != nullptr);
   });
   return closing;
 }

@@ -5,6 +5,7 @@
 #include <netinet/in.h>
 #include <rdma/fi_endpoint.h>
 
+#include <deque>
 #include <unordered_map>
 
 #include "connections.h"
@@ -23,6 +24,7 @@ class Sockets final : public Connections {
   bool is_closed(Peer& peer) override;
   bool is_ready(Peer& peer) override;
   void cut(const Peer& peer) override;
+  void cut_by_peer(Peer& peer, uint32_t ids) override;
   void release(const Peer& peer) override;
   bool is_closing(const std::string& name) override;
   void tidy() override;
@@ -104,6 +106,8 @@ class Sockets final : public Connections {
   // them.
   Link* lists_ = nullptr;
   std::unordered_map<std::string, Known> known_;
+  // The latest cuts, by the peer's name, until a later Peer of that name takes its own.
+  std::deque<std::pair<std::string, uint32_t>> cuts_;
   // The context of the receives that belong to no operation.
   fi_context2 nobody_{};
 };

@@ -7,6 +7,7 @@ import io.jfabric.Access;
 import io.jfabric.Endpoint;
 import io.jfabric.Listener;
 import io.jfabric.Match;
+import io.jfabric.Option;
 import io.jfabric.Region;
 import io.jfabric.RemoteRegion;
 import io.jfabric.Request;
@@ -14,6 +15,7 @@ import io.jfabric.UnavailableException;
 import io.jfabric.Worker;
 import io.jfabric.tests.harness.Jvm;
 import io.jfabric.tests.harness.Launch;
+import io.jfabric.tests.harness.Namespaces;
 import io.jfabric.tests.harness.OnTransports;
 import io.jfabric.tests.harness.Pair;
 import io.jfabric.tests.harness.Pattern;
@@ -21,6 +23,8 @@ import io.jfabric.tests.harness.Polling;
 import io.jfabric.tests.harness.Rig;
 import java.io.IOException;
 import java.nio.channels.SocketChannel;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.Deque;
@@ -31,6 +35,7 @@ class ReconnectTest {
   private static final int LARGE = 128 << 10;
   private static final long UNWANTED = 1;
   private static final long WANTED = 2;
+  private static final String ESTABLISHED = "01";
 
   @OnTransports(only = {"ofi:tcp", "ofi:sockets", "ofi:verbs"})
   void newConnectionAfterAnAbortLosesNothingWhicheverSideEndsTheOldOneFirst(Rig rig) {
@@ -97,6 +102,21 @@ class ReconnectTest {
 
     receive.await();
     assertThat(answer).containsExactly(42);
+  }
+
+  @OnTransports(only = {"ofi:tcp", "ofi:sockets"})
+  void newEndpointWorksThoughTheEndOfTheOldConnectionNeverArrives(Rig rig) {
+    Launch launch =
+        Namespaces.withNetwork("ip rule add priority 9 table local; ip rule delete priority 0");
+    rig.set(Option.DEVICE, "lo").runIn(rig.newJvm(launch), ReconnectTest::abortUnnoticed);
+  }
+
+  @OnTransports(only = "ofi:sockets")
+  void newEndpointWorksThoughTheOldConnectionEndsWithinAHeader(Rig rig) {
+    Launch launch =
+        Namespaces.withNetwork(
+            "ip link set lo mtu 1500; echo 4096 4096 4096 >/proc/sys/net/ipv4/tcp_rmem");
+    rig.set(Option.DEVICE, "lo").runIn(rig.newJvm(launch), ReconnectTest::abortWithAFullSocket);
   }
 
   // sockets has 128 records for all that it sends and answers.
@@ -169,6 +189,51 @@ class ReconnectTest {
               .hasMessageContaining("Make a new worker");
           first.assertWorks();
         });
+  }
+
+  private static void abortUnnoticed(Rig rig) throws IOException, InterruptedException {
+    for (boolean clientAborts : List.of(true, false)) {
+      Pair old = rig.pair();
+      // On sockets, each side then makes a connection of its own.
+      old.a().endpoint().send(new byte[1], UNWANTED);
+      old.b().endpoint().send(new byte[1], UNWANTED);
+      old.assertWorks();
+      int control = old.a().endpoint().remoteAddress().getPort();
+      for (String line : Files.readAllLines(Path.of("/proc/net/tcp"))) {
+        String[] fields = line.strip().split("[ :]+", -1);
+        if (fields[5].equals(ESTABLISHED)) {
+          int from = Integer.parseInt(fields[2], 16);
+          int to = Integer.parseInt(fields[4], 16);
+          if (from != control && to != control) {
+            Wire.ip(
+                "rule add priority 1 ipproto tcp sport " + from + " dport " + to + " blackhole");
+          }
+        }
+      }
+      (clientAborts ? old.a() : old.b()).endpoint().abort();
+
+      Pair fresh = rig.pair(old.a().worker(), old.b().worker());
+
+      assertCarries(fresh, fresh.a().endpoint(), fresh.b().worker(), 0);
+      assertCarries(fresh, fresh.b().endpoint(), fresh.a().worker(), 0);
+      fresh.close();
+      fresh.settle();
+    }
+  }
+
+  private static void abortWithAFullSocket(Rig rig) {
+    Pair pair = rig.pair();
+    for (int size = 1; size <= 16; size++) {
+      for (int message = 0; message < 400; message++) {
+        pair.a().endpoint().send(new byte[size], UNWANTED);
+      }
+      Polling.during(Duration.ofMillis(20), pair.a().worker());
+      pair.a().endpoint().abort();
+
+      pair = rig.pair(pair.a().worker(), pair.b().worker());
+
+      pair.assertWorks();
+    }
   }
 
   private static void sendWithOneDescriptorLeft(Rig rig) throws IOException {
