@@ -14,6 +14,7 @@ import io.jfabric.tests.harness.Rig;
 import io.jfabric.tests.harness.Suite;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.locks.LockSupport;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
@@ -77,6 +78,30 @@ class BusyPeerTest {
     Duo late = rig.own(Duo.connect(Duo.open(rig, 1), server));
     late.await(late.toB().flush());
     assertThat(most).isLessThan(before + 100);
+  }
+
+  @OnTransports(except = "sockets", together = true)
+  void serverWhoseEveryPollFindsWorkStillGetsPastThem(Rig rig) {
+    Messenger server = Duo.open(rig.set(MessengerOptions.FRAGMENT_SIZE, 256L << 10), 1);
+    Duo busy = rig.own(Duo.connect(Duo.open(rig, 1), server));
+    Duo healthy = rig.own(Duo.connect(Duo.open(rig, 1), server));
+    busy.await(busy.toB().flush());
+    healthy.await(healthy.toB().flush());
+    healthy.a().onMessage(1, message -> {});
+    sendAndStopPolling(busy);
+    Operation receive = healthy.toA().receive(Duo.zeros(server, 8), 0);
+    healthy.toB().send(Duo.zeros(healthy.a(), 8), 0);
+
+    for (int news = 0; !receive.isFinished(); news++) {
+      assertThat(news).as("messages before the healthy peer is heard").isLessThan(200);
+      healthy.toA().sendMessage(1, new byte[8]);
+      healthy.a().poll();
+      LockSupport.parkNanos(20_000_000);
+      server.poll();
+    }
+
+    receive.await();
+    assertThat(healthy.toA().stats().restarts()).isZero();
   }
 
   private static void sendAndStopPolling(Duo busy) {

@@ -26,6 +26,9 @@ final class FrameReceives {
   /** How long a cancelled receive gets to end, before another is posted in its place. */
   private static final long CANCEL_TIME = 50_000_000;
 
+  /** And how many polls, unless one of them finds nothing. */
+  private static final int CANCEL_TURNS = 8;
+
   private final Engine engine;
   private final RailImpl rail;
   private final Set<Slot> slots = new LinkedHashSet<>();
@@ -39,7 +42,7 @@ final class FrameReceives {
 
   private boolean foundFree;
 
-  /** The turn of the last cancel. Only a later poll that finds nothing shows which are stuck. */
+  /** The turn in which the last cancel began. */
   private long lastCancel;
 
   /**
@@ -89,7 +92,8 @@ final class FrameReceives {
 
   /** Takes whether the rail has several peers, of which one could hold up another. */
   void tick(boolean shared) {
-    if (engine.clock() >= cancelsDue && lastIdle <= lastCancel) {
+    boolean reported = lastIdle > lastCancel || engine.turns() - lastCancel >= CANCEL_TURNS;
+    if (engine.clock() >= cancelsDue && !reported) {
       cancelsDue = engine.clock() + CANCEL_TIME;
     }
     if (engine.clock() >= cancelsDue) {
