@@ -23,6 +23,7 @@ int32_t Port::sever_connection(int64_t token, Peer& peer) {
 }
 
 void Port::cut_by_peer(Peer& peer, uint32_t connection) {
+  if (endpoint_->sockets != nullptr && connection != 0) drain();  // As above.
   if (Connections* all = endpoint_->connections()) all->cut_by_peer(peer, connection);
 }
 

@@ -115,6 +115,8 @@ void Sockets::find_sockets(Known& known) {
   each(known.peer->name, [&](const Connection& connection, int index) {
     if (index >= known.earlier || (connection.socket >= 0 && !has_hung_up(connection.socket))) {
       known.sockets.emplace_back(&connection, connection.socket);
+      // The other side knows of the cut by now, and this connection could have the same id.
+      known.peer->route.last_cut = 0;
     }
   });
 }
@@ -139,8 +141,6 @@ bool Sockets::is_ready(Peer& peer) {
   // While the provider still reads a predecessor's connection, it would also send on that one.
   if (!known.settled && is_closing(peer.name)) return false;
   known.settled = !known.sockets.empty();
-  // A later connection could get the same ports.
-  if (known.settled) peer.route.last_cut = 0;
   return true;
 }
 

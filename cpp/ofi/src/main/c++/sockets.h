@@ -86,7 +86,7 @@ class Sockets final : public Connections {
 
   // The connections of one Peer.
   struct Known {
-    const Peer* peer;
+    Peer* peer;
     // How much of the table was used before it.
     int earlier;
     std::vector<std::pair<const Connection*, int>> sockets;
