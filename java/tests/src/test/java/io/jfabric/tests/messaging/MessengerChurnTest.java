@@ -109,7 +109,8 @@ class MessengerChurnTest {
       CompletableFuture<Boolean> run =
           clients.start(() -> ChurnClients.run(setup, entrance, WIDTH, ROUNDS, seed, stopsItself));
       Child process = clients.process();
-      Polling.until(() -> run.isDone() || process.output().contains("ready"), Suite.seconds(300));
+      BooleanSupplier ready = () -> run.isDone() || process.output().contains("ready");
+      assertThat(Polling.until(ready, Suite.seconds(300))).as("batch %d in time", batch).isTrue();
       if (run.isDone()) {
         run.join();
       }
