@@ -60,8 +60,7 @@ class DoneTest {
 
       sender.awaitOutput(" done.");
       int done = Integer.parseInt(sender.output().replaceAll("(?s).*" + LEFT + "(\\d+).*", "$1"));
-      Stopwatch pause = new Stopwatch();
-      Polling.until(() -> pause.elapsed().toMillis() > 500, Suite.patience());
+      Polling.during(Suite.millis(500));
       Duo.pollUntil(() -> receiver.peers().isEmpty(), receiver);
 
       assertThat(arrived.size()).as("%s, %s", way, sender.output()).isGreaterThanOrEqualTo(done);

@@ -118,7 +118,7 @@ class MessengerChurnTest {
         if (!stopsItself) {
           process.stop();
         }
-        Polling.until(() -> server.call(ChurnServer::holdings).peers() <= 1, Suite.patience());
+        Polling.until(() -> server.call(ChurnServer::holdings).peers() <= 1);
         // It goes on for a moment with all that it had begun.
         process.resume();
       }
@@ -184,7 +184,8 @@ class MessengerChurnTest {
     }
 
     private void await(BooleanSupplier condition) {
-      Polling.until(() -> done.isDone() || condition.getAsBoolean(), Suite.seconds(60));
+      BooleanSupplier over = () -> done.isDone() || condition.getAsBoolean();
+      assertThat(Polling.until(over, Suite.seconds(60))).as("the healthy client moves").isTrue();
       if (done.isDone()) {
         done.join();
       }

@@ -21,13 +21,10 @@ import io.jfabric.tests.harness.Setup;
 import io.jfabric.tests.harness.Suite;
 import java.io.IOException;
 import java.net.InetSocketAddress;
-import java.nio.file.Files;
-import java.nio.file.Path;
 
 /** Data takes another path than the handshake, and a network may treat the two differently. */
 @AnyJdk
 class DataPathTest {
-  private static final String LISTENING = "0A";
 
   // ofi:sockets takes the send into its own queue, where only a deadline ends it.
   @OnTransports(only = ":tcp", together = true, seconds = 120)
@@ -58,10 +55,8 @@ class DataPathTest {
               Worker receiver = there.newFabric().newWorker();
               Pair.assertDelivers(there.worker().connect(receiver.address()), receiver);
 
-              assertThat(Files.readAllLines(Path.of("/proc/net/tcp")))
-                  .map(line -> line.strip().split("[ :]+", -1))
-                  .filteredOn(fields -> fields[5].equals(LISTENING))
-                  .map(fields -> Integer.parseInt(fields[2], 16))
+              assertThat(Wire.sockets(Wire.LISTENING))
+                  .map(Wire.Ports::local)
                   .hasSize(2)
                   .allMatch(port -> port >= 7500 && port <= 7509);
             });

@@ -23,8 +23,6 @@ import io.jfabric.tests.harness.Polling;
 import io.jfabric.tests.harness.Rig;
 import java.io.IOException;
 import java.nio.channels.SocketChannel;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.Deque;
@@ -35,7 +33,6 @@ class ReconnectTest {
   private static final int LARGE = 128 << 10;
   private static final long UNWANTED = 1;
   private static final long WANTED = 2;
-  private static final String ESTABLISHED = "01";
 
   @OnTransports(only = {"ofi:tcp", "ofi:sockets", "ofi:verbs"})
   void newConnectionAfterAnAbortLosesNothingWhicheverSideEndsTheOldOneFirst(Rig rig) {
@@ -199,15 +196,11 @@ class ReconnectTest {
       old.b().endpoint().send(new byte[1], UNWANTED);
       old.assertWorks();
       int control = old.a().endpoint().remoteAddress().getPort();
-      for (String line : Files.readAllLines(Path.of("/proc/net/tcp"))) {
-        String[] fields = line.strip().split("[ :]+", -1);
-        if (fields[5].equals(ESTABLISHED)) {
-          int from = Integer.parseInt(fields[2], 16);
-          int to = Integer.parseInt(fields[4], 16);
-          if (from != control && to != control) {
-            Wire.ip(
-                "rule add priority 1 ipproto tcp sport " + from + " dport " + to + " blackhole");
-          }
+      for (Wire.Ports ports : Wire.sockets(Wire.ESTABLISHED)) {
+        if (ports.local() != control && ports.remote() != control) {
+          Wire.ip(
+              "rule add priority 1 ipproto tcp sport %d dport %d blackhole"
+                  .formatted(ports.local(), ports.remote()));
         }
       }
       (clientAborts ? old.a() : old.b()).endpoint().abort();

@@ -11,10 +11,17 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
 
 /** A link named {@code wire} between two networks of a test's own. Call it only inside one. */
 final class Wire {
   static final String FAR = "192.0.2.2";
+
+  // The states of a socket, as /proc/net/tcp writes them.
+  static final String ESTABLISHED = "01";
+  static final String LISTENING = "0A";
+
+  record Ports(int local, int remote) {}
 
   private Wire() {}
 
@@ -45,6 +52,15 @@ final class Wire {
             throw new UncheckedIOException(failed);
           }
         });
+  }
+
+  /** The TCP sockets of this network that are in one state. */
+  static List<Ports> sockets(String state) throws IOException {
+    return Files.readAllLines(Path.of("/proc/net/tcp")).stream()
+        .map(line -> line.strip().split("[ :]+", -1))
+        .filter(fields -> fields[5].equals(state))
+        .map(fields -> new Ports(Integer.parseInt(fields[2], 16), Integer.parseInt(fields[4], 16)))
+        .toList();
   }
 
   static void ip(String arguments) throws IOException, InterruptedException {
