@@ -47,6 +47,8 @@ class SteadyStateTest {
     int quick = rig.transport().endsWith(":shm") ? 2_000_000 : 200_000;
     int batches = rig.count(quick, 10_000_000) / Batch.OPERATIONS;
     Launch fixedHeap = Launch.java().flags("-Xms64m", "-Xmx64m", "-XX:+AlwaysPreTouch");
+    // A compilation in the background holds a JNI reference, which looks like a leak.
+    fixedHeap.flags("-Xbatch");
     // Else rxm has a ring of 12 MiB, whose first lap looks like a leak.
     fixedHeap.env("FI_UNIVERSE_SIZE", "8");
 
