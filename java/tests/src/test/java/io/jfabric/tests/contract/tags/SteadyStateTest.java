@@ -3,7 +3,6 @@ package io.jfabric.tests.contract.tags;
 import static io.jfabric.Request.State.DONE;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import com.sun.management.ThreadMXBean;
 import io.jfabric.Match;
 import io.jfabric.Region;
 import io.jfabric.Request;
@@ -13,7 +12,6 @@ import io.jfabric.tests.harness.OnTransports;
 import io.jfabric.tests.harness.Pair;
 import io.jfabric.tests.harness.Rig;
 import io.jfabric.tests.harness.Self;
-import java.lang.management.ManagementFactory;
 import java.util.Arrays;
 import java.util.concurrent.locks.LockSupport;
 import org.junit.jupiter.api.Tag;
@@ -21,23 +19,13 @@ import org.junit.jupiter.api.Tag;
 class SteadyStateTest {
   @OnTransports
   void reusingFormsAllocateNothing(Rig rig) {
-    ThreadMXBean threads = (ThreadMXBean) ManagementFactory.getThreadMXBean();
     Pair pair = rig.pair();
 
     for (int size : new int[] {8, 100_000}) {
       Batch batch = new Batch(pair, size);
       int batches = rig.count(size == 8 ? 50 : 5);
       batch.run(2 * batches);
-      long[] allocated = new long[5];
-      for (int round = 0; round < allocated.length; round++) {
-        long before = threads.getCurrentThreadAllocatedBytes();
-        batch.run(batches);
-        allocated[round] = threads.getCurrentThreadAllocatedBytes() - before;
-      }
-
-      // The median, since the JVM allocates on this thread now and then as it compiles.
-      Arrays.sort(allocated);
-      assertThat(allocated[2]).as("bytes for each round: %s", Arrays.toString(allocated)).isZero();
+      Self.assertAllocatesNothing(40, () -> batch.run(batches));
     }
   }
 
